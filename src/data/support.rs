@@ -1,0 +1,140 @@
+//! A variable's distinct values: everything about it that a permutation leaves unchanged.
+
+use crate::numeric::vector::{dot, update};
+use crate::random::derive;
+use std::ops::Range;
+
+/// The distinct rows ("atoms") of a variable, sorted within each stratum, and how often each occurs.
+///
+/// A basis is a function of the support alone, and a null distribution of two supports alone. For
+/// one ranked column the support is its tie pattern, so it is the key under which screens share both.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Support {
+    pub counts: Vec<u32>,
+    /// Where each stratum's atoms end. Strata without samples are left out.
+    pub stratum_ends: Vec<usize>,
+    /// For each numeric column, each atom's copula value (or its raw value).
+    pub coordinates: Vec<Vec<f64>>,
+    /// Each atom's combination of categories, numbered from 0. Empty without categorical columns.
+    pub levels: Vec<u32>,
+}
+
+impl Support {
+    pub fn atoms(&self) -> usize {
+        self.counts.len()
+    }
+
+    pub fn samples(&self) -> usize {
+        self.counts.iter().map(|&count| count as usize).sum()
+    }
+
+    /// The dimension left to a basis once each stratum is centred.
+    pub fn freedom(&self) -> usize {
+        self.samples() - self.stratum_ends.len()
+    }
+
+    pub fn level_count(&self) -> usize {
+        self.levels.iter().max().map_or(0, |&last| last as usize + 1)
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.atoms() == self.stratum_ends.len()
+    }
+
+    pub fn is_one_numeric_column(&self) -> bool {
+        self.coordinates.len() == 1 && self.levels.is_empty()
+    }
+
+    /// The atoms of each stratum.
+    pub fn strata(&self) -> impl Iterator<Item = Range<usize>> {
+        ranges(&self.stratum_ends)
+    }
+
+    /// Each atom, repeated as often as it occurs.
+    pub fn sorted_samples(&self) -> Vec<u32> {
+        let mut atoms = Vec::with_capacity(self.samples());
+        for (&count, atom) in self.counts.iter().zip(0..) {
+            atoms.extend(std::iter::repeat_n(atom, count as usize));
+        }
+        atoms
+    }
+
+    pub fn mass(&self) -> Mass {
+        Mass::new(self.counts.iter().map(|&count| f64::from(count)).collect(), self.stratum_ends.clone())
+    }
+
+    /// Average ranks within each stratum, over the stratum's size.
+    pub fn copula(&self) -> Vec<f64> {
+        let mut copula = Vec::with_capacity(self.atoms());
+        for atoms in self.strata() {
+            let size = f64::from(self.counts[atoms.clone()].iter().sum::<u32>());
+            let mut below = 0;
+            copula.extend(self.counts[atoms].iter().map(|&count| {
+                below += count;
+                (f64::from(below) - 0.5 * f64::from(count - 1)) / size
+            }));
+        }
+        copula
+    }
+
+    /// Appends the columns of `other`, in which this support's atoms are `parents`.
+    pub(super) fn adopt_columns(&mut self, other: &Self, parents: &[usize]) {
+        for coordinate in &other.coordinates {
+            self.coordinates.push(parents.iter().map(|&atom| coordinate[atom]).collect());
+        }
+        if !other.levels.is_empty() {
+            self.levels = parents.iter().map(|&atom| other.levels[atom]).collect();
+        }
+    }
+
+    /// These atoms alone, as one stratum.
+    pub fn subset(&self, atoms: &[usize]) -> Self {
+        let counts = atoms.iter().map(|&atom| self.counts[atom]).collect();
+        let mut subset = Self { counts, stratum_ends: vec![atoms.len()], ..Self::default() };
+        subset.adopt_columns(self, atoms);
+        subset
+    }
+
+    /// A 64-bit hash, the same on every machine, that names this support in a screen.
+    pub fn fingerprint(&self) -> u64 {
+        let counts = self.counts.iter().chain(&self.levels).map(|&value| u64::from(value));
+        let ends = self.stratum_ends.iter().map(|&end| end as u64);
+        let values = self.coordinates.iter().flatten().map(|value| (value + 0.0).to_bits());
+        let terms = counts.chain(ends).chain(values).zip(0..).map(|(term, place)| derive(place, term));
+        terms.fold(0, u64::wrapping_add)
+    }
+}
+
+fn ranges(ends: &[usize]) -> impl Iterator<Item = Range<usize>> {
+    std::iter::once(&0).chain(ends).zip(ends).map(|(&start, &end)| start..end)
+}
+
+/// Weights on atoms: the inner product under which bases are centred and orthogonal.
+pub(crate) struct Mass {
+    pub weights: Vec<f64>,
+    stratum_ends: Vec<usize>,
+    totals: Vec<f64>,
+}
+
+impl Mass {
+    pub fn new(weights: Vec<f64>, stratum_ends: Vec<usize>) -> Self {
+        let totals = ranges(&stratum_ends).map(|atoms| weights[atoms].iter().sum()).collect();
+        Self { weights, stratum_ends, totals }
+    }
+
+    /// The most linearly independent centred functions there can be.
+    pub fn dimension(&self) -> usize {
+        self.weights.len() - self.stratum_ends.len()
+    }
+
+    /// Subtracts each stratum's mean. A constant becomes exactly zero.
+    pub fn centre(&self, function: &mut [f64]) {
+        for (atoms, total) in ranges(&self.stratum_ends).zip(&self.totals) {
+            let (weights, values) = (&self.weights[atoms.clone()], &mut function[atoms]);
+            let first = values[0];
+            let is_constant = values.iter().all(|&value| value == first);
+            let mean = if is_constant { first } else { dot(weights, values) / total };
+            update(values, |value| value - mean);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Ranking: from a variable to its support, and each sample's place in it.
+
+use super::sort::sorted_rows;
+use super::support::Support;
+use super::variable::{Column, MISSING, Variable};
+use crate::error::{Error, Result};
+use std::cmp::Reverse;
+
+/// Which numbers stand for a numeric column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scale {
+    Copula,
+    Raw,
+}
+
+/// Groups of samples that are ranked, centred and permuted apart.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Strata {
+    /// Each sample's stratum, numbered from 0. Empty if there is only one.
+    labels: Vec<u32>,
+}
+
+impl Strata {
+    /// One stratum for each distinct row of `z`, which has no missing values.
+    pub fn of(z: &Variable<'_>) -> Result<Self> {
+        let ties = Ties::new(z, &Self::default(), Scale::Copula)?;
+        Ok(Self { labels: if ties.support.atoms() > 1 { ties.atom_of } else { Vec::new() } })
+    }
+
+    pub fn of_row(&self, row: usize) -> usize {
+        self.labels.get(row).map_or(0, |&label| label as usize)
+    }
+
+    /// How many of the first `samples` samples each stratum has.
+    pub fn sizes(&self, samples: usize) -> Vec<usize> {
+        let mut sizes = vec![0; self.count()];
+        (0..samples).for_each(|row| sizes[self.of_row(row)] += 1);
+        sizes
+    }
+
+    pub fn count(&self) -> usize {
+        self.labels.iter().max().map_or(1, |&last| last as usize + 1)
+    }
+}
+
+/// A ranked variable.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ties {
+    pub support: Support,
+    /// Each sample's atom, or [`MISSING`].
+    pub atom_of: Vec<u32>,
+}
+
+impl Ties {
+    /// Ranks `variable` within `strata`. Only a single column may have missing values.
+    pub fn new(variable: &Variable<'_>, strata: &Strata, scale: Scale) -> Result<Self> {
+        let mut ranked: Option<Self> = None;
+        let mut categories: Option<Self> = None;
+        for column in &variable.columns {
+            let (so_far, next) = match column {
+                Column::Numeric(values) => (&mut ranked, Self::numeric(values, strata, scale)?),
+                Column::Categorical(codes) => (&mut categories, Self::group(&as_numbers(codes), &Strata::default())),
+            };
+            *so_far = Some(match so_far.take() {
+                Some(earlier) => earlier.refined_by(next, strata),
+                None => next,
+            });
+        }
+        let categorical = categories.map(|categories| categories.into_levels(ranked.as_ref(), strata));
+        Ok(match (ranked, categorical) {
+            (Some(ranked), Some(categorical)) => ranked.refined_by(categorical, strata),
+            (ranked, categorical) => ranked.or(categorical).unwrap_or_default(),
+        })
+    }
+
+    fn numeric(values: &[f64], strata: &Strata, scale: Scale) -> Result<Self> {
+        let mut ties = Self::group(values, strata);
+        let coordinate = match scale {
+            Scale::Copula => ties.support.copula(),
+            Scale::Raw if values.iter().any(|value| value.is_infinite()) => {
+                return Err(Error::invalid("copula", "must be on for data with infinite values"));
+            }
+            Scale::Raw => ties.per_atom(|row| values[row]),
+        };
+        ties.support.coordinates.push(coordinate);
+        Ok(ties)
+    }
+
+    /// Groups equal values within each stratum, in increasing order.
+    fn group(values: &[f64], strata: &Strata) -> Self {
+        let (mut rows, mut is_new) = sorted_rows(values);
+        let stratum = |row: u32| strata.of_row(row as usize);
+        let mut stratum_ends = Vec::new();
+        if !strata.labels.is_empty() {
+            rows.sort_by_key(|&row| stratum(row));
+            for (flag, pair) in is_new.iter_mut().skip(1).zip(rows.windows(2)) {
+                let [before, row] = [pair[0], pair[1]].map(|row| (stratum(row), values[row as usize]));
+                *flag = before != row;
+            }
+        }
+        let mut atom_of = vec![MISSING; values.len()];
+        let mut counts = vec![0_u32; is_new.iter().filter(|&&is_new| is_new).count()];
+        let (mut atoms, mut is_new) = (0, is_new.into_iter());
+        for members in rows.chunk_by(|&a, &b| stratum(a) == stratum(b)) {
+            for (&row, is_new) in members.iter().zip(&mut is_new) {
+                atoms += usize::from(is_new);
+                counts[atoms - 1] += 1;
+                atom_of[row as usize] = atoms as u32 - 1;
+            }
+            stratum_ends.push(atoms);
+        }
+        Self { support: Support { counts, stratum_ends, ..Support::default() }, atom_of }
+    }
+
+    /// Numbers these categories by size, then by their place in `ranked`, so that codes do not matter.
+    fn into_levels(self, ranked: Option<&Self>, strata: &Strata) -> Self {
+        let mut places = vec![0_u64; self.support.atoms()];
+        for (&category, &atom) in self.atom_of.iter().zip(ranked.map_or(&[][..], |r| &r.atom_of)) {
+            places[category as usize] += u64::from(atom);
+        }
+        let last_rows = self.per_atom(|row| row);
+        let mut by_size: Vec<usize> = (0..self.support.atoms()).collect();
+        by_size.sort_by_key(|&atom| (Reverse(self.support.counts[atom]), places[atom], last_rows[atom]));
+        let mut level_of = vec![0; by_size.len()];
+        for (&atom, level) in by_size.iter().zip(0..) {
+            level_of[atom] = level;
+        }
+        let level = |&atom: &u32| level_of.get(atom as usize).copied().unwrap_or(MISSING);
+        let levels: Vec<u32> = self.atom_of.iter().map(level).collect();
+        let mut ties = Self::group(&as_numbers(&levels), strata);
+        ties.support.levels = ties.per_atom(|row| levels[row]);
+        ties
+    }
+
+    /// Joins two sets of columns: `other` breaks the ties that these leave.
+    fn refined_by(mut self, other: Self, strata: &Strata) -> Self {
+        if self.support.atoms() < self.atom_of.len() {
+            let width = other.support.atoms() as f64;
+            let pairs = self.atom_of.iter().zip(&other.atom_of);
+            let keys: Vec<f64> = pairs.map(|(&a, &b)| f64::from(a) * width + f64::from(b)).collect();
+            let coarser = std::mem::replace(&mut self, Self::group(&keys, strata));
+            self.adopt_columns(&coarser);
+        }
+        self.adopt_columns(&other);
+        self
+    }
+
+    fn adopt_columns(&mut self, coarser: &Self) {
+        let parents = self.per_atom(|row| coarser.atom_of[row] as usize);
+        self.support.adopt_columns(&coarser.support, &parents);
+    }
+
+    /// `value` of the last sample in each atom.
+    fn per_atom<T: Clone + Default>(&self, value: impl Fn(usize) -> T) -> Vec<T> {
+        let mut values = vec![T::default(); self.support.atoms()];
+        for (row, &atom) in self.atom_of.iter().enumerate().filter(|(_, atom)| **atom != MISSING) {
+            values[atom as usize] = value(row);
+        }
+        values
+    }
+
+    /// One column, given as `support` and `atom_of`, ranked again without the samples that `other` lacks.
+    pub fn where_observed(support: &Support, atom_of: &[u32], other: &[u32], scale: Scale) -> Self {
+        let shared = |(&atom, &other): (&u32, &u32)| if other == MISSING { MISSING } else { atom };
+        let mut atom_of: Vec<u32> = atom_of.iter().zip(other).map(shared).collect();
+        let mut counts = vec![0_u32; support.atoms()];
+        for &atom in atom_of.iter().filter(|&&atom| atom != MISSING) {
+            counts[atom as usize] += 1;
+        }
+        let (mut parents, mut kept) = (Vec::with_capacity(counts.len()), Support::default());
+        let mut renamed = vec![MISSING; counts.len()];
+        for atoms in support.strata() {
+            for atom in atoms.filter(|&atom| counts[atom] > 0) {
+                renamed[atom] = parents.len() as u32;
+                parents.push(atom);
+            }
+            if parents.len() > kept.stratum_ends.last().copied().unwrap_or(0) {
+                kept.stratum_ends.push(parents.len());
+            }
+        }
+        counts.retain(|&count| count > 0);
+        kept.counts = counts;
+        if scale == Scale::Copula && support.levels.is_empty() {
+            kept.coordinates.push(kept.copula());
+        } else {
+            kept.adopt_columns(support, &parents);
+        }
+        for atom in atom_of.iter_mut().filter(|atom| **atom != MISSING) {
+            *atom = renamed[*atom as usize];
+        }
+        Self { support: kept, atom_of }
+    }
+
+    /// The atoms of both variables for each sample, in an order that the rows' order does not affect.
+    pub fn matched_with(&self, other: &Self) -> (Vec<u32>, Vec<u32>) {
+        let mut ends = Vec::with_capacity(self.support.atoms());
+        ends.extend(self.support.counts.iter().scan(0, |start, &count| Some(std::mem::replace(start, *start + count))));
+        let mut partners = vec![0; self.atom_of.len()];
+        for (&atom, &partner) in self.atom_of.iter().zip(&other.atom_of) {
+            partners[ends[atom as usize] as usize] = partner;
+            ends[atom as usize] += 1;
+        }
+        for (&end, &count) in ends.iter().zip(&self.support.counts).filter(|(_, count)| **count > 1) {
+            partners[(end - count) as usize..end as usize].sort_unstable();
+        }
+        (self.support.sorted_samples(), partners)
+    }
+}
+
+fn as_numbers(codes: &[u32]) -> Vec<f64> {
+    codes.iter().map(|&code| if code == MISSING { f64::NAN } else { f64::from(code) }).collect()
+}

@@ -1,0 +1,139 @@
+//! The data as a caller hands them over.
+
+use crate::error::{Error, Result, Untestable, require_memory};
+use ndarray::{ArrayView1, ArrayView2};
+use std::borrow::Cow;
+
+/// The code of a missing category. A missing number is NaN.
+pub const MISSING: u32 = u32::MAX;
+
+/// Pairs of row indices must fit a double exactly.
+const MOST_SAMPLES: usize = 50_000_000;
+
+/// One value for each sample.
+#[derive(Clone, Debug)]
+pub enum Column<'a> {
+    /// Ordered values. Infinities are ranked like any other number.
+    Numeric(Cow<'a, [f64]>),
+    /// Unordered categories, under any codes.
+    Categorical(Cow<'a, [u32]>),
+}
+
+impl Column<'_> {
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Numeric(values) => values.len(),
+            Self::Categorical(codes) => codes.len(),
+        }
+    }
+
+    fn has_missing(&self) -> bool {
+        match self {
+            Self::Numeric(values) => values.iter().any(|value| value.is_nan()),
+            Self::Categorical(codes) => codes.contains(&MISSING),
+        }
+    }
+
+    pub(crate) fn borrowed(&self) -> Column<'_> {
+        match self {
+            Self::Numeric(values) => Column::Numeric(values[..].into()),
+            Self::Categorical(codes) => Column::Categorical(codes[..].into()),
+        }
+    }
+}
+
+/// One or more columns that count as a single random variable.
+///
+/// Make one with `From`, from a slice, a vector, an `ndarray` view with samples in rows, or
+/// from [`Column`]s.
+#[derive(Clone, Debug)]
+pub struct Variable<'a> {
+    pub(crate) columns: Vec<Column<'a>>,
+}
+
+impl<'a> Variable<'a> {
+    /// A single column of unordered categories.
+    pub fn categorical(codes: impl Into<Cow<'a, [u32]>>) -> Self {
+        vec![Column::Categorical(codes.into())].into()
+    }
+
+    /// The columns of all `parts`, side by side.
+    pub fn joined<'b: 'a>(parts: impl IntoIterator<Item = &'a Variable<'b>>) -> Self {
+        let columns = parts.into_iter().flat_map(|part| part.columns.iter().map(Column::borrowed));
+        Self { columns: columns.collect() }
+    }
+
+    /// The number of samples and the number of columns.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.columns.first().map_or(0, Column::len), self.columns.len())
+    }
+}
+
+impl<'a> From<Vec<Column<'a>>> for Variable<'a> {
+    fn from(columns: Vec<Column<'a>>) -> Self {
+        Self { columns }
+    }
+}
+
+impl<'a> From<&'a [f64]> for Variable<'a> {
+    fn from(values: &'a [f64]) -> Self {
+        vec![Column::Numeric(values.into())].into()
+    }
+}
+
+impl From<Vec<f64>> for Variable<'_> {
+    fn from(values: Vec<f64>) -> Self {
+        vec![Column::Numeric(values.into())].into()
+    }
+}
+
+impl<'a> From<ArrayView1<'a, f64>> for Column<'a> {
+    fn from(view: ArrayView1<'a, f64>) -> Self {
+        Self::Numeric(view.to_slice().map_or_else(|| view.to_vec().into(), Cow::from))
+    }
+}
+
+impl<'a> From<ArrayView1<'a, f64>> for Variable<'a> {
+    fn from(view: ArrayView1<'a, f64>) -> Self {
+        vec![Column::from(view)].into()
+    }
+}
+
+impl<'a> From<ArrayView2<'a, f64>> for Variable<'a> {
+    fn from(view: ArrayView2<'a, f64>) -> Self {
+        let column = |index: usize| view.index_axis_move(ndarray::Axis(1), index).into();
+        Self { columns: (0..view.ncols()).map(column).collect() }
+    }
+}
+
+pub(crate) fn check_sample_count(samples: usize) -> Result<()> {
+    if samples <= MOST_SAMPLES {
+        return Ok(());
+    }
+    let problem = format!("There are {samples} samples, and the limit is {MOST_SAMPLES}");
+    Err(Error::TooLarge { problem, advice: "Use a subsample" })
+}
+
+/// The number of samples that the named variables share. None may have a missing value.
+pub(crate) fn complete_length(variables: &[(&'static str, &Variable<'_>)]) -> Result<usize> {
+    const BYTES_PER_SAMPLE: usize = 64;
+    const BYTES_PER_VALUE: usize = 32;
+    let (first, samples) = (variables[0].0, variables[0].1.shape().0);
+    check_sample_count(samples)?;
+    for &(name, variable) in variables {
+        if variable.columns.is_empty() {
+            return Err(Error::invalid(name, "has no columns"));
+        }
+        if let Some(column) = variable.columns.iter().find(|column| column.len() != samples) {
+            let problem = format!("has {} samples, but `{first}` has {samples}", column.len());
+            return Err(Error::invalid(name, problem));
+        }
+        if variable.columns.iter().any(Column::has_missing) {
+            return Err(Error::invalid(name, "has missing values"));
+        }
+    }
+    let columns: usize = variables.iter().map(|(_, variable)| variable.columns.len()).sum();
+    let bytes = samples as f64 * (BYTES_PER_SAMPLE + BYTES_PER_VALUE * columns) as f64;
+    require_memory(bytes, "Ranking the data", "Use fewer samples or columns")?;
+    if samples < 2 { Err(Untestable::TooFewSamples.into()) } else { Ok(samples) }
+}

@@ -1,0 +1,49 @@
+//! Rank-based dependence measures with permutation p-values, from one pair to a whole genome.
+//!
+//! | Question | Call |
+//! |---|---|
+//! | How strong is the dependence? | [`rdc`], [`chs`], [`chs_cond`], [`chs_joint`] |
+//! | Is there any, and still so given `z`? | [`dep_test`], [`joint_test`] |
+//! | Which of these thousands of features, or pairs of them, are related? | [`Screen`] |
+//!
+//! ```
+//! use rankdep::{Control, TestOptions, Variable, dep_test};
+//!
+//! let dose: Vec<f64> = (0..60).map(f64::from).collect();
+//! let responded: Vec<u32> = (0..60).map(|dose| u32::from((20..40).contains(&dose))).collect();
+//! let (x, y) = (Variable::from(dose), Variable::categorical(responded));
+//! let result = dep_test(&x, &y, None, &TestOptions::default(), &Control::default())?;
+//! assert!(result.p_value.p < 1e-9);
+//! # Ok::<(), rankdep::Error>(())
+//! ```
+//!
+//! A seed reproduces every result bit for bit on one kind of processor, whatever the threads.
+
+#![warn(missing_docs)]
+#![forbid(unsafe_code)]
+
+mod coefficient;
+mod control;
+mod data;
+mod error;
+mod measure;
+mod null;
+mod numeric;
+mod random;
+mod scheme;
+mod screen;
+mod test;
+
+pub use coefficient::{chs, chs_cond, chs_joint, rdc};
+pub use control::Control;
+pub use data::{Column, MISSING, Variable};
+pub use error::{Error, Result, Untestable};
+pub use measure::chs::Chs;
+pub use measure::kernel::Kernel;
+pub use measure::rdc::{Activation, CustomActivation, Rdc, Weights};
+pub use measure::{Measure, Side};
+pub use null::adjust::Adjust;
+pub use null::{PType, PValue, Permutations};
+pub use scheme::{Conditioning, Scheme};
+pub use screen::{Hit, Pairs, Part, Screen, ScreenResult, Selection, Skipped};
+pub use test::{TestOptions, TestResult, dep_test, joint_test};

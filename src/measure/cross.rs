@@ -1,0 +1,156 @@
+//! The cross-product of two bases over matched samples: the inner loop of every permutation.
+
+use super::basis::{Basis, Rows};
+use crate::control::{Control, chunks};
+use crate::error::Result;
+use crate::numeric::vector::{Quad, vectorized};
+use faer::Mat;
+use std::ops::Range;
+
+/// Which entries of a row-major cross-product are needed: a staircase in its top left corner.
+#[derive(Clone, Debug)]
+pub(crate) struct Shape {
+    /// The quads needed in each row, never increasing.
+    pub widths: Vec<usize>,
+    panels: Vec<Panel>,
+}
+
+/// A part of the cross-product that fits the registers.
+#[derive(Clone, Debug)]
+struct Panel {
+    rows: Range<usize>,
+    quads: Range<usize>,
+}
+
+impl Shape {
+    /// The least shape that covers each top left block of (rows, columns).
+    pub fn covering(blocks: &[(usize, usize)]) -> Self {
+        let height = blocks.iter().map(|block| block.0).max().unwrap_or(0);
+        let width = |row: usize| blocks.iter().filter(|block| block.0 > row).map(|block| block.1.div_ceil(4)).max();
+        let widths: Vec<usize> = (0..height).filter_map(width).collect();
+        let (mut panels, mut start) = (Vec::new(), 0);
+        for run in widths.chunk_by(|a, b| a == b) {
+            let (most_rows, most_quads) = if run.len() <= 3 {
+                (3, 4)
+            } else if run[0] == 1 {
+                (8, 1)
+            } else {
+                (5, 2)
+            };
+            let even_rows = run.len().div_ceil(run.len().div_ceil(most_rows));
+            for rows in chunks(start..start + run.len(), even_rows) {
+                panels.extend(chunks(0..run[0], most_quads).map(|quads| Panel { rows: rows.clone(), quads }));
+            }
+            start += run.len();
+        }
+        Self { widths, panels }
+    }
+
+    /// Quads from one row to the next.
+    #[inline(always)]
+    pub fn stride(&self) -> usize {
+        self.widths.first().copied().unwrap_or(0)
+    }
+
+    pub fn zeros(&self) -> Vec<Quad> {
+        vec![Quad::ZERO; self.widths.len() * self.stride()]
+    }
+
+    /// Vector multiply-adds for each sample.
+    pub fn cost(&self) -> usize {
+        self.widths.iter().sum()
+    }
+
+    /// Adds `left[left_rows[i]] ⊗ right[right_rows[i]]` to `cross`, for every i.
+    pub fn accumulate(
+        &self,
+        left: Rows<'_>,
+        left_rows: &[u32],
+        right: Rows<'_>,
+        right_rows: &[u32],
+        cross: &mut [Quad],
+    ) {
+        // Every panel reads the same rows, so they come in runs that stay in cache.
+        const RUN: usize = 192;
+        let run = if self.panels.len() == 1 { usize::MAX } else { RUN };
+        let stride = self.stride();
+        for rows in left_rows.chunks(run).zip(right_rows.chunks(run)) {
+            for panel in &self.panels {
+                let cross = &mut cross[panel.rows.start * stride + panel.quads.start..];
+                let job =
+                    PanelJob { left, right, rows, first_row: panel.rows.start, first_quad: panel.quads.start, stride };
+                macro_rules! by_size {
+                    ($($quads:literal: $($rows:literal)*;)*) => {
+                        match (panel.quads.len(), panel.rows.len()) {
+                            $($(($quads, $rows) => job.run::<$rows, $quads>(cross),)*)*
+                            size => unreachable!("no panel is {size:?}"),
+                        }
+                    };
+                }
+                by_size!(1: 1 2 3 4 5 6 7 8; 2: 1 2 3 4 5; 3: 1 2 3; 4: 1 2 3;);
+            }
+        }
+    }
+
+    /// The cross-product of two bases over the samples with these atoms.
+    pub fn cross(&self, x: &Basis, y: &Basis, atoms: (&[u32], &[u32]), control: &Control) -> Result<Vec<Quad>> {
+        let samples_at_once = ((1 << 26) / self.cost().max(1)).clamp(192, 1 << 16);
+        let mut cross = self.zeros();
+        for (x_atoms, y_atoms) in atoms.0.chunks(samples_at_once).zip(atoms.1.chunks(samples_at_once)) {
+            control.check()?;
+            self.accumulate(x.rows(), x_atoms, y.rows(), y_atoms, &mut cross);
+        }
+        Ok(cross)
+    }
+}
+
+/// The whole cross-product of two bases, as a matrix.
+pub(crate) fn cross_matrix(x: &Basis, y: &Basis, atoms: (&[u32], &[u32]), control: &Control) -> Result<Mat<f64>> {
+    if x.rank() == 0 || y.rank() == 0 {
+        return Ok(Mat::zeros(x.rank(), y.rank()));
+    }
+    let shape = Shape::covering(&[(x.rank(), y.rank())]);
+    let cross = shape.cross(x, y, atoms, control)?;
+    Ok(Mat::from_fn(x.rank(), y.rank(), |row, column| Quad::flat(&cross)[4 * shape.stride() * row + column]))
+}
+
+#[derive(Clone, Copy)]
+struct PanelJob<'a> {
+    left: Rows<'a>,
+    right: Rows<'a>,
+    rows: (&'a [u32], &'a [u32]),
+    first_row: usize,
+    first_quad: usize,
+    stride: usize,
+}
+
+impl PanelJob<'_> {
+    fn run<const ROWS: usize, const QUADS: usize>(self, cross: &mut [Quad]) {
+        let (left, left_stride) = (&Quad::flat(self.left.table)[self.first_row..], 4 * self.left.quads);
+        let (right, right_stride) = (&self.right.table[self.first_quad..], self.right.quads);
+        let (last_left, last_right) = (left.len() - ROWS, right.len() - QUADS);
+        let sums = vectorized(
+            #[inline(always)]
+            move || {
+                let mut sums = [[Quad::ZERO; QUADS]; ROWS];
+                for (&left_row, &right_row) in self.rows.0.iter().zip(self.rows.1) {
+                    let (left_at, right_at) = (left_row as usize * left_stride, right_row as usize * right_stride);
+                    // One test here lets the compiler drop the four in the slices.
+                    assert!(left_at <= last_left && right_at <= last_right);
+                    let (factors, values) = (&left[left_at..][..ROWS], &right[right_at..][..QUADS]);
+                    for row in 0..ROWS {
+                        for quad in 0..QUADS {
+                            sums[row][quad] = sums[row][quad].plus_scaled(factors[row], values[quad]);
+                        }
+                    }
+                }
+                sums
+            },
+        );
+        for (row, sums) in sums.iter().enumerate() {
+            for (entry, &sum) in cross[row * self.stride..].iter_mut().zip(sums) {
+                *entry = entry.plus_scaled(1.0, sum);
+            }
+        }
+    }
+}

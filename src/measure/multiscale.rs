@@ -1,0 +1,126 @@
+//! The multiscale measure: bases ordered from coarse to fine, and the resolutions tried on them.
+
+use super::basis::{Basis, Orthonormal, indicator_basis};
+use super::kernel::{Kernel, KernelMatrix};
+use super::reduction::Reduction;
+use crate::control::Control;
+use crate::data::Support;
+use crate::error::Result;
+use crate::numeric::elementary::{cos, normal_quantile};
+use crate::numeric::matrix::{eigen, multiply_into};
+use crate::numeric::vector::update;
+use faer::Mat;
+use std::f64::consts::PI;
+
+/// The number of functions of a single column at each scale.
+const SCALE_SIZES: [usize; 5] = [1, 2, 4, 8, 16];
+
+/// The pairs of scales that are tried, each with its mirror image.
+const RESOLUTIONS: [(usize, usize); 11] =
+    [(0, 0), (1, 1), (2, 2), (3, 3), (1, 0), (2, 0), (3, 0), (4, 0), (2, 1), (3, 1), (4, 1)];
+
+pub(super) fn basis(support: &Support, control: &Control) -> Result<Basis> {
+    if support.coordinates.is_empty() {
+        // Any order among a factor's indicators would make the result depend on its labels.
+        let mut basis = indicator_basis(support, control)?;
+        basis.scales = vec![basis.rank(); SCALE_SIZES.len()];
+        return Ok(basis);
+    }
+    if support.is_one_numeric_column() { rank_basis(support) } else { kernel_basis(support, control) }
+}
+
+/// A normal score and then cosines of the rank, averaged within ties.
+fn rank_basis(support: &Support) -> Result<Basis> {
+    let mut places = Vec::with_capacity(support.samples());
+    for atoms in support.strata() {
+        let size: u32 = support.counts[atoms].iter().sum();
+        places.extend((0..size).map(|rank| (f64::from(rank) + 0.5) / f64::from(size)));
+    }
+    let mass = support.mass();
+    let mut basis = Orthonormal::new(&mass);
+    let (mut values, mut means) = (places.clone(), vec![0.0; support.atoms()]);
+    for frequency in 1..=SCALE_SIZES[SCALE_SIZES.len() - 1] {
+        if basis.is_complete() {
+            break;
+        }
+        values.copy_from_slice(&places);
+        match frequency as f64 {
+            1.0 => update(&mut values, trend),
+            frequency => update(
+                &mut values,
+                #[inline(always)]
+                |place| cos(PI * frequency * place),
+            ),
+        }
+        let mut rest = &values[..];
+        for (mean, &count) in means.iter_mut().zip(&support.counts) {
+            let tied;
+            (tied, rest) = rest.split_at(count as usize);
+            *mean = tied.iter().sum::<f64>() / f64::from(count);
+        }
+        // Where a cosine averages out within every tie, only rounding error is left of it.
+        mass.centre(&mut means);
+        if means.iter().any(|mean| mean.abs() > 1e-9) {
+            basis.offer(&mut means);
+        }
+    }
+    let mut basis = basis.into_basis()?;
+    basis.scales = SCALE_SIZES.iter().map(|&size| size.min(basis.rank())).collect();
+    Ok(basis)
+}
+
+/// The normal score with its tails drawn in, which also finds steps and bounded trends.
+fn trend(place: f64) -> f64 {
+    const CLIPPED: f64 = 0.04;
+    normal_quantile(CLIPPED + (1.0 - 2.0 * CLIPPED) * place)
+}
+
+/// The leading eigenvectors of the centred Gaussian kernel.
+fn kernel_basis(support: &Support, control: &Control) -> Result<Basis> {
+    const FACTOR_RANK: usize = 160;
+    const NEGLIGIBLE: f64 = 1e-9;
+    let matrix = KernelMatrix::new(support, Kernel::Gaussian, None);
+    let mut factor = matrix.factor(&|spread| 1e-5 * spread, Some(FACTOR_RANK), control)?;
+    let (mut values, vectors) = eigen(factor.centre(support, control)?.as_ref())?;
+    let least = NEGLIGIBLE * values[0];
+    values.retain(|&value| value > least);
+    let scales = eigenvalue_groups(&values, support.coordinates.len() + support.level_count().saturating_sub(1));
+    let rank = scales[scales.len() - 1];
+    let transform = Mat::from_fn(factor.rank(), rank, |row, column| vectors[(row, column)] / values[column].sqrt());
+    let mut basis = Basis::filled(support.atoms(), rank, |table| {
+        multiply_into(table, factor.matrix(), transform.as_ref(), control)
+    })?;
+    basis.scales = scales;
+    Ok(basis)
+}
+
+/// Cuts each scale at the widest gap among the eigenvalues it may reach: first the `inputs` linear
+/// directions, then the quadratic ones. Within a group the eigenvectors are arbitrary.
+fn eigenvalue_groups(values: &[f64], inputs: usize) -> Vec<usize> {
+    const MOST_FUNCTIONS: usize = 48;
+    let most = values.len().min(MOST_FUNCTIONS);
+    let gap = |cut: usize| values.get(cut).map_or(f64::INFINITY, |next| values[cut - 1] / next);
+    let mut cut = 0;
+    let next_cut = |(scale, &size): (usize, &usize)| {
+        let reach = if scale == 0 { inputs } else { (inputs * (inputs + 3) / 2).max(2 * cut).max(2 * size) };
+        let allowed = (cut + 1).max(size).min(most).max(1)..=reach.min(most);
+        let widest = allowed.max_by(|&a, &b| gap(a).total_cmp(&gap(b)));
+        cut = widest.unwrap_or(cut);
+        cut
+    };
+    SCALE_SIZES.iter().enumerate().map(next_cut).collect()
+}
+
+/// Each resolution's score is −ln of its χ² tail, less the log of its rank by size.
+pub(super) fn reduction(x: &Basis, y: &Basis, freedom: usize) -> Reduction {
+    let mirrored = RESOLUTIONS.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
+    let mut sizes: Vec<(usize, usize)> = mirrored.map(|(a, b)| (x.scales[a], y.scales[b])).collect();
+    sizes.sort_unstable();
+    sizes.dedup();
+    let penalty = |&(a, b): &(usize, usize)| {
+        let smaller = sizes.iter().filter(|(c, d)| c * d < a * b).count();
+        let equal = sizes.iter().filter(|(c, d)| c * d == a * b).count();
+        (smaller as f64 + 0.5 * (equal + 1) as f64).ln()
+    };
+    Reduction::best_score(sizes.iter().map(|size| (*size, penalty(size))).collect(), freedom)
+}

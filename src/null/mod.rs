@@ -1,0 +1,14 @@
+//! Null distributions of a statistic under permutation, and the p-values read from them.
+
+pub(crate) mod adjust;
+mod distribution;
+mod enumerate;
+mod layout;
+mod p_value;
+mod pairing;
+mod splitting;
+
+pub(crate) use distribution::{Effort, Null};
+pub(crate) use layout::Margins;
+pub use p_value::{PType, PValue, Permutations};
+pub(crate) use pairing::Pairing;

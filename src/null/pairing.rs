@@ -1,0 +1,228 @@
+//! The statistic as a function of the arrangement, whole or after one swap.
+
+use super::layout::{Layout, Margins};
+use crate::control::Control;
+use crate::error::{Result, require_memory};
+use crate::measure::basis::{Basis, Rows};
+use crate::measure::comparison::Comparison;
+use crate::measure::reduction::{Bar, Reduction};
+use crate::numeric::matrix::product;
+use crate::numeric::vector::{Quad, vectorized};
+use faer::Mat;
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+/// Two bases, set up for one to be permuted against the other.
+pub(crate) struct Pairing {
+    pub(super) layout: Layout,
+    pub(super) reduction: Reduction,
+    form: Form,
+}
+
+enum Form {
+    Bases(Bases),
+    Kernels(Kernels),
+}
+
+/// The state is the cross-product: `constant` + Σ over active places of `fixed` ⊗ `moving`.
+struct Bases {
+    /// Each active place's row, less the row of its block's passive tie. Then one row of zeros.
+    fixed: Vec<Quad>,
+    fixed_quads: usize,
+    /// 0, 1, 2, …: the rows of `fixed`.
+    places: Vec<u32>,
+    moving: Arc<Basis>,
+    constant: Vec<Quad>,
+}
+
+/// For wide bases, the same sum of squares from the two matrices UUᵀ. The state is its value.
+struct Kernels {
+    /// Between places.
+    fixed: Mat<f64>,
+    /// Between atoms.
+    moving: Mat<f64>,
+}
+
+impl Pairing {
+    pub fn new(comparison: &Comparison, margins: Margins, control: &Control) -> Result<Self> {
+        // Drawing a place costs about as much as this many vector multiply-adds.
+        const DRAW_COST: usize = 8;
+        const MOST_FOR_KERNELS: usize = 10_000;
+        let transposed = comparison.reduction.transposed();
+        let cost =
+            |atoms: &[u32], reduction: &Reduction| margins.active_places(atoms) * (DRAW_COST + reduction.shape.cost());
+        let (cost_of_x, cost_of_y) = (cost(&margins.x, &comparison.reduction), cost(&margins.y, &transposed));
+        let (fixed, moving, margins, reduction) = if cost_of_x <= cost_of_y {
+            (&comparison.x, &comparison.y, margins, comparison.reduction.clone())
+        } else {
+            (&comparison.y, &comparison.x, margins.swapped(), transposed)
+        };
+        let layout = Layout::new(&margins);
+        let samples = layout.start.len();
+        let kernels_are_cheaper = samples <= MOST_FOR_KERNELS && cost_of_x.min(cost_of_y) > 2 * samples * samples;
+        let form = if reduction.is_sum_of_squares() && kernels_are_cheaper && reduction.shape.cost() > 64 {
+            Form::Kernels(Kernels::new(fixed, moving, &layout, control)?)
+        } else {
+            Form::Bases(Bases::new(fixed, moving.clone(), &layout, &reduction)?)
+        };
+        Ok(Self { layout, reduction, form })
+    }
+
+    /// Vector multiply-adds for one permutation, roughly.
+    pub fn cost(&self) -> usize {
+        let samples = self.layout.start.len();
+        match self.form {
+            Form::Bases(_) => 100 + samples / 8 + self.layout.active() * (8 + self.reduction.shape.cost()),
+            Form::Kernels(_) => 100 + 2 * samples * samples,
+        }
+    }
+
+    pub(super) fn new_state(&self) -> Vec<Quad> {
+        match self.form {
+            Form::Bases(_) => self.reduction.shape.zeros(),
+            Form::Kernels(_) => vec![Quad::ZERO],
+        }
+    }
+
+    /// Sets `state` to that of `arrangement`, and returns its value.
+    pub(super) fn evaluate(&self, arrangement: &[u32], state: &mut [Quad], scratch: &mut [Quad]) -> f64 {
+        match &self.form {
+            Form::Bases(bases) => {
+                state.copy_from_slice(&bases.constant);
+                let active = &arrangement[..bases.places.len()];
+                self.reduction.shape.accumulate(bases.fixed_rows(), &bases.places, bases.moving.rows(), active, state);
+            }
+            Form::Kernels(kernels) => state[0].0[0] = kernels.value(arrangement),
+        }
+        self.value(state, scratch)
+    }
+
+    pub(super) fn value(&self, state: &[Quad], scratch: &mut [Quad]) -> f64 {
+        match self.form {
+            Form::Bases(_) => vectorized(
+                #[inline(always)]
+                || self.reduction.value(state, scratch),
+            ),
+            Form::Kernels(_) => state[0].0[0],
+        }
+    }
+
+    /// Writes the state after swapping two places to `next`, and compares it with `bar`.
+    #[inline(always)]
+    pub(super) fn try_swap(
+        &self,
+        arrangement: &[u32],
+        places: (usize, usize),
+        (state, next): (&[Quad], &mut [Quad]),
+        bar: &Bar,
+        scratch: &mut [Quad],
+    ) -> Ordering {
+        match &self.form {
+            Form::Bases(bases) => {
+                bases.swap(arrangement, places, &self.reduction.shape.widths, state, next);
+                self.reduction.compare(next, bar, scratch)
+            }
+            Form::Kernels(kernels) => {
+                next[0].0[0] = state[0].0[0] + kernels.change(arrangement, places);
+                self.reduction.compare_value(next[0].0[0], bar)
+            }
+        }
+    }
+}
+
+impl Bases {
+    fn new(fixed: &Basis, moving: Arc<Basis>, layout: &Layout, reduction: &Reduction) -> Result<Self> {
+        let rows = fixed.rows();
+        require_memory((32 * layout.active() * rows.quads) as f64, "The basis", "Lower `k` or `max_rank`")?;
+        let mut table = Vec::with_capacity((layout.active() + 1) * rows.quads);
+        let mut constant = reduction.shape.zeros();
+        for block in &layout.blocks {
+            let passive = layout.fixed[block.passive.start];
+            for &atom in &layout.fixed[block.active.clone()] {
+                table.extend(rows.get(atom as usize).iter().zip(rows.get(passive as usize)).map(|(a, &b)| a.minus(b)));
+            }
+            let atoms = [&layout.start[block.active.clone()], &layout.start[block.passive.clone()]].concat();
+            reduction.shape.accumulate(rows, &vec![passive; atoms.len()], moving.rows(), &atoms, &mut constant);
+        }
+        table.resize(table.len() + rows.quads, Quad::ZERO);
+        let places = (0..layout.active() as u32).collect();
+        Ok(Self { fixed: table, fixed_quads: rows.quads, places, moving, constant })
+    }
+
+    #[inline(always)]
+    fn fixed_rows(&self) -> Rows<'_> {
+        Rows { table: &self.fixed, quads: self.fixed_quads }
+    }
+
+    /// A swap adds the outer product of two differences of rows.
+    #[inline(always)]
+    fn swap(
+        &self,
+        arrangement: &[u32],
+        (first, second): (usize, usize),
+        widths: &[usize],
+        state: &[Quad],
+        next: &mut [Quad],
+    ) {
+        let fixed = [first, second.min(self.places.len())].map(
+            #[inline(always)]
+            |place| Quad::flat(self.fixed_rows().get(place)),
+        );
+        let (leaving, coming) =
+            (self.moving.rows().get(arrangement[first] as usize), self.moving.rows().get(arrangement[second] as usize));
+        let stride = widths[0];
+        for (quad, (&coming, &leaving)) in coming.iter().zip(leaving).enumerate().take(stride) {
+            let step = coming.minus(leaving);
+            let mut at = quad;
+            for ((&width, first), second) in widths.iter().zip(fixed[0]).zip(fixed[1]) {
+                if width <= quad {
+                    break;
+                }
+                next[at] = state[at].plus_scaled(first - second, step);
+                at += stride;
+            }
+        }
+    }
+}
+
+impl Kernels {
+    fn new(fixed: &Basis, moving: &Basis, layout: &Layout, control: &Control) -> Result<Self> {
+        let samples = layout.fixed.len();
+        require_memory((24 * samples * samples) as f64, "The kernel matrices", "Set `max_rank`")?;
+        let by_place =
+            Mat::from_fn(samples, fixed.rank(), |place, column| fixed.matrix()[(layout.fixed[place] as usize, column)]);
+        Ok(Self {
+            fixed: product(by_place.as_ref(), by_place.transpose(), control)?,
+            moving: product(moving.matrix(), moving.matrix().transpose(), control)?,
+        })
+    }
+
+    fn value(&self, arrangement: &[u32]) -> f64 {
+        let mut total = 0.0;
+        for (place, &atom) in arrangement.iter().enumerate() {
+            let (fixed, moving) = (self.fixed.col_as_slice(place), self.moving.col_as_slice(atom as usize));
+            let mut sums = [0.0; 4];
+            let (fixed_runs, (atom_runs, rest)) = (fixed.as_chunks::<4>().0, arrangement[..place].as_chunks::<4>());
+            for (fixed, atoms) in fixed_runs.iter().zip(atom_runs) {
+                for lane in 0..4 {
+                    sums[lane] += fixed[lane] * moving[atoms[lane] as usize];
+                }
+            }
+            for (fixed, &atom) in fixed[place - rest.len()..].iter().zip(rest) {
+                sums[0] += fixed * moving[atom as usize];
+            }
+            total += 2.0 * Quad(sums).sum() + fixed[place] * moving[atom as usize];
+        }
+        total
+    }
+
+    fn change(&self, arrangement: &[u32], (i, j): (usize, usize)) -> f64 {
+        let (a, b) = (arrangement[i] as usize, arrangement[j] as usize);
+        let [fixed_i, fixed_j] = [i, j].map(|place| self.fixed.col_as_slice(place));
+        let [moving_a, moving_b] = [a, b].map(|atom| self.moving.col_as_slice(atom));
+        let terms = fixed_i.iter().zip(fixed_j).zip(arrangement);
+        let linear: f64 =
+            terms.map(|((i, j), &atom)| (i - j) * (moving_b[atom as usize] - moving_a[atom as usize])).sum();
+        2.0 * linear + (fixed_i[i] + fixed_j[j] - 2.0 * fixed_i[j]) * (moving_a[a] + moving_b[b] - 2.0 * moving_a[b])
+    }
+}

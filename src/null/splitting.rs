@@ -1,0 +1,179 @@
+//! Deep tails by adaptive multilevel splitting (as fgsea does for gene sets).
+//!
+//! A population of arrangements above a level estimates how the tail falls beyond it. Its median
+//! becomes the next level, the upper half is copied, and swaps that stay above the level mix them.
+
+use super::p_value::PValue;
+use super::pairing::Pairing;
+use crate::control::Control;
+use crate::error::{Result, require_memory};
+use crate::measure::reduction::Bar;
+use crate::numeric::vector::{Quad, vectorized};
+use crate::random::{Stream, derive};
+use std::cmp::Ordering;
+
+/// A value with a uniform draw that orders its ties, the smaller draw ranking higher.
+/// Without it a discrete statistic would hold the level still.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Standing {
+    pub value: f64,
+    pub draw: f64,
+}
+
+#[derive(Clone)]
+struct Particle {
+    arrangement: Vec<u32>,
+    state: Vec<Quad>,
+}
+
+pub(super) struct Splitting {
+    /// The first `survivors` are above `level`; the others are room for copies.
+    particles: Vec<(Particle, Standing)>,
+    survivors: usize,
+    level: Standing,
+    /// The probability of passing `level`.
+    reached: PValue,
+    /// The share of proposed swaps that the last round took.
+    acceptance: f64,
+    seed: u64,
+    rounds: u64,
+}
+
+/// Sorts from the highest standing down, and makes values that are tied exactly equal.
+pub(super) fn sort_by_standing<T>(items: &mut [(T, Standing)], tolerance: f64) {
+    items.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
+    let mut highest = f64::INFINITY;
+    for (_, standing) in items.iter_mut() {
+        if standing.value < highest - tolerance {
+            highest = standing.value;
+        }
+        standing.value = highest;
+    }
+    items.sort_by(|a, b| b.1.value.total_cmp(&a.1.value).then(a.1.draw.total_cmp(&b.1.draw)));
+}
+
+impl Splitting {
+    /// Starts from sampled `arrangements` that are above `level`, which has probability `reached`.
+    pub fn new(
+        pairing: &Pairing,
+        arrangements: Vec<(Vec<u32>, Standing)>,
+        (level, reached): (Standing, PValue),
+        size: usize,
+        seed: u64,
+    ) -> Result<Self> {
+        let bytes = size * (4 * pairing.layout.start.len() + 32 * pairing.new_state().len());
+        require_memory(bytes as f64, "Following the tail", "Set `tail` to false")?;
+        let mut scratch = pairing.reduction.scratch();
+        let particle = |(arrangement, standing): (Vec<u32>, Standing)| {
+            let mut state = pairing.new_state();
+            pairing.evaluate(&arrangement, &mut state, &mut scratch);
+            (Particle { arrangement, state }, standing)
+        };
+        let mut particles: Vec<(Particle, Standing)> = arrangements.into_iter().map(particle).collect();
+        let survivors = particles.len();
+        particles.resize(size, particles[0].clone());
+        Ok(Self { particles, survivors, level, reached, acceptance: 0.5, seed, rounds: 0 })
+    }
+
+    /// Halves the probability. Returns the values passed, from the lowest up, each with its p-value.
+    pub fn advance(&mut self, pairing: &Pairing, control: &Control) -> Result<Vec<(f64, PValue)>> {
+        self.rounds += 1;
+        let round_seed = derive(self.seed, self.rounds);
+        let size = self.particles.len();
+        self.copy_survivors(Stream::new(round_seed, u64::MAX));
+
+        let (bar, level, proposals) = (pairing.reduction.bar(self.level.value), self.level, self.proposals(pairing));
+        let group_size = (4_096 / proposals).clamp(1, 16);
+        let accepted = control.map(self.particles.chunks_mut(group_size).zip(0..), |(group, number)| {
+            let mut walk = Walk {
+                pairing,
+                bar: &bar,
+                level,
+                stream: Stream::new(round_seed, number),
+                next: pairing.new_state(),
+                scratch: pairing.reduction.scratch(),
+            };
+            Ok(group.iter_mut().map(|particle| walk.mix(particle, proposals)).sum::<usize>())
+        })?;
+        self.acceptance = accepted.iter().sum::<usize>() as f64 / (size * proposals) as f64;
+
+        sort_by_standing(&mut self.particles, pairing.reduction.tolerance);
+        self.survivors = size / 2;
+        // (1 + b) / (1 + N) at each step keeps the product a valid p-value on average.
+        let beyond = |above: usize| self.reached.times(PValue::sampled(above, size));
+        let passed = (self.survivors..size).rev().map(|place| (self.particles[place].1.value, beyond(place + 1)));
+        let passed = passed.collect();
+        (self.level, self.reached) = (self.particles[self.survivors].1, beyond(self.survivors));
+        Ok(passed)
+    }
+
+    /// Copies each survivor equally often, up to one, with no favour to the higher ones.
+    fn copy_survivors(&mut self, mut stream: Stream) {
+        let (survivors, copies) = self.particles.split_at_mut(self.survivors);
+        let offset = stream.below(survivors.len());
+        for (copy, source) in copies.iter_mut().zip(survivors.iter().cycle().skip(offset)) {
+            copy.0.arrangement.copy_from_slice(&source.0.arrangement);
+            copy.0.state.copy_from_slice(&source.0.state);
+            copy.1 = source.1;
+        }
+    }
+
+    /// At depth d = −ln p the population is 1/√d standard deviations thick, and a swap moves a
+    /// particle by 1/√n of one. So n/d accepted swaps part two copies, however large n is.
+    fn proposals(&self, pairing: &Pairing) -> usize {
+        let (active, depth) = (pairing.layout.active() as f64, -self.reached.p.ln());
+        let copies = self.particles.len() as f64 / self.survivors as f64;
+        let wanted = (tune("A", 12.0) + tune("C", 2.0) * active / (1.0 + depth)) * copies.log2().max(1.0);
+        (wanted / self.acceptance.max(tune("F", 0.02))).ceil() as usize
+    }
+}
+fn tune(name: &str, default: f64) -> f64 {
+    std::env::var(format!("T{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+/// Metropolis steps among the arrangements at or above a level.
+struct Walk<'a> {
+    pairing: &'a Pairing,
+    bar: &'a Bar,
+    level: Standing,
+    stream: Stream,
+    next: Vec<Quad>,
+    scratch: Vec<Quad>,
+}
+
+impl Walk<'_> {
+    /// Returns the number of swaps taken. The draw is integrated out while mixing: an arrangement
+    /// tied with the level has the level's draw as its weight.
+    fn mix(&mut self, (particle, standing): &mut (Particle, Standing), proposals: usize) -> usize {
+        let Self { pairing, bar, level, stream, next, scratch } = self;
+        let Particle { arrangement, state } = particle;
+        let mut is_tied = standing.value <= level.value;
+        let accepted = vectorized(
+            #[inline(always)]
+            || {
+                let mut accepted = 0;
+                for _ in 0..proposals {
+                    let places = pairing.layout.propose_swap(stream);
+                    if arrangement[places.0] == arrangement[places.1] {
+                        continue;
+                    }
+                    match pairing.try_swap(arrangement, places, (state, next), bar, scratch) {
+                        Ordering::Greater => is_tied = false,
+                        Ordering::Equal if is_tied || stream.uniform() < level.draw => is_tied = true,
+                        _ => continue,
+                    }
+                    arrangement.swap(places.0, places.1);
+                    std::mem::swap(state, next);
+                    accepted += 1;
+                }
+                accepted
+            },
+        );
+        *standing = if is_tied {
+            Standing { value: level.value, draw: level.draw * stream.uniform() }
+        } else {
+            Standing { value: pairing.value(state, scratch), draw: stream.uniform() }
+        };
+        accepted
+    }
+}

@@ -1,0 +1,77 @@
+//! Elementary functions without branches, so that loops over them vectorise.
+
+use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_E, PI, SQRT_2};
+
+/// Adding this rounds to an integer, which then sits in the low bits.
+const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
+/// What the nearest doubles to π and ln 2 leave out.
+const PI_REST: f64 = 1.224_646_799_147_353_2e-16;
+const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
+
+const INVERSE_FACTORIALS: [f64; 22] = {
+    let (mut table, mut factorial, mut i) = ([1.0; 22], 1.0, 1);
+    while i < 22 {
+        factorial *= i as f64;
+        table[i] = 1.0 / factorial;
+        i += 1;
+    }
+    table
+};
+
+#[inline(always)]
+pub(crate) fn sin(x: f64) -> f64 {
+    let turns = x.mul_add(FRAC_1_PI, ROUNDER);
+    sine_after(x, turns - ROUNDER, turns)
+}
+
+#[inline(always)]
+pub(crate) fn cos(x: f64) -> f64 {
+    let turns = x.mul_add(FRAC_1_PI, 0.5) + ROUNDER;
+    sine_after(x, turns - ROUNDER - 0.5, turns)
+}
+
+/// The sine of `x − half_turns · π`, negated if the integer in `parity` is odd.
+#[inline(always)]
+fn sine_after(x: f64, half_turns: f64, parity: f64) -> f64 {
+    let angle = half_turns.mul_add(-PI_REST, half_turns.mul_add(-PI, x));
+    let square = -angle * angle;
+    let mut series = INVERSE_FACTORIALS[21];
+    for half in (1..10).rev() {
+        series = series.mul_add(square, INVERSE_FACTORIALS[2 * half + 1]);
+    }
+    let sine = (series * square).mul_add(angle, angle);
+    f64::from_bits(sine.to_bits() ^ (parity.to_bits() << 63))
+}
+
+/// e to the power `−x`, for `x ≥ 0`. It levels off near 1e-130, to keep products normal.
+#[inline(always)]
+pub(crate) fn decay(x: f64) -> f64 {
+    let x = if x < 300.0 { -x } else { -300.0 };
+    let shifted = x.mul_add(LOG2_E, ROUNDER);
+    let power = shifted - ROUNDER;
+    let rest = power.mul_add(-LN_2_REST, power.mul_add(-LN_2, x));
+    let mut series = INVERSE_FACTORIALS[13];
+    for degree in (0..13).rev() {
+        series = series.mul_add(rest, INVERSE_FACTORIALS[degree]);
+    }
+    f64::from_bits(series.to_bits().wrapping_add(shifted.to_bits() << 52))
+}
+
+/// The standard normal quantile.
+pub(crate) fn normal_quantile(p: f64) -> f64 {
+    -SQRT_2 * statrs::function::erf::erfc_inv(2.0 * p)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn they_match_the_standard_library() {
+        for step in -20_000..20_000 {
+            let x = f64::from(step).powi(3) * 1.37e-9;
+            assert!((super::sin(x) - x.sin()).abs() < 4e-16, "sin {x}");
+            assert!((super::cos(x) - x.cos()).abs() < 4e-16, "cos {x}");
+            let x = x.abs().min(299.0);
+            assert!((super::decay(x) / (-x).exp() - 1.0).abs() < 5e-16, "exp {x}");
+        }
+    }
+}

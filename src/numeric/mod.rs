@@ -1,0 +1,8 @@
+//! Numerical building blocks that know nothing of statistics' data types.
+
+pub(crate) mod chi_square;
+pub(crate) mod elementary;
+pub(crate) mod matrix;
+pub(crate) mod quadrature;
+pub(crate) mod spectral;
+pub(crate) mod vector;

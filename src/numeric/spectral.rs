@@ -1,0 +1,225 @@
+//! The largest squared singular value of a small matrix.
+//!
+//! Repeated squaring of the Gram matrix needs no branches and keeps full accuracy at repeated
+//! singular values, which tied data produce and which defeat root finding.
+
+use super::vector::{Quad, vectorized};
+use faer::MatRef;
+use std::cmp::Ordering;
+
+/// The top left `rows` × `columns` of a row-major matrix with `stride` quads to a row.
+#[derive(Clone, Copy)]
+pub(crate) struct Block<'a> {
+    pub entries: &'a [Quad],
+    pub rows: usize,
+    pub columns: usize,
+    pub stride: usize,
+}
+
+/// Enough squarings to tell apart eigenvalues that differ by rounding error.
+const MOST_SQUARINGS: usize = 46;
+
+/// Calls `$small` with the Gram matrix of a block whose shorter side is at most 20.
+macro_rules! with_gram {
+    ($block:expr, |$gram:ident| $small:expr, $large:expr) => {
+        with_gram!($block, $gram, $small, $large, [(4, 1), (5, 2), (8, 2), (12, 3), (16, 4), (20, 5)])
+    };
+    ($block:expr, $gram:ident, $small:expr, $large:expr, [$(($size:literal, $quads:literal)),*]) => {
+        match $block.rows.min($block.columns) {
+            $(side if side <= $size => vectorized(
+                #[inline(always)]
+                || {
+                    let $gram = Gram::<$size, $quads>::of($block);
+                    $small
+                },
+            ),)*
+            _ => $large,
+        }
+    };
+}
+
+impl Block<'_> {
+    /// The largest eigenvalue of CᵀC. Entries of the last quad past `columns` must be zero.
+    #[inline(always)]
+    pub fn largest_square(self) -> f64 {
+        match (self.rows, self.columns) {
+            (0, _) | (_, 0) => 0.0,
+            (1, _) => Quad::dot(self.row(0), self.row(0)),
+            (2, _) => {
+                let (first, second) = (self.row(0), self.row(1));
+                larger_root(Quad::dot(first, first), Quad::dot(second, second), Quad::dot(first, second))
+            }
+            (_, 1 | 2) => {
+                let [first, second] = Gram::<2, 1>::of(self).0;
+                larger_root(first[0].0[0], second[0].0[1], first[0].0[1])
+            }
+            _ => self.largest_square_by_squaring(),
+        }
+    }
+
+    fn largest_square_by_squaring(self) -> f64 {
+        with_gram!(self, |gram| gram.largest_eigenvalue(), self.largest_square_by_svd())
+    }
+
+    fn largest_square_by_svd(self) -> f64 {
+        let flat = Quad::flat(self.entries);
+        let matrix = MatRef::from_row_major_slice_with_stride(flat, self.rows, self.columns, 4 * self.stride);
+        // Without convergence the Frobenius norm still bounds it.
+        matrix.singular_values().map_or_else(|_| matrix.norm_l2(), |values| values[0]).powi(2)
+    }
+
+    /// Whether the largest eigenvalue is clearly below or above `level`, if cheap bounds tell.
+    /// Within `margin` (relative) of the level they never do.
+    #[inline(always)]
+    pub fn clearly_beside(self, level: f64, margin: f64) -> Option<Ordering> {
+        if self.rows.min(self.columns) <= 2 {
+            return None;
+        }
+        with_gram!(self, |gram| gram.clearly_beside(level, margin), None)
+    }
+
+    #[inline(always)]
+    fn row(&self, index: usize) -> &[Quad] {
+        &self.entries[index * self.stride..][..self.columns.div_ceil(4)]
+    }
+}
+
+#[inline(always)]
+fn larger_root(first: f64, second: f64, off_diagonal: f64) -> f64 {
+    let half_gap = 0.5 * (first - second);
+    0.5 * (first + second) + (half_gap * half_gap + off_diagonal * off_diagonal).sqrt()
+}
+
+/// A symmetric matrix of at most `SIZE` rows, padded with zeros.
+#[derive(Clone, Copy)]
+struct Gram<const SIZE: usize, const QUADS: usize>([[Quad; QUADS]; SIZE]);
+
+impl<const SIZE: usize, const QUADS: usize> Gram<SIZE, QUADS> {
+    const ZERO: Self = Self([[Quad::ZERO; QUADS]; SIZE]);
+
+    #[inline(always)]
+    fn of(block: Block<'_>) -> Self {
+        let mut gram = Self::ZERO;
+        if block.columns <= SIZE && block.columns.div_ceil(4) == QUADS {
+            for index in 0..block.rows {
+                gram.add_outer(&block.entries[index * block.stride..][..QUADS]);
+            }
+            return gram;
+        }
+        for column in 0..block.columns {
+            let mut values = [Quad::ZERO; QUADS];
+            for index in 0..block.rows {
+                Quad::flat_mut(&mut values)[index] = Quad::flat(block.row(index))[column];
+            }
+            gram.add_outer(&values);
+        }
+        gram
+    }
+
+    #[inline(always)]
+    fn add_outer(&mut self, vector: &[Quad]) {
+        for i in 0..SIZE {
+            for quad in 0..QUADS {
+                self.0[i][quad] = self.0[i][quad].plus_scaled(vector[i / 4].0[i % 4], vector[quad]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn squared(&self) -> Self {
+        let mut square = Self::ZERO;
+        for row in &self.0 {
+            square.add_outer(row);
+        }
+        square
+    }
+
+    #[inline(always)]
+    fn scaled(mut self, factor: f64) -> Self {
+        for value in Quad::flat_mut(self.0.as_flattened_mut()) {
+            *value *= factor;
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn trace(&self) -> f64 {
+        let mut trace = 0.0;
+        for i in 0..SIZE {
+            trace += self.0[i][i / 4].0[i % 4];
+        }
+        trace
+    }
+
+    #[inline(always)]
+    fn dot(&self, other: &Self) -> f64 {
+        Quad::dot(self.0.as_flattened(), other.0.as_flattened())
+    }
+
+    #[inline(always)]
+    fn largest_eigenvalue(&self) -> f64 {
+        let trace = self.trace();
+        if trace < f64::MIN_POSITIVE {
+            return 0.0;
+        }
+        // With trace 1, the powers tend to the projection on the top eigenvector.
+        let mut power = self.scaled(1.0 / trace).squared().squared();
+        for _ in 0..MOST_SQUARINGS / 2 {
+            let before = power.trace();
+            let square = power.squared();
+            let purity = square.trace() / (before * before);
+            power = square.squared().scaled(1.0 / before.powi(4));
+            // The other eigenvectors' share is now (1 − purity)⁴ / 16.
+            if purity > 1.0 - 5e-4 {
+                break;
+            }
+        }
+        self.dot(&power) / power.trace()
+    }
+
+    /// For P = (G / level)ᵏ, tr P² / tr P ≤ λᵏ ≤ √tr P².
+    #[inline(always)]
+    fn clearly_beside(&self, level: f64, margin: f64) -> Option<Ordering> {
+        let margin = 16.0 * margin;
+        let mut power = self.scaled(1.0 / level);
+        for _ in 0..3 {
+            let square = power.dot(&power);
+            if square < 1.0 - margin {
+                return Some(Ordering::Less);
+            }
+            if square > power.trace() * (1.0 + margin) {
+                return Some(Ordering::Greater);
+            }
+            power = power.squared();
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Stream;
+
+    #[test]
+    fn it_matches_the_svd_in_every_shape() {
+        let mut stream = Stream::new(1, 1);
+        for (rows, columns) in (1..23_usize).flat_map(|rows| (1..23_usize).map(move |c| (rows, c))) {
+            for nearly_repeated in [false, true] {
+                let stride = columns.div_ceil(4) + 1;
+                let mut entries = vec![Quad::ZERO; rows * stride];
+                for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
+                    let noise = stream.uniform() - 0.5;
+                    let value = if nearly_repeated { f64::from(i == j) + 1e-7 * noise } else { noise };
+                    Quad::flat_mut(&mut entries)[4 * stride * i + j] = value;
+                }
+                let block = Block { entries: &entries, rows, columns, stride };
+                let exact = block.largest_square_by_svd();
+                assert!((block.largest_square() / exact - 1.0).abs() < 1e-13, "{rows} x {columns}");
+                assert_ne!(block.clearly_beside(exact * 1.01, 1e-9), Some(Ordering::Greater));
+                assert_ne!(block.clearly_beside(exact * 0.99, 1e-9), Some(Ordering::Less));
+                assert_eq!(block.clearly_beside(exact, 1e-9), None);
+            }
+        }
+    }
+}

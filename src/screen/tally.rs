@@ -1,0 +1,168 @@
+//! Keeping a screen's best rows, and enough of the others to adjust them.
+
+use crate::error::{Error, Result, require, require_memory};
+use crate::null::adjust::{Adjust, Ranked};
+use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
+
+/// Dropped p-values are counted in bins this wide on the log scale, and rounded up.
+const BIN_WIDTH: f64 = 0.002;
+const MOST_ROWS: f64 = 5e7;
+/// Here and in the caller's table.
+const BYTES_PER_ROW: f64 = 250.0;
+
+/// Which rows a screen returns, and how it adjusts them. Adjustment is always over all tests.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Selection {
+    /// The adjustment for multiple testing.
+    pub adjust: Adjust,
+    /// The largest unadjusted p-value to return.
+    pub max_p: f64,
+    /// The most rows to return.
+    pub top: usize,
+}
+
+impl Default for Selection {
+    /// Every row, with Benjamini and Hochberg's adjustment.
+    fn default() -> Self {
+        Self { adjust: Adjust::Bh, max_p: 1.0, top: usize::MAX }
+    }
+}
+
+impl Selection {
+    pub(crate) fn validate(&self) -> Result<()> {
+        require(self.max_p > 0.0 && self.max_p <= 1.0, "max_p", "above 0 and at most 1", self.max_p)?;
+        require(self.top > 0, "top", "at least 1", self.top)
+    }
+}
+
+/// A row that can be ranked.
+pub(crate) trait Row {
+    fn p(&self) -> f64;
+    /// Orders equal p-values: a score, larger first, and then indices that tell any two rows apart.
+    fn tie_break(&self) -> (f64, u32, u32);
+
+    fn rank_against(&self, other: &Self) -> Ordering {
+        self.p().total_cmp(&other.p()).then_with(|| {
+            let (own, other) = (self.tie_break(), other.tie_break());
+            other.0.total_cmp(&own.0).then((own.1, own.2).cmp(&(other.1, other.2)))
+        })
+    }
+}
+
+/// The p-values up to which pairs still matter.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cutoffs {
+    /// Above this a pair cannot be returned.
+    pub kept: f64,
+    /// Above this it cannot change the adjustment either, and need not be counted.
+    pub counted: f64,
+}
+
+/// The outcome does not depend on the order in which rows and counts arrive.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Tally<R> {
+    selection: Selection,
+    /// Whether all rows stay until they are adjusted, which is then exact.
+    keeps_all: bool,
+    most_tests: u64,
+    rows: Vec<R>,
+    cutoff: f64,
+    /// Every test's p-value, kept or not, by bin from 1 downwards.
+    histogram: Vec<u64>,
+    pub tests: u64,
+}
+
+impl<R: Row> Tally<R> {
+    /// Refuses at once if the rows would not fit.
+    pub fn new(selection: Selection, most_tests: u64, is_small: bool) -> Result<Self> {
+        selection.validate()?;
+        let expected = (most_tests as f64 * selection.max_p).min(selection.top as f64);
+        let needs_all = matches!(selection.adjust, Adjust::Hommel | Adjust::MaxT);
+        let keeps_all = is_small || needs_all || expected >= most_tests as f64;
+        if needs_all {
+            check_rows(most_tests as f64, "Choose another `adjust`, so that `top` or `max_p` can drop rows")?;
+        }
+        check_rows(if keeps_all { most_tests as f64 } else { expected }, FEWER_ROWS)?;
+        let cutoff = if keeps_all { 1.0 } else { selection.max_p };
+        Ok(Self { selection, keeps_all, most_tests, rows: Vec::new(), cutoff, histogram: Vec::new(), tests: 0 })
+    }
+
+    pub fn keeps_all(&self) -> bool {
+        self.keeps_all
+    }
+
+    pub fn cutoffs(&self) -> Cutoffs {
+        let kept = self.rows.len().min(self.selection.top) as u64;
+        let relevant = self.selection.adjust.relevant_up_to(self.cutoff, kept, self.most_tests);
+        // The margin keeps a partly counted bin from mattering.
+        Cutoffs { kept: self.cutoff, counted: relevant * (1.0 + 10.0 * BIN_WIDTH) }
+    }
+
+    /// Notes `tests` tests with a p-value of at most `p`. Those never noted count as 1.
+    pub fn count(&mut self, p: f64, tests: u64) {
+        if self.keeps_all {
+            return;
+        }
+        let bin = (-p.ln() / BIN_WIDTH - 1e-9) as usize;
+        if bin >= self.histogram.len() {
+            self.histogram.resize(bin + 1, 0);
+        }
+        self.histogram[bin] += tests;
+    }
+
+    /// Keeps those of `rows` that may be returned. They must be [counted](Self::count) as well.
+    pub fn offer(&mut self, rows: impl IntoIterator<Item = R>) -> Result<()> {
+        let (before, top) = (self.rows.len(), self.selection.top);
+        self.rows.extend(rows.into_iter().filter(|row| row.p() <= self.cutoff));
+        if !self.keeps_all && self.rows.len() > top.saturating_add(top / 4) {
+            self.cutoff = self.rows.select_nth_unstable_by(top - 1, R::rank_against).1.p();
+            self.rows.truncate(top);
+        }
+        if !self.keeps_all && before >> 20 < self.rows.len() >> 20 {
+            check_rows(self.rows.len() as f64, FEWER_ROWS)?;
+        }
+        Ok(())
+    }
+
+    pub fn absorb(&mut self, other: Self) -> Result<()> {
+        self.tests += other.tests;
+        self.histogram.resize(self.histogram.len().max(other.histogram.len()), 0);
+        self.histogram.iter_mut().zip(other.histogram).for_each(|(count, more)| *count += more);
+        self.offer(other.rows)
+    }
+
+    /// The selected rows in order, and their adjusted p-values, which `amend` may change first.
+    pub fn finish(mut self, amend: impl FnOnce(&[R], &mut [f64])) -> (Vec<R>, Vec<f64>) {
+        let Selection { adjust, max_p, top } = self.selection;
+        self.rows.sort_unstable_by(R::rank_against);
+        if !self.keeps_all {
+            self.rows.truncate(top);
+        }
+        let mut ranked: Vec<Ranked> =
+            self.rows.iter().zip(1..).map(|(row, rank)| Ranked { p: row.p(), rank }).collect();
+        let mut rank = 0;
+        for (bin, &count) in self.histogram.iter().enumerate().rev().filter(|(_, count)| **count > 0) {
+            rank += count;
+            if rank > self.rows.len() as u64 {
+                ranked.push(Ranked { p: (-(bin as f64) * BIN_WIDTH).exp(), rank });
+            }
+        }
+        let mut adjusted = adjust.apply(&ranked, self.tests);
+        amend(&self.rows, &mut adjusted);
+        let selected = self.rows.partition_point(|row| row.p() <= max_p).min(top);
+        self.rows.truncate(selected);
+        adjusted.truncate(selected);
+        (self.rows, adjusted)
+    }
+}
+
+const FEWER_ROWS: &str = "Set `top` or a lower `max_p`";
+
+fn check_rows(rows: f64, advice: &'static str) -> Result<()> {
+    if rows > MOST_ROWS {
+        let problem = format!("The result would have {rows:.0} rows or more, and the limit is {MOST_ROWS}");
+        return Err(Error::TooLarge { problem, advice });
+    }
+    require_memory(rows * BYTES_PER_ROW, "The result", advice)
+}

@@ -1,0 +1,193 @@
+//! The cross-products of 6 × 32 pairs at once, in single precision.
+//!
+//! The operands are packed once, in the order that the kernel reads them, and each tile is reduced
+//! while it is still in cache. A general matrix product would repack them and write it all out.
+
+use crate::data::MISSING;
+use crate::measure::basis::Basis;
+use crate::measure::reduction::Reduction;
+use crate::numeric::vector::{Quad, vectorized};
+use bytemuck::{Pod, Zeroable};
+use pulp::{Simd, WithSimd};
+
+/// With two vectors of lanes, six rows fill the sixteen registers of AVX2.
+pub(super) const ROWS: usize = 6;
+pub(super) const LANES: usize = 32;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([f32; 16]);
+
+/// The bases of up to `WIDTH` variables, by function, then sample, then variable.
+pub(super) struct Packed<const WIDTH: usize> {
+    lines: Vec<CacheLine>,
+    samples: usize,
+}
+
+impl<const WIDTH: usize> Packed<WIDTH> {
+    /// From each variable's atoms. A missing sample gets zeros.
+    pub fn new(basis: &Basis, samples: usize, variables: impl Iterator<Item = Vec<u32>>) -> Self {
+        let mut lines = vec![CacheLine::zeroed(); (basis.rank() * samples * WIDTH).div_ceil(16)];
+        let entries: &mut [f32] = bytemuck::cast_slice_mut(&mut lines);
+        for (place, atoms) in variables.enumerate() {
+            for (sample, &atom) in atoms.iter().enumerate().filter(|(_, atom)| **atom != MISSING) {
+                for (function, &value) in Quad::flat(basis.rows().get(atom as usize))[..basis.rank()].iter().enumerate()
+                {
+                    entries[(function * samples + sample) * WIDTH + place] = value as f32;
+                }
+            }
+        }
+        Self { lines, samples }
+    }
+
+    fn function(&self, index: usize) -> &[f32] {
+        &bytemuck::cast_slice(&self.lines)[index * self.samples * WIDTH..][..self.samples * WIDTH]
+    }
+}
+
+/// One number for each pair of a tile.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Plane([[f32; LANES]; ROWS]);
+
+pub(super) struct Tile<'a> {
+    reduction: &'a Reduction,
+    /// The entries needed, as (row, column), column by column.
+    needed: Vec<(usize, usize)>,
+    /// For each block of the reduction, its entries' places in `needed`.
+    members: Vec<Vec<usize>>,
+    entries: Vec<Plane>,
+    sums: Vec<Plane>,
+    /// A bound on the norm of a cross-product's rounding error.
+    error: f64,
+    cross: Vec<Quad>,
+    scratch: Vec<Quad>,
+}
+
+impl<'a> Tile<'a> {
+    pub fn new(reduction: &'a Reduction, samples: usize) -> Self {
+        let inside = |block: &(usize, usize), entry: &(usize, usize)| entry.0 < block.0 && entry.1 < block.1;
+        let all = (0..4 * reduction.shape.stride())
+            .flat_map(|column| (0..reduction.shape.widths.len()).map(move |row| (row, column)));
+        let needed: Vec<(usize, usize)> =
+            all.filter(|entry| reduction.blocks.iter().any(|block| inside(block, entry))).collect();
+        let members = reduction
+            .blocks
+            .iter()
+            .map(|block| (0..needed.len()).filter(|&at| inside(block, &needed[at])).collect())
+            .collect();
+        Self {
+            reduction,
+            members,
+            entries: vec![Plane::zeroed(); needed.len()],
+            sums: vec![Plane::zeroed(); reduction.blocks.len()],
+            // Each partial sum is at most 1 and is rounded once. Heavily tied data can round one way
+            // throughout, which summing in runs keeps from growing with the samples.
+            error: 0.5 * f64::from(f32::EPSILON) * (samples.min(RUN) + samples / RUN + 8) as f64,
+            needed,
+            cross: reduction.shape.zeros(),
+            scratch: reduction.scratch(),
+        }
+    }
+
+    pub fn compute(&mut self, rows: &Packed<ROWS>, lanes: &Packed<LANES>) {
+        pulp::Arch::new().dispatch(Products { needed: &self.needed, entries: &mut self.entries, rows, lanes });
+        vectorized(
+            #[inline(always)]
+            || {
+                for (sums, members) in self.sums.iter_mut().zip(&self.members) {
+                    for row in 0..ROWS {
+                        let mut total = [0.0_f32; LANES];
+                        for &member in members {
+                            for (total, &entry) in total.iter_mut().zip(&self.entries[member].0[row]) {
+                                *total = entry.mul_add(entry, *total);
+                            }
+                        }
+                        sums.0[row] = total;
+                    }
+                }
+            },
+        );
+    }
+
+    /// For each block, a sum of squares. A pair whose true value is `value` or more reaches one of them.
+    pub fn bars(&self, value: f64) -> Vec<f32> {
+        let lowered = |sum: f64| (sum.max(0.0).sqrt() - 4.0 * self.error).max(0.0).powi(2) as f32;
+        self.reduction.least_sums(value).into_iter().map(lowered).collect()
+    }
+
+    /// A bit for each lane of `row` that reaches one of `bars`.
+    #[inline(always)]
+    pub fn reaching(&self, row: usize, bars: &[f32]) -> u32 {
+        let mut reached = [0_u32; LANES];
+        for (sums, &bar) in self.sums.iter().zip(bars) {
+            for (lane, reached) in reached.iter_mut().enumerate() {
+                *reached |= u32::from(sums.0[row][lane] >= bar) << lane;
+            }
+        }
+        reached.iter().fold(0, |all, bit| all | bit)
+    }
+
+    /// Bounds on a pair's true value.
+    #[inline(always)]
+    pub fn bounds(&mut self, row: usize, lane: usize) -> (f64, f64) {
+        let value = match self.reduction.value_of_sums(
+            #[inline(always)]
+            |block| f64::from(self.sums[block].0[row][lane]),
+        ) {
+            Some(value) => value,
+            None => {
+                let width = 4 * self.reduction.shape.stride();
+                for (entry, &(a, b)) in self.entries.iter().zip(&self.needed) {
+                    Quad::flat_mut(&mut self.cross)[a * width + b] = f64::from(entry.0[row][lane]);
+                }
+                self.reduction.value(&self.cross, &mut self.scratch)
+            }
+        };
+        let uncertainty = self.reduction.uncertainty(value, self.error);
+        (value - uncertainty, value + uncertainty)
+    }
+}
+
+/// Samples summed in registers before their total is added to the rest.
+const RUN: usize = 256;
+
+struct Products<'a> {
+    needed: &'a [(usize, usize)],
+    entries: &'a mut [Plane],
+    rows: &'a Packed<ROWS>,
+    lanes: &'a Packed<LANES>,
+}
+
+impl WithSimd for Products<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let vectors = LANES / S::F32_LANES;
+        for start in (0..self.rows.samples).step_by(RUN) {
+            let end = self.rows.samples.min(start + RUN);
+            for (plane, &(row, column)) in self.entries.iter_mut().zip(self.needed) {
+                let factors = self.rows.function(row)[start * ROWS..end * ROWS].as_chunks::<ROWS>().0;
+                let values = S::as_simd_f32s(&self.lanes.function(column)[start * LANES..end * LANES]).0;
+                let plane = S::as_mut_simd_f32s(plane.0.as_flattened_mut()).0;
+                for first in (0..vectors).step_by(2) {
+                    let mut sums = [[simd.splat_f32s(0.0); 2]; ROWS];
+                    for (factors, values) in factors.iter().zip(values.chunks_exact(vectors)) {
+                        let values = [values[first], values[first + 1]];
+                        for (sums, &factor) in sums.iter_mut().zip(factors) {
+                            let factor = simd.splat_f32s(factor);
+                            sums[0] = simd.mul_add_e_f32s(factor, values[0], sums[0]);
+                            sums[1] = simd.mul_add_e_f32s(factor, values[1], sums[1]);
+                        }
+                    }
+                    for (row, sums) in sums.iter().enumerate() {
+                        for (entry, &sum) in plane[row * vectors + first..].iter_mut().zip(sums) {
+                            *entry = if start == 0 { sum } else { simd.add_f32s(*entry, sum) };
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

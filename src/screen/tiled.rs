@@ -1,0 +1,222 @@
+//! All pairs of two groups as a matrix product. Single precision sifts and counts them; the few
+//! that may be returned are measured again in double precision.
+
+use super::Screen;
+use super::direct::{Measured, Tester};
+use super::plan::Pair;
+use super::run::Run;
+use super::tile::{LANES, Packed, ROWS, Tile};
+use crate::control::chunks;
+use crate::error::Result;
+use crate::measure::Side;
+use crate::measure::basis::Basis;
+use crate::measure::reduction::Reduction;
+use crate::null::{Effort, Null};
+use crate::numeric::vector::vectorized;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// A dropped pair is counted with the larger p-value that its bounds allow, up to this ratio.
+const LOOSEST: f64 = 1.005;
+
+/// Packed lanes, kept while they fit a budget, because every other group meets them again.
+pub(super) struct LaneCache {
+    /// By side and by the lanes' first feature.
+    packed: [Vec<OnceLock<Packed<LANES>>>; 2],
+    bytes: AtomicUsize,
+}
+
+impl LaneCache {
+    pub fn new(screen: &Screen) -> Self {
+        let cells = |side| (0..screen.features(side).len()).map(|_| OnceLock::new()).collect();
+        Self { packed: [Side::X, Side::Y].map(cells), bytes: 0.into() }
+    }
+
+    fn with<T>(
+        &self,
+        screen: &Screen,
+        lanes: &Operand<'_>,
+        members: &[u32],
+        work: impl FnOnce(&Packed<LANES>) -> T,
+    ) -> T {
+        const BUDGET: usize = 1 << 28;
+        let cell = &self.packed[if screen.is_within() { 0 } else { lanes.side as usize }][members[0] as usize];
+        let bytes = 4 * LANES * screen.samples * lanes.basis.rank();
+        if cell.get().is_some() || self.bytes.fetch_add(bytes, Relaxed) + bytes <= BUDGET {
+            return work(cell.get_or_init(|| lanes.pack(screen, members)));
+        }
+        work(&lanes.pack(screen, members))
+    }
+}
+
+/// One of the two groups.
+struct Operand<'a> {
+    side: Side,
+    members: &'a [u32],
+    basis: &'a Basis,
+}
+
+impl Operand<'_> {
+    fn pack<const WIDTH: usize>(&self, screen: &Screen, members: &[u32]) -> Packed<WIDTH> {
+        Packed::new(self.basis, screen.samples, members.iter().map(|&member| screen.atoms(self.side, member)))
+    }
+}
+
+struct Product<'a> {
+    run: &'a Run<'a>,
+    tester: &'a Tester<'a>,
+    rows: Operand<'a>,
+    lanes: Operand<'a>,
+    /// For the cross-product of rows with lanes.
+    reduction: Reduction,
+    is_triangular: bool,
+}
+
+/// The values from which pairs are counted, and from which they are measured again.
+#[derive(Clone, Copy)]
+struct Thresholds {
+    counted: f64,
+    measured: f64,
+}
+
+#[derive(Default)]
+struct Sifted {
+    pairs: u64,
+    /// The null's step for each pair that was only counted.
+    steps: Vec<u32>,
+    /// The pairs measured again, each with its single-precision bounds.
+    measured: Vec<(Measured, (f64, f64))>,
+}
+
+/// Tests this `share` of the pairs of two groups.
+pub(super) fn test(
+    run: &Run<'_>,
+    tester: &Tester<'_>,
+    groups: [usize; 2],
+    effort: Effort,
+    share: (usize, usize),
+) -> Result<()> {
+    let (comparison, control) = (&tester.comparison, run.plan.control);
+    let operand =
+        |side: Side, basis| Operand { side, members: &run.plan.group(side, groups[side as usize]).members, basis };
+    let (x, y) = (operand(Side::X, &comparison.x), operand(Side::Y, &comparison.y));
+    let (rows, lanes, reduction) = if x.members.len() <= y.members.len() {
+        (x, y, comparison.reduction.clone())
+    } else {
+        (y, x, comparison.reduction.transposed())
+    };
+    let product = Product { run, tester, rows, lanes, reduction, is_triangular: run.plan.is_triangular(tester.job) };
+
+    let mut null = tester.null(effort, f64::NEG_INFINITY)?;
+    let mut counts: Vec<u64> = Vec::new();
+    let mut areas = product.areas().skip(share.0).step_by(share.1).peekable();
+    let row = tester.row_maker();
+    // Between waves the null is deepened and the cutoffs tighten, so the first waves are small.
+    let mut wave = control.threads();
+    while areas.peek().is_some() {
+        let cutoffs = run.part().tally.cutoffs();
+        let thresholds =
+            Thresholds { counted: null.critical_value(cutoffs.counted), measured: null.critical_value(cutoffs.kept) };
+        let sifted = control.map(areas.by_ref().take(wave), |area| product.sift(area, &null, thresholds))?;
+        let measured = || sifted.iter().flat_map(|area| &area.measured);
+        null.follow(
+            measured().map(|(pair, bounds)| bounds.1.max(pair.observed.value)).fold(f64::MIN, f64::max),
+            control,
+        )?;
+
+        counts.resize(null.values().len() + 1, 0);
+        sifted.iter().flat_map(|area| &area.steps).for_each(|&step| counts[step as usize] += 1);
+        for (pair, bounds) in measured() {
+            counts[step_within(&null, *bounds).unwrap_or_else(|| null.step(pair.observed.value))] += 1;
+        }
+        let tally = &mut run.part().tally;
+        tally.tests += sifted.iter().map(|area| area.pairs).sum::<u64>();
+        tally.offer(measured().map(|(pair, _)| row(pair, null.p_value(pair.observed.value))))?;
+        wave = (wave + wave / 2 + 1).min(64 * control.threads());
+    }
+    let tally = &mut run.part().tally;
+    for (step, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+        tally.count(null.at_step(step).p, count);
+    }
+    Ok(())
+}
+
+/// The step to count a pair on, unless its bounds leave its p-value too open.
+///
+/// Measured pairs follow the same rule, so that counts do not depend on which pairs those were.
+#[inline(always)]
+fn step_within(null: &Null, (low, high): (f64, f64)) -> Option<usize> {
+    let step = null.step(low);
+    let last = step + null.values()[step..].iter().take_while(|&&value| value + null.tolerance() < high).count();
+    (step == last || null.at_step(step).p <= LOOSEST * null.at_step(last).p).then_some(step)
+}
+
+impl Product<'_> {
+    /// Ranges of the two groups' members, small enough that the packed rows stay in cache.
+    fn areas(&self) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+        let row_bytes = 4 * ROWS * self.run.plan.screen.samples * self.rows.basis.rank();
+        let tiles = ((1 << 18) / row_bytes).clamp(4, 8);
+        let lanes = LANES * ((1 << 29) / (row_bytes * tiles * self.lanes.basis.rank() * 4)).clamp(1, 32);
+        let all = chunks(0..self.rows.members.len(), ROWS * tiles)
+            .flat_map(move |rows| chunks(0..self.lanes.members.len(), lanes).map(move |lanes| (rows.clone(), lanes)));
+        all.filter(|(rows, lanes)| !self.is_triangular || rows.start + 1 < lanes.end)
+    }
+
+    fn sift(&self, (rows, lanes): (Range<usize>, Range<usize>), null: &Null, thresholds: Thresholds) -> Result<Sifted> {
+        let screen = self.run.plan.screen;
+        let pack = |rows: Range<usize>| (rows.clone(), self.rows.pack::<ROWS>(screen, &self.rows.members[rows]));
+        let packed_rows: Vec<_> = chunks(rows, ROWS).map(pack).collect();
+        let mut tile = Tile::new(&self.reduction, screen.samples);
+        let bars = tile.bars(thresholds.counted);
+        let mut sifted = Sifted::default();
+        let mut doubtful: Vec<(Pair, (f64, f64))> = Vec::new();
+        for lanes in chunks(lanes, LANES) {
+            self.run.plan.control.check()?;
+            self.run.lanes.with(screen, &self.lanes, &self.lanes.members[lanes.clone()], |packed_lanes| {
+                for (rows, packed) in
+                    packed_rows.iter().filter(|(rows, _)| !self.is_triangular || rows.start + 1 < lanes.end)
+                {
+                    tile.compute(packed, packed_lanes);
+                    vectorized(
+                        #[inline(always)]
+                        || {
+                            for row in rows.clone() {
+                                let wanted = self.lanes_wanted(row, &lanes);
+                                sifted.pairs += u64::from(wanted.count_ones());
+                                let mut reaching = wanted & tile.reaching(row - rows.start, &bars);
+                                while reaching != 0 {
+                                    let lane = reaching.trailing_zeros() as usize;
+                                    reaching &= reaching - 1;
+                                    let bounds = tile.bounds(row - rows.start, lane);
+                                    match (bounds.1 < thresholds.measured).then(|| step_within(null, bounds)).flatten()
+                                    {
+                                        Some(step) => sifted.steps.push(step as u32),
+                                        None => doubtful.push((self.pair(row, lanes.start + lane), bounds)),
+                                    }
+                                }
+                            }
+                        },
+                    );
+                }
+            });
+        }
+        for (pair, bounds) in doubtful {
+            sifted.measured.push((self.tester.measure(pair)?, bounds));
+        }
+        self.run.plan.control.advance(sifted.pairs);
+        Ok(sifted)
+    }
+
+    /// A bit for each of `lanes` that makes a pair with `row`.
+    #[inline(always)]
+    fn lanes_wanted(&self, row: usize, lanes: &Range<usize>) -> u32 {
+        let below = |count: usize| ((1_u64 << count.min(LANES)) - 1) as u32;
+        below(lanes.len()) & !below(if self.is_triangular { (row + 1).saturating_sub(lanes.start) } else { 0 })
+    }
+
+    fn pair(&self, row: usize, lane: usize) -> Pair {
+        let (row, lane) = (self.rows.members[row], self.lanes.members[lane]);
+        if self.rows.side == Side::X { (row, lane) } else { (lane, row) }
+    }
+}
