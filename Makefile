@@ -1,0 +1,58 @@
+export PATH := $(PATH):$(HOME)/.cargo/bin
+
+# Tests and benchmarks use the package as built here, whatever else is installed.
+LIBRARY := $(CURDIR)/target/library
+WITH_LIBRARY := R_LIBS="$(LIBRARY)$${R_LIBS:+:$$R_LIBS}"
+
+.PHONY: demo test test-slow bench local lint test-rust test-r check docs dist
+
+demo:
+	scripts/setup.sh demo
+	Rscript -e 'if (file.access(.libPaths()[1], 2) != 0) dir.create(Sys.getenv("R_LIBS_USER"), recursive = TRUE)'
+	R CMD INSTALL rpkg
+	Rscript scripts/demo.R
+
+test:
+	scripts/setup.sh test
+	$(MAKE) local lint test-rust test-r
+
+# Simulations of level, power and tails. ONLY=tails runs slow/tails.R alone.
+test-slow:
+	scripts/setup.sh slow
+	$(MAKE) local
+	for script in slow/$(or $(ONLY),*).R; do $(WITH_LIBRARY) Rscript $$script || exit 1; done
+
+# ONLY=screens runs benches/screens.R alone.
+bench:
+	scripts/setup.sh bench
+	$(MAKE) local
+	for script in benches/$(or $(ONLY),*).R; do $(WITH_LIBRARY) Rscript $$script || exit 1; done
+	$(if $(ONLY),,cargo bench --bench engine)
+
+local:
+	mkdir -p "$(LIBRARY)"
+	R CMD INSTALL --library="$(LIBRARY)" rpkg
+
+lint:
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(WITH_LIBRARY) Rscript scripts/lint.R
+
+test-rust:
+	cargo test --locked
+
+test-r:
+	cd rpkg/tests && $(WITH_LIBRARY) NOT_CRAN=true Rscript testthat.R
+
+# R CMD check on a built tarball, away from the checkout.
+check:
+	scripts/setup.sh test
+	cd "$$(mktemp -d)" && R CMD build "$(CURDIR)/rpkg" && R CMD check --no-manual rankdep_*.tar.gz
+
+# Help pages and NAMESPACE, from the comments in rpkg/R.
+docs:
+	Rscript -e 'roxygen2::roxygenise("rpkg", load_code = "source")'
+
+# A tarball with every crate inside, which installs offline.
+dist:
+	scripts/dist.sh

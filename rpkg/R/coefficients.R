@@ -1,0 +1,136 @@
+#' The Randomized Dependence Coefficient
+#'
+#' The largest canonical correlation between random nonlinear features of the ranks of `x` and of
+#' `y`. It is near 0 for independent variables, and near 1 when one is a smooth function of the other.
+#'
+#' This is a drop-in for the authors' original function: under the same [set.seed()] it gives the
+#' same number, and leaves the random stream in the same place. In 1 or 2 seeds of 100 a feature sits
+#' on the rank threshold of [cancor()], and the original then disagrees even with itself when the
+#' rows are reordered. This function does not depend on their order.
+#'
+#' Independent data score above 0, the more so with few samples or many ties: use [rdc_test()] to
+#' judge a value.
+#'
+#' @section Data:
+#' Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
+#' are categories, whose names and order change nothing; a blank is missing. Text that is really
+#' numbers, and a column of identifiers, are errors.
+#'
+#' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows.
+#' @param k A whole number: how many random features each side gets.
+#' @param s A number: the scale of the random projections.
+#' @param f A function, applied to the matrix of projections. `sin` and `cos` are the fastest.
+#' @return A number from 0 to 1. It is `NA`, with a warning, if a value is missing, a variable is
+#'   constant, or there are so few samples that the value would be 1 for any data.
+#' @references Lopez-Paz, Hennig and Schölkopf (2013). The Randomized Dependence Coefficient.
+#' @seealso [dep_matrix()] for many pairs at once.
+#' @examples
+#' set.seed(1)
+#' x <- runif(200, -1, 1)
+#' y <- x^2 + rnorm(200, sd = 0.1)
+#' c(pearson = cor(x, y), rdc = rdc(x, y))
+#' @export
+rdc <- function(x, y, k = 20, s = 1 / 6, f = sin) {
+  x <- as_variable(x, "x")
+  y <- as_variable(y, "y")
+  measure <- draw_weights(rdc_options(k, s, f), projected_columns(x), projected_columns(y))
+  is_quick <- k * k * (length(x) + length(y)) * length(x[[1]]) < 1e8
+  coefficient("rdc", list(x = x, y = y), list(x = x, y = y, measure = measure), is_quick)
+}
+
+#' The copula Hilbert-Schmidt measures
+#'
+#' Kernel measures of dependence on ranks: between two variables, between two given a third, and
+#' among several. They are 0 in the limit exactly when there is no dependence.
+#'
+#' With \eqn{G} a variable's doubly centred kernel matrix and \eqn{R = G(G + n\epsilon I)^{-1}},
+#' * `chs(x, y)` is \eqn{tr(R_y R_x)};
+#' * `chs_cond(x, y, z)` is \eqn{tr(R_y (I - R_z) R_{(x,z)} (I - R_z))}, which is not symmetric in
+#'   `x` and `y`;
+#' * `chs_joint(vars)` adds up the measure between each variable and all later ones.
+#'
+#' They are computed from low-rank factors, to a relative error of 1e-6, without any n by n matrix.
+#' The rank grows fast with the number of columns, and is n for the Laplace kernel. For several
+#' columns with more than 2,000 distinct rows, the median distance is estimated, to within 1%.
+#'
+#' With the default `eps`, independent data score well above 0: use [chs_test()] to judge a value.
+#'
+#' @inheritSection rdc Data
+#' @param x,y,z Vectors, factors, matrices or data frames, with the same samples in rows.
+#'   `chs_joint()` also takes `z = NULL`.
+#' @param vars A list of such variables, or a data frame or matrix with one in each column.
+#' @param eps A positive number: the regularisation. Smaller values see finer detail, and more noise.
+#' @param sigma A positive number: the kernel's width. `NULL` takes each variable's median non-zero
+#'   distance.
+#' @param kernel A string: `"gaussian"` or `"laplace"`. Between categories the kernel is 1 if they
+#'   are equal and 0 if not.
+#' @param copula A flag: whether to use ranks. `FALSE` gives the normalised Hilbert-Schmidt measure.
+#' @param max_rank A whole number: the most columns in a kernel's factor, for a cheaper
+#'   approximation. `NULL` gives the exact value.
+#' @param ... The other options of `chs()`, by exact name.
+#' @return A number, 0 or more. It is `NA`, with a warning, if a value is missing or a variable
+#'   other than `z` is constant.
+#' @references Reddi and Póczos (2013). Scale invariant conditional dependence measures.
+#'   *Proceedings of the 30th International Conference on Machine Learning*.
+#' @examples
+#' set.seed(1)
+#' z <- runif(300)
+#' x <- z + rnorm(300, sd = 0.2)
+#' y <- z + rnorm(300, sd = 0.2)
+#' chs(x, y, eps = 1e-3)
+#' chs_cond(x, y, z, eps = 1e-3)
+#' chs_joint(list(x, y, z), eps = 1e-3)
+#' @export
+chs <- function(x, y, eps = 1e-6, sigma = NULL, kernel = c("gaussian", "laplace"), copula = TRUE,
+                max_rank = NULL) {
+  variables <- list(x = as_variable(x, "x"), y = as_variable(y, "y"))
+  chs_coefficient(variables, NULL, chs_options(eps, sigma, kernel, copula, max_rank))
+}
+
+#' @rdname chs
+#' @export
+chs_cond <- function(x, y, z, eps = 1e-6, ...) {
+  variables <- list(x = as_variable(x, "x"), y = as_variable(y, "y"))
+  chs_coefficient(variables, as_variable(z, "z"), measure_options("chs", list(eps = eps, ...)))
+}
+
+#' @rdname chs
+#' @export
+chs_joint <- function(vars, z = NULL, ...) {
+  z <- if (!is.null(z)) as_variable(z, "z")
+  chs_coefficient(as_variable_list(vars), z, measure_options("chs", list(...), eps = 1e-6))
+}
+
+#' Joint CHS, of which the other two are the case of two variables
+#' @param variables A named list of variables from [as_variable()].
+#' @param z Such a variable, or `NULL`.
+#' @param measure A list from [chs_options()].
+#' @noRd
+chs_coefficient <- function(variables, z, measure) {
+  arguments <- list(vars = variables, z = z, measure = measure)
+  variables$z <- z
+  check_finite(variables, measure)
+  coefficient("chs", variables, arguments, is_quick = length(variables) * sample_count(variables[[1]]) < 1000)
+}
+
+#' A coefficient, or `NA` with a warning that says why not
+#' @param variables A named list of all the variables among `arguments`.
+#' @inheritParams run_engine
+#' @noRd
+coefficient <- function(task, variables, arguments, is_quick) {
+  incomplete <- incomplete_rows(variables)
+  if (!is.null(incomplete)) {
+    holders <- names(Filter(function(variable) anyNA(variable, recursive = TRUE), variables))
+    warn(
+      "The result is NA: ", counted(sum(incomplete), "row"), " of ", counted(length(incomplete)),
+      " with missing values, in ", paste0("`", holders, "`", collapse = " and "), "."
+    )
+    return(NA_real_)
+  }
+  value <- run_engine(task, arguments, is_quick = is_quick)
+  if (is.list(value)) {
+    warn_untestable(value, variables)
+    return(NA_real_)
+  }
+  value
+}

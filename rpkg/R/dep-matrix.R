@@ -1,0 +1,32 @@
+#' A matrix of dependence coefficients
+#'
+#' [rdc()] or [chs()] for each pair of features, shaped like the result of [cor()]. Each pair uses
+#' the samples in which both are observed.
+#'
+#' RDC draws one set of weights for all features. With a `y`, each entry equals [rdc()] under the
+#' same seed; within `x`, both sides use the same weights, so the matrix is symmetric.
+#'
+#' @param x,y Features, in any form that [dep_screen()] takes. `y` may be `NULL`.
+#' @param method A string: `"rdc"` or `"chs"`.
+#' @param ... Options, by exact name: the measure's own, with the coefficient's defaults, and
+#'   `features`, `assay` and `threads` as in [dep_screen()].
+#' @return A numeric matrix with a row for each feature of `x`, and a column for each of `y` (or
+#'   `x`). A pair that defines no value gives `NA`, with a warning.
+#' @examples
+#' set.seed(1)
+#' round(dep_matrix(iris), 2)
+#' @export
+dep_matrix <- function(x, y = NULL, method = c("rdc", "chs"), ...) {
+  options <- list(...)
+  method <- check_choice(method, "method", c("rdc", "chs"))
+  measure <- measure_options(method, options, c("threads", "features", "assay"), eps = 1e-6)
+  study <- as_study(list(x = x, y = y), options, short_label(substitute(y)))
+  load <- study_loader(study, list(measure = draw_weights(measure)))
+  values <- run_engine("matrix", list(), options[["threads"]], prepare = load, label = "Measuring", custom = measure$custom)
+  names <- list(study$features$x$names, (study$features$y %||% study$features$x)$names)
+  dimnames(values) <- if (any(lengths(names) > 0)) names
+  if (anyNA(values)) {
+    warn("The matrix has ", counted(sum(is.na(values)), "NA"), ": a feature is constant, or too few samples have both.")
+  }
+  values
+}

@@ -1,0 +1,126 @@
+#' Screen many features for dependence
+#'
+#' Tests every feature of `x` against a phenotype, against every feature of a second matrix, or
+#' against each other, with permutation p-values adjusted for their number.
+#'
+#' Each pair is tested as by [dep_test()], on the samples in which both are observed. Features with
+#' the same pattern of ties share one exact null distribution, so a screen costs little more than
+#' its statistics. A null that serves many tests is drawn more precisely than `B` asks, and one that
+#' serves few stops early if none is significant. Where there are over 100 nulls, the rarely used
+#' ones are followed down to 0.001 over the number of tests, unless `p_min` is given.
+#'
+#' @section Samples:
+#' If `x`, `y` and `z` name their samples, they are matched by name; names that overlap only in part
+#' are an error. Otherwise, and if the names have nothing in common, they go by position.
+#'
+#' @section Adjustment:
+#' `adj.p.value` is over all tests made, whichever rows come back. When a screen of more than 65,536
+#' pairs drops rows, it is within 1% of [p.adjust()] on the full table, and never below it.
+#'
+#' `"maxT"` gives Westfall and Young's step-down p-values from `B` permutations that all features
+#' share. It controls the family-wise error within each `y` feature: with `pairs`, a gene's smallest
+#' `adj.p.value` is its gene-level p-value. It needs a `y` or `pairs`, and no continuous `z`.
+#'
+#' @inheritSection rdc Data
+#' @param x The features: a matrix or data frame with samples in rows, a sparse `Matrix`, a
+#'   `DelayedMatrix`, or an `ExpressionSet` or `SummarizedExperiment`, which have features in rows.
+#'   Sparse and on-disk data are read block by block.
+#' @param y A vector or factor, for a row per feature of `x`; more features, in any of the forms of
+#'   `x`, for all pairs between the two; or `NULL`, for each pair within `x`. With a Bioconductor
+#'   `x`, a character vector can name columns of its sample sheet.
+#' @param z A vector, factor, matrix or data frame to condition on (see [conditioning]), names in
+#'   the sample sheet, or `NULL`.
+#' @param method A string; see [dep_test()].
+#' @param ... Options, by exact name:
+#'   * the measure's own, and `B`, `tail`, `p_min`, `threads` and `detrend`, as in [dep_test()].
+#'   * `features`: `"rows"` if matrices and data frames have features in rows. Two strings, such as
+#'     `c("rows", "columns")`, set `x` and `y` apart.
+#'   * `assay`: a string or number that picks a container's assay; or two, for `x` and `y`.
+#'   * `BPPARAM`: a BiocParallel back end to spread the work over. The result is identical to a
+#'     local run's.
+#' @param pairs A matrix or data frame with two columns of feature names or indices, such as from
+#'   [cis_pairs()], to test those pairs alone; or `NULL`.
+#' @param adjust A string: one of [p.adjust.methods], or `"maxT"`.
+#' @param max_p A number: return only rows with an unadjusted p-value up to this.
+#' @param top A whole number: return at most this many rows.
+#' @return A data frame of class `dep_screen`, sorted by `p.value` and then by strength.
+#'   * `x`, `y`: the features' names. If some are repeated or missing, `x.index` and `y.index` follow.
+#'   * `n`, `statistic`, `estimate`, `p.value`, `p.error`, `p.type`: as in [dep_test()].
+#'   * `spearman`: the rank correlation, for direction; `NA` for an unordered factor.
+#'   * `resolution`: for the multiscale test, such as `"2x1"` for 2 functions of `x` by 1 of `y`.
+#'   * `adj.p.value`: see Adjustment.
+#'   * `status`: `"ok"`, or why a feature could not be tested. Against a phenotype such a feature
+#'     keeps its row, last; among pairs it is counted in a message.
+#'
+#'   A container's feature annotation follows these.
+#' @examples
+#' set.seed(1)
+#' genes <- all_leukemia$expression
+#' patients <- all_leukemia$samples
+#' head(dep_screen(genes, patients$lineage))
+#'
+#' # Within lineage, so that the B/T split does not explain every hit
+#' dep_screen(genes[, 1:300], z = patients$lineage, method = "rdc", top = 5)
+#' @export
+dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "rdc", "chs"), ...,
+                       pairs = NULL, adjust = "BH", max_p = 1, top = Inf) {
+  options <- list(...)
+  study <- as_study(list(x = x, y = y, z = z), options, short_label(substitute(y)))
+  scheme <- scheme_of(study$z)
+  measure <- measure_options(resolve_method(method, scheme), options, screen_option_names)
+  selection <- selection_options(adjust, max_p, top)
+  if (selection$adjust == "maxT" && is.null(y) && is.null(pairs)) {
+    abort("`adjust = \"maxT\"` needs a `y` or `pairs`.")
+  }
+  if (is.null(y) && is.null(pairs) && study$features$x$count < 2) {
+    abort("`x` must have at least 2 features when there is no `y`, not 1.")
+  }
+  pairs <- pair_indices(pairs, study$features$x, study$features$y %||% study$features$x)
+  settings <- list(measure = draw_weights(measure))
+  settings$null <- null_options(options)
+  found <- run_screen("screen", c(selection, list(pairs = pairs)), study_loader(study, settings), measure$custom, options)
+
+  about <- c(
+    list(method = measure$method, parameter = measure_parameters(measure)), selection, settings$null[c("B", "tail")],
+    list(scheme = scheme$name, strata = scheme$strata, exact = scheme$name != "matched"),
+    list(tests = found$tests, skipped = found$untestable)
+  )
+  screen <- screen_table(found, study, about)
+  warn_if_too_coarse(screen, about)
+  screen
+}
+
+screen_option_names <- c("B", "tail", "p_min", "detrend", "threads", "features", "assay", "BPPARAM")
+
+#' Check which rows a screen is to return
+#' @inheritParams dep_screen
+#' @noRd
+selection_options <- function(adjust, max_p, top) {
+  list(
+    adjust = check_choice(adjust, "adjust", c(stats::p.adjust.methods, "maxT")),
+    max_p = check_number(max_p, "max_p", 1e-300, 1),
+    top = check_number(top, "top", 1, Inf, whole = TRUE)
+  )
+}
+
+#' Warn if nothing is significant because `B` permutations cannot show it
+#' @param screen A screen's table.
+#' @param about A list with the screen's `B`, `tail`, `adjust` and number of `tests`.
+#' @noRd
+warn_if_too_coarse <- function(screen, about) {
+  level <- 0.05
+  factor <- switch(about$adjust,
+    none = ,
+    maxT = 1,
+    BY = about$tests * (digamma(about$tests + 1) - digamma(1)),
+    about$tests
+  )
+  needed <- ceiling(factor / level) - 1
+  is_exact <- nrow(screen) > 0 && !"sampled" %in% screen$p.type
+  if (!about$tail && about$B < needed && !is_exact && !any(screen$adj.p.value <= level, na.rm = TRUE)) {
+    warn(
+      "`B` = ", counted(about$B), " is too small for a lone hit among ", counted(about$tests, "test"),
+      " to pass the adjustment at 5%. Set `B = ", format(needed, scientific = FALSE), "` or more, or `tail = TRUE`."
+    )
+  }
+}

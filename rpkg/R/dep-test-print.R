@@ -1,0 +1,58 @@
+#' Print a test
+#'
+#' Tiny p-values are shown in full, and a floor as `<`. One more line says how the p-value was got.
+#'
+#' @param x A result of [dep_test()].
+#' @param digits A whole number of significant digits.
+#' @param ... Ignored.
+#' @return `x`, invisibly.
+#' @examples
+#' print(dep_test(cars$speed, cars$dist), digits = 3)
+#' @export
+print.dep_test <- function(x, digits = 4, ...) {
+  values <- c(x$statistic, x$parameter)
+  values <- paste(names(values), "=", vapply(values, format, "", digits = digits))
+  relation <- if (identical(x$p.type, "floor")) "<" else "="
+  p_value <- paste("p-value", relation, format(x$p.value, digits = if (identical(x$p.type, "exact")) digits else min(digits, 3)))
+  writeLines(c(
+    "", paste0("\t", x$method), "",
+    paste0("data:  ", x$data.name),
+    paste(c(values, paste("n =", x$n), p_value), collapse = ", "),
+    if (!is.na(x$p.value)) {
+      c(
+        paste("canonical correlation:", format(unname(x$estimate), digits = digits)),
+        if (!is.null(x$resolution)) paste0("resolution: ", counted(x$resolution[1], "function"), " of x by ", x$resolution[2], " of y"),
+        paste("p-value:", describe_precision(x)),
+        paste("permuted:", describe_scheme(x$scheme, x$strata))
+      )
+    },
+    ""
+  ))
+  invisible(x)
+}
+
+#' How a test's p-value was got, and how precise it is
+#' @param test A result of [dep_test()].
+#' @noRd
+describe_precision <- function(test) {
+  error <- paste0("; standard error of log2(p) ", format(test$p.error, digits = 2))
+  is_least <- test$p.value <= 1 / (test$B + 1)
+  switch(test$p.type,
+    exact = paste("exact, from all", counted(test$B, "possible table")),
+    sampled = paste0("sampled from ", counted(test$B, "permutation"), if (is_least) ", and the least they can show" else error),
+    tail = paste0("tail estimate by multilevel splitting", error),
+    floor = "a floor; the tail was followed no further (see `p_min`)"
+  )
+}
+
+#' Which samples were exchanged, and whether that null is exact
+#' @param scheme A string: `"free"`, `"strata"` or `"matched"`.
+#' @param strata A whole number.
+#' @noRd
+describe_scheme <- function(scheme, strata) {
+  switch(scheme,
+    free = "all samples (exact null)",
+    strata = paste("within", counted(strata), "strata of z (exact null)"),
+    matched = paste0("within blocks matched on z", if (strata > 1) paste(", in", counted(strata), "strata"), " (approximate null)")
+  )
+}

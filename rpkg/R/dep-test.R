@@ -1,0 +1,219 @@
+#' Test for dependence of any shape
+#'
+#' A permutation test of whether `x` and `y` are independent, given `z` if there is one.
+#' `rdc_test()`, `chs_test()` and `chs_cond_test()` are `dep_test()` with `method` set.
+#' `chs_joint_test()` tests whether several variables are jointly independent.
+#'
+#' @section Methods:
+#' * `"multiscale"` tries several resolutions, from a rank correlation to 16 functions of the ranks,
+#'   and its null pays for the choice. It loses little to Spearman's test on monotone signals and
+#'   finds the others too. It is deterministic and symmetric. `resolution` says how many functions
+#'   of `x` and of `y` won: 1 is a trend, 2 a U shape, more is finer structure.
+#' * `"rdc"` tests [rdc()]. Under one seed, the statistic equals it.
+#' * `"chs"` tests [chs()], with `eps = 0.01` unless it is given, because the coefficient's default
+#'   makes a weak test. Given the same `eps`, the statistic equals it.
+#' * `"auto"` is `"chs"` if `z` has a continuous column, and otherwise `"multiscale"`.
+#'
+#' `chs_joint_test()` tests each variable against all later ones, and combines those p-values,
+#' which are independent under the null, by Fisher's method.
+#'
+#' @section P-values:
+#' `p.type` says how the p-value was got, and `p.error` is the standard error of its base-2
+#' logarithm: with 0.5, two runs in three are within a factor of 1.4 of the truth.
+#' * `"exact"`: the data's margins allow at most `B` contingency tables, and all were listed.
+#' * `"sampled"`: (1 + b) / (1 + B), where b of `B` random permutations reached the statistic.
+#' * `"tail"`: too few did, so multilevel splitting followed the null's tail to the statistic.
+#' * `"floor"`: the statistic lies beyond `p_min`, and the p-value is at most the one given.
+#'
+#' @inheritSection rdc Data
+#' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows. Rows with a
+#'   missing value are left out. Or `x` is a formula, `y ~ x` or `y ~ x | z`, in which `+` joins
+#'   columns into one variable and `.` stands for all other columns of `data`.
+#' @param z The same, to condition on, or `NULL`. See [conditioning].
+#' @param method A string; see Methods.
+#' @param ... Options, by exact name: the measure's own (see [rdc()] and [chs()]); `p_min`, a number
+#'   that says how far to follow the tail (1e-30); `threads`, a whole number (see [rankdep]); and
+#'   `detrend`, a flag (see [conditioning]). The named tests also pass on `z`, `B` and `tail`.
+#' @param B A whole number: how many random permutations to draw.
+#' @param tail A flag: whether to follow the tail below what `B` permutations can show.
+#' @param data A data frame, list or environment with the formula's variables.
+#' @param subset An expression, evaluated in `data`, that gives the rows to use.
+#' @param vars A list of variables, or a data frame or matrix with one in each column.
+#' @return A list of class `c("dep_test", "htest")`. Beside `statistic`, `parameter` and `p.value`:
+#'   * `estimate`: an effect size from 0 to 1, the largest canonical correlation of the functions used.
+#'   * `n`: the number of complete rows.
+#'   * `p.type`, `p.error`: see P-values. `B` is the number of permutations or tables.
+#'   * `resolution`: for the multiscale test, see Methods.
+#'   * `scheme`: `"free"`, `"strata"` or `"matched"`; `exact` says whether its null is exact.
+#'   * `null`, `points`: up to 999 values of the null and 2,000 of the data, for plots.
+#'
+#'   Data that cannot be tested, such as a constant, give `NA` with a warning.
+#' @seealso [dep_screen()] for many tests at once.
+#' @examples
+#' set.seed(1)
+#' x <- runif(100, -1, 1)
+#' dep_test(x, x^2 + rnorm(100, sd = 0.2))
+#'
+#' dep_test(Sepal.Width ~ Petal.Length | Species, data = iris)
+#' rdc_test(iris[, 1:2], iris$Species, B = 999, tail = FALSE)
+#' chs_joint_test(mtcars[, c("mpg", "wt", "qsec")])
+#' @export
+dep_test <- function(x, ...) {
+  UseMethod("dep_test")
+}
+
+#' @rdname dep_test
+#' @export
+dep_test.default <- function(x, y, z = NULL, method = c("auto", "multiscale", "rdc", "chs"), ...,
+                             B = 9999, tail = TRUE) { # nolint: object_name_linter.
+  labels <- list(substitute(x), substitute(y), substitute(z))
+  test_pair(x, y, z, method, list(..., B = B, tail = tail), labels)
+}
+
+#' @rdname dep_test
+#' @export
+dep_test.formula <- function(x, data = NULL, ..., subset) {
+  sides <- formula_variables(x, data, if (!missing(subset)) substitute(subset))
+  options <- list(...)
+  method <- options[["method"]] %||% "auto"
+  options[["method"]] <- NULL
+  test_pair(sides$x, sides$y, sides$z, method, options, sides$labels)
+}
+
+#' @rdname dep_test
+#' @export
+rdc_test <- function(x, y, ...) {
+  test_preset(x, y, "rdc", list(...), match.call())
+}
+
+#' @rdname dep_test
+#' @export
+chs_test <- function(x, y, ...) {
+  test_preset(x, y, "chs", list(...), match.call())
+}
+
+#' @rdname dep_test
+#' @export
+chs_cond_test <- function(x, y, z, ...) {
+  test_preset(x, y, "chs", list(z = z, ...), match.call())
+}
+
+#' @rdname dep_test
+#' @export
+chs_joint_test <- function(vars, z = NULL, ...) {
+  labels <- list(substitute(vars), NULL, substitute(z))
+  run_test("joint_test", as_variable_list(vars), z, "chs", list(...), labels)
+}
+
+#' A test with its method set, which takes `z` among its options
+#' @param call The user's matched call.
+#' @inheritParams test_pair
+#' @noRd
+test_preset <- function(x, y, method, options, call) {
+  z <- options[["z"]]
+  options[["z"]] <- NULL
+  test_pair(x, y, z, method, options, list(call[["x"]], call[["y"]], call[["z"]]))
+}
+
+#' Test two variables as the user gave them
+#' @inheritParams dep_test
+#' @param options A list: the user's `...`, with `B` and `tail`.
+#' @param labels A list of the expressions given as `x`, `y` and `z`.
+#' @noRd
+test_pair <- function(x, y, z, method, options, labels) {
+  if (inherits(x, "formula")) {
+    abort("`x` must be data here. For a formula, call `dep_test()` with `method = \"", method[1], "\"`.")
+  }
+  if (missing(y)) {
+    abort("`y` is missing. To test the columns of `x` in pairs, use `dep_screen()`.")
+  }
+  run_test("test", list(x = as_variable(x, "x"), y = as_variable(y, "y")), z, method, options, labels)
+}
+
+#' Run a test on complete rows
+#' @param task A string: `"test"` or `"joint_test"`.
+#' @param variables A named list of variables from [as_variable()].
+#' @inheritParams test_pair
+#' @noRd
+run_test <- function(task, variables, z, method, options, labels) {
+  variables$z <- if (!is.null(z)) as_variable(z, "z")
+  incomplete <- incomplete_rows(variables)
+  if (!is.null(incomplete)) {
+    variables <- lapply(variables, take_rows, !incomplete)
+  }
+  z <- variables[["z"]]
+  scheme <- scheme_of(z)
+  measure <- measure_options(resolve_method(method, scheme), options, c(null_option_names, "threads"))
+  check_finite(variables, measure)
+  measure <- draw_weights(measure, projected_columns(variables[[1]]), projected_columns(variables[[2]]))
+  arguments <- if (task == "test") variables else list(vars = variables[names(variables) != "z"], z = z)
+  arguments <- c(arguments, list(measure = measure, null = null_options(options)))
+  n <- sample_count(variables[[1]])
+  is_quick <- measure$method != "chs" && n * max(arguments$null$B, 1e4) < 3e6 && sum(lengths(variables)) < 4
+  result <- run_engine(task, arguments, options[["threads"]], is_quick)
+
+  if (inherits(result, "untestable")) {
+    warn_untestable(result, variables)
+    result <- list(statistic = NA_real_, estimate = NA_real_, p.value = NA_real_, p.error = NA_real_)
+  } else if (scheme$name == "strata" && result$informative < n) {
+    inform(
+      counted(result$informative), " of ", counted(n, "sample"), " are informative: ",
+      "the others lie in strata of `z` where a variable is constant."
+    )
+  }
+  new_dep_test(result, variables, measure, scheme, labels, is_joint = task == "joint_test")
+}
+
+#' Assemble a test's result
+#' @param result A list from the engine.
+#' @param measure A list from [measure_options()].
+#' @param scheme A list from [scheme_of()].
+#' @param is_joint A flag.
+#' @inheritParams run_test
+#' @noRd
+new_dep_test <- function(result, variables, measure, scheme, labels, is_joint) {
+  labels <- lapply(labels, short_label)
+  given <- if (!is.null(variables[["z"]])) paste(" given", labels[[3]])
+  name <- c(multiscale = "score", rdc = "RDC", chs = if (isFALSE(measure$copula)) "NHS" else "CHS")[[measure$method]]
+  title <- if (measure$method == "multiscale") "Multiscale" else name
+  kind <- paste0(if (scheme$name != "free") "conditional ", if (is_joint) "joint ", "independence")
+  test <- list(
+    statistic = stats::setNames(result$statistic, name),
+    parameter = measure_parameters(measure),
+    p.value = result$p.value,
+    estimate = c(`canonical correlation` = result$estimate),
+    method = paste(title, "permutation test of", kind),
+    data.name = paste0(labels[[1]], if (!is_joint) paste(" and", labels[[2]]), given),
+    n = sample_count(variables[[1]]),
+    p.error = result$p.error,
+    p.type = p_types[result$p.type %||% NA_integer_],
+    B = result$outcomes %||% 0,
+    resolution = if (!is.null(result$resolution)) stats::setNames(result$resolution, c("x", "y")),
+    scheme = scheme$name,
+    strata = scheme$strata,
+    exact = scheme$name != "matched",
+    null = result$null %||% numeric(),
+    points = plotted_pair(variables, if (is_joint) names(variables) else unlist(labels))
+  )
+  structure(test, class = c("dep_test", "htest"))
+}
+
+#' The first column of the first two variables, named for a plot's axes
+#' @inheritParams run_test
+#' @param labels A character vector: the variables' names.
+#' @noRd
+plotted_pair <- function(variables, labels) {
+  axis <- function(j) {
+    if (length(variables[[j]]) == 1) labels[j] else paste0(labels[j], " (first column)")
+  }
+  points <- lapply(variables[1:2], function(variable) plotted_values(variable[[1]]))
+  stats::setNames(points, c(axis(1), axis(2)))
+}
+
+#' An argument's expression as one line of text
+#' @param expression A symbol, call or value.
+#' @noRd
+short_label <- function(expression) {
+  lines <- deparse(expression, width.cutoff = 60, nlines = 2)
+  if (length(lines) > 1) paste(trimws(lines[1]), "...") else lines
+}

@@ -1,0 +1,129 @@
+p_types <- c("exact", "sampled", "tail", "floor")
+untestable_reasons <- c("constant", "constant y", "too few samples")
+
+process <- new.env(parent = emptyenv())
+
+#' Note what [default_threads()] needs to know about this process
+#' @param libname,pkgname Strings, unused.
+#' @noRd
+.onLoad <- function(libname, pkgname) { # nolint: object_name_linter.
+  is_forked <- isNamespaceLoaded("parallel") && isTRUE(get0("isChild", asNamespace("parallel"), ifnotfound = c)())
+  is_worker <- is_forked || any(grepl("RSOCK", commandArgs(), fixed = TRUE))
+  is_checked <- any(nzchar(Sys.getenv(c("_R_CHECK_LIMIT_CORES_", "_R_CHECK_PACKAGE_NAME_"))))
+  process$id <- Sys.getpid()
+  process$threads <- if (is_worker) 1L else min(.Call(wrap__available_threads), if (is_checked) 2L)
+}
+
+#' The number of threads to use
+#' @param threads What the user gave as `threads`, or `NULL`.
+#' @noRd
+thread_count <- function(threads = NULL) {
+  threads <- threads %||% getOption("rankdep.threads")
+  if (is.null(threads)) {
+    return(if (Sys.getpid() == process$id) process$threads else 1L)
+  }
+  as.integer(check_number(threads, "threads", 1, 1024, whole = TRUE))
+}
+
+#' Unwrap the engine's reply
+#'
+#' Data that define no answer give a list of class `untestable`; any other failure is an error.
+#' @param reply A list of `value` or `failure`.
+#' @noRd
+value_of <- function(reply) {
+  failure <- reply$failure
+  if (is.null(failure)) {
+    return(reply$value)
+  }
+  if (failure$kind != "untestable") {
+    abort(failure$message, kind = failure$kind)
+  }
+  structure(list(reason = untestable_reasons[failure$reason]), class = "untestable")
+}
+
+#' Run one of the engine's tasks
+#' @param task A string: the task's name.
+#' @param arguments A named list.
+#' @param threads What the user gave as `threads`, or `NULL`.
+#' @param is_quick A flag: whether the task is too short to need interrupting.
+#' @param prepare A function to call first on a function that acts on the session, or `NULL`.
+#' @param label A string for the progress bar, or `NULL` for none.
+#' @param custom The user's `f`, or `NULL`.
+#' @noRd
+run_engine <- function(task, arguments, threads = NULL, is_quick = FALSE, prepare = NULL,
+                       label = NULL, custom = arguments$measure$custom) {
+  if (is_quick && is.null(custom)) {
+    return(value_of(.Call(wrap__run_now, task, arguments, thread_count(threads))))
+  }
+  session <- .Call(wrap__open_session, thread_count(threads))
+  act <- function(action, arguments = list()) value_of(.Call(wrap__act, session, action, arguments))
+  on.exit(act("close"))
+  if (!is.null(prepare)) {
+    prepare(act)
+  }
+  act(task, arguments)
+  await(act, label, custom)
+}
+
+#' Wait for a session's task, showing progress and applying the user's `f` for it
+#' @param act A function that acts on the session.
+#' @inheritParams run_engine
+#' @noRd
+await <- function(act, label, custom) {
+  bar <- NULL
+  repeat {
+    news <- act("poll")
+    if (inherits(news, "untestable")) {
+      return(news)
+    }
+    if (names(news) == "done") {
+      return(news$done)
+    }
+    if (names(news) == "apply") {
+      act("answer", list(features = apply_custom(custom, news$apply)))
+    } else if (!is.null(label)) {
+      bar <- bar %||% cli::cli_progress_bar(label, total = 1000, auto_terminate = FALSE)
+      cli::cli_progress_update(set = floor(1000 * news$progress), id = bar)
+    }
+    # R looks for an interrupt here.
+    Sys.sleep(0)
+  }
+}
+
+#' Apply the user's `f`, and shape its result as a double matrix
+#' @param f A function.
+#' @param projections A double matrix.
+#' @noRd
+apply_custom <- function(f, projections) {
+  features <- f(projections)
+  if (is.data.frame(features)) {
+    features <- as.matrix(features)
+  }
+  if (!is.numeric(features) && !is.logical(features)) {
+    abort("`f` must return numbers, not ", describe(features), ".")
+  }
+  rows <- if (is.matrix(features)) nrow(features) else nrow(projections)
+  if (length(features) == 0 || length(features) %% rows != 0) {
+    abort("`f` must return a value for each element of its matrix, not ", describe(features), ".")
+  }
+  matrix(as.double(features), rows)
+}
+
+#' Warn that the data define no answer
+#' @param untestable A list of class `untestable`.
+#' @param variables A named list of variables from [as_variable()].
+#' @noRd
+warn_untestable <- function(untestable, variables) {
+  n <- sample_count(variables[[1]])
+  if (untestable$reason == "too few samples") {
+    overlap <- " The ranks of RDC's two feature sets add up to n or more, which forces a value of 1."
+    return(warn("The result is NA: too few samples (", n, " complete).", if (n > 1) overlap))
+  }
+  constant <- Position(is_constant, variables)
+  if (is.na(constant) || names(variables)[constant] == "z") {
+    name <- if (untestable$reason == "constant") 1 else 2
+    cause <- if (is.null(variables$z)) "to this `f` or `sigma`" else "given `z`, so no sample is informative"
+    return(warn("The result is NA: `", names(variables)[name], "` is constant ", cause, "."))
+  }
+  warn("The result is NA: `", names(variables)[constant], "` is constant.")
+}

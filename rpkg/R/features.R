@@ -1,0 +1,154 @@
+# Screens see every container as one list:
+#   data         a matrix of any class, or a list of columns as from as_columns()
+#   in_rows      whether a matrix has its features in rows
+#   count, names the features
+#   samples, sample_names
+#   sheet, annotation   data frames about the samples and the features, or NULL
+
+#' Turn any container of features into that one form, without reading its values
+#' @param x A vector, matrix, data frame, sparse or delayed matrix, `ExpressionSet` or `SummarizedExperiment`.
+#' @param name A string: the argument's name.
+#' @param in_rows A flag: whether a matrix or data frame has its features in rows.
+#' @param assay A string or number that picks a container's assay, or `NULL` for the first.
+#' @param label A string: the feature's name if `x` is a vector.
+#' @noRd
+as_features <- function(x, name, in_rows = FALSE, assay = NULL, label = name) {
+  if (inherits(x, "SummarizedExperiment")) {
+    assay <- choose_assay(assay, SummarizedExperiment::assayNames(x), length(SummarizedExperiment::assays(x)))
+    about <- list(sheet = SummarizedExperiment::colData(x), annotation = SummarizedExperiment::rowData(x))
+    about <- lapply(about, flat_columns)
+    return(c(matrix_features(SummarizedExperiment::assay(x, assay), name, TRUE), about))
+  }
+  if (inherits(x, "eSet")) {
+    assays <- Biobase::assayDataElementNames(x)
+    assays <- assays[order(assays != "exprs")]
+    values <- Biobase::assayDataElement(x, assays[choose_assay(assay, assays, length(assays))])
+    return(c(matrix_features(values, name, TRUE), list(sheet = Biobase::pData(x), annotation = Biobase::fData(x))))
+  }
+  if (length(dim(x)) != 2) {
+    return(column_features(as_columns(x, name), label, if (is.atomic(x)) names(x)))
+  }
+  if (is.data.frame(x) || inherits(x, "DataFrame")) frame_features(x, name, in_rows) else matrix_features(x, name, in_rows)
+}
+
+#' The index of the chosen assay
+#' @inheritParams as_features
+#' @param names A character vector of the assays' names, or `NULL`.
+#' @param count A whole number: how many there are.
+#' @noRd
+choose_assay <- function(assay, names, count) {
+  if (is.character(assay) && length(names)) {
+    return(match(check_choice(assay, "assay", names), names))
+  }
+  check_number(assay %||% 1, "assay", 1, count, whole = TRUE)
+}
+
+#' The plain columns of a Bioconductor `DataFrame`, as a data frame
+#' @param frame A `DataFrame`.
+#' @noRd
+flat_columns <- function(frame) {
+  is_plain <- function(column) is.atomic(column) && is.null(dim(column))
+  list2DF(Filter(is_plain, as.list(frame)), nrow(frame))
+}
+
+#' Features from checked columns
+#' @param columns A list as from [as_columns()].
+#' @param names,sample_names Character vectors, or `NULL`.
+#' @noRd
+column_features <- function(columns, names, sample_names) {
+  list(
+    data = unname(columns), in_rows = FALSE, count = length(columns), names = names,
+    samples = if (length(columns)) sample_count(columns) else 0, sample_names = sample_names
+  )
+}
+
+#' Features from a data frame
+#' @inheritParams as_features
+#' @noRd
+frame_features <- function(x, name, in_rows) {
+  row_names <- if (!is.data.frame(x) || .row_names_info(x) > 0) rownames(x)
+  if (ncol(x) > 2 && names(x)[1] %in% c("X", "V1", "...1") && identical(x[[1]], seq_len(nrow(x)))) {
+    abort(
+      "Column ", quoted(names(x)[1]), " of `", name, "` looks like an ID column: it holds the row numbers. ",
+      "Remove it, or read the file with `row.names = 1`."
+    )
+  }
+  columns <- as_columns(x, name)
+  if (!in_rows) {
+    return(column_features(columns, names(columns), row_names))
+  }
+  text <- Position(is.integer, columns)
+  if (!is.na(text)) {
+    abort("Column ", quoted(names(columns)[text]), " of `", name, "` must hold numbers, with `features = \"rows\"`. Remove it.")
+  }
+  values <- matrix(as.double(unlist(columns, use.names = FALSE)), nrow(x), dimnames = list(row_names, names(columns)))
+  matrix_features(values, name, TRUE)
+}
+
+#' Features from a dense, sparse or delayed matrix
+#' @inheritParams as_features
+#' @noRd
+matrix_features <- function(x, name, in_rows) {
+  if (inherits(x, "sparseMatrix") && in_rows) {
+    # Only columns can be cut from it cheaply.
+    x <- Matrix::t(x)
+    in_rows <- FALSE
+  }
+  if (!isS4(x) && !is.numeric(x) && !is.logical(x)) {
+    x <- if (in_rows) t(x) else x
+    return(column_features(as_columns(x, name), colnames(x), rownames(x)))
+  }
+  along <- if (in_rows) 1:2 else 2:1
+  list(
+    data = x, in_rows = in_rows, count = dim(x)[along[1]], names = dimnames(x)[[along[1]]],
+    samples = dim(x)[along[2]], sample_names = dimnames(x)[[along[2]]]
+  )
+}
+
+#' Read some features on some samples, as the engine takes them
+#' @param features A list from [as_features()].
+#' @param which,rows Integer vectors of features and of samples.
+#' @return A list of `columns`, or of a double `matrix` and `in_rows`.
+#' @noRd
+read_features <- function(features, which, rows) {
+  data <- features$data
+  if (is.list(data)) {
+    return(list(columns = if (identical(rows, seq_len(features$samples))) data[which] else take_rows(data[which], rows)))
+  }
+  if (!identical(which, seq_len(features$count)) || !identical(rows, seq_len(features$samples))) {
+    data <- if (features$in_rows) data[which, rows, drop = FALSE] else data[rows, which, drop = FALSE]
+  }
+  data <- as.matrix(data)
+  if (!is.numeric(data) && !is.logical(data)) {
+    abort("The features must be numbers, not of type ", typeof(data), ".")
+  }
+  list(matrix = if (is.double(data) && !is.object(data)) data else array(as.double(data), dim(data)), in_rows = features$in_rows)
+}
+
+#' Read some features as a list of columns
+#' @inheritParams read_features
+#' @noRd
+read_columns <- function(features, which, rows) {
+  block <- read_features(features, which, rows)
+  block$columns %||% lapply(seq_along(which), function(j) unname(if (block$in_rows) block$matrix[j, ] else block$matrix[, j]))
+}
+
+#' Hand features to the engine block by block, so that no large matrix is ever dense or copied whole
+#' @param act A function that acts on the engine's session.
+#' @param side A string: `"x"` or `"y"`.
+#' @inheritParams read_features
+#' @noRd
+add_features <- function(act, side, features, rows) {
+  size <- max(1, 2^21 %/% max(1, length(rows)))
+  for (first in seq(1, features$count, by = size)) {
+    act("add_features", c(list(side = side), read_features(features, first:min(first + size - 1, features$count), rows)))
+    Sys.sleep(0)
+  }
+}
+
+#' The names of some features as given, or their numbers if there are none
+#' @inheritParams read_features
+#' @noRd
+feature_names <- function(features, which = seq_len(features$count)) {
+  (features$names %||% as.character(seq_len(features$count)))[which]
+}

@@ -1,0 +1,118 @@
+measure_option_names <- list(
+  multiscale = character(),
+  rdc = c("k", "s", "f"),
+  chs = c("eps", "sigma", "kernel", "copula", "max_rank")
+)
+
+null_option_names <- c("B", "tail", "p_min", "detrend")
+
+#' Check a measure's options, and fill in the defaults of tests and screens
+#' @param method A string: one of `names(measure_option_names)`.
+#' @param options A list: the user's `...`.
+#' @param others A character vector: the other names that `options` may have.
+#' @param eps A number: the default `eps`.
+#' @noRd
+measure_options <- function(method, options, others = character(), eps = 1e-2) {
+  hint <- function(name) {
+    owner <- names(Filter(function(names) name %in% names, measure_option_names))
+    if (length(owner)) paste0("It belongs to `method = \"", owner, "\"`, not to \"", method, "\".")
+  }
+  check_option_names(options, c(measure_option_names[[method]], others), hint)
+  own <- options[names(options) %in% measure_option_names[[method]]]
+  switch(method,
+    multiscale = list(method = method),
+    rdc = do.call(rdc_options, own, quote = TRUE),
+    chs = do.call(chs_options, c(own, if (!"eps" %in% names(own)) list(eps = eps)), quote = TRUE)
+  )
+}
+
+#' Check RDC's options
+#' @inheritParams rdc
+#' @noRd
+rdc_options <- function(k = 20, s = 1 / 6, f = sin) {
+  if (!is.function(f)) {
+    abort("`f` must be a function, not ", describe(f), ".")
+  }
+  activation <- if (identical(f, sin)) "sin" else if (identical(f, cos)) "cos" else "custom"
+  list(
+    method = "rdc",
+    k = check_number(k, "k", 1, 10000, whole = TRUE),
+    s = check_number(s, "s", -1e9, 1e9),
+    activation = activation,
+    custom = if (activation == "custom") f
+  )
+}
+
+#' Check CHS's options
+#' @inheritParams chs
+#' @noRd
+chs_options <- function(eps, sigma = NULL, kernel = "gaussian", copula = TRUE, max_rank = NULL) {
+  list(
+    method = "chs",
+    eps = check_number(eps, "eps", 1e-12, 1e6),
+    sigma = if (!is.null(sigma)) check_number(sigma, "sigma", 1e-300, 1e300),
+    kernel = check_choice(kernel, "kernel", c("gaussian", "laplace")),
+    copula = check_flag(copula, "copula"),
+    max_rank = if (!is.null(max_rank)) check_number(max_rank, "max_rank", 1, Inf, whole = TRUE)
+  )
+}
+
+#' Draw RDC's weights from R's generator: x's, then y's, as the original does
+#' @param measure A list from [measure_options()]. Other measures draw nothing.
+#' @param x_inputs,y_inputs Whole numbers: how many columns each side projects.
+#' @noRd
+draw_weights <- function(measure, x_inputs = 1, y_inputs = 1) {
+  if (measure$method != "rdc") {
+    return(measure)
+  }
+  if (max(x_inputs, y_inputs) > measure$k) {
+    warn(
+      "`", if (x_inputs > measure$k) "x" else "y", "` has more columns than `k` = ", measure$k,
+      " random features can span, so some dependence cannot be seen. Raise `k`."
+    )
+  }
+  measure$x_weights <- rnorm((x_inputs + 1) * measure$k)
+  measure$y_weights <- rnorm((y_inputs + 1) * measure$k)
+  measure
+}
+
+#' Check the options of a null distribution, and draw the engine's seed
+#' @param options A list that may hold any of `null_option_names`.
+#' @importFrom stats rnorm runif
+#' @noRd
+null_options <- function(options) {
+  p_min <- options[["p_min"]]
+  list(
+    B = check_number(options[["B"]] %||% 9999, "B", 1, 1e8, whole = TRUE),
+    tail = check_flag(options[["tail"]] %||% TRUE, "tail"),
+    p_min = if (!is.null(p_min)) check_number(p_min, "p_min", 1e-300, 0.5),
+    detrend = check_flag(options[["detrend"]] %||% TRUE, "detrend"),
+    seed = sum(floor(runif(2) * 2^26) * c(2^26, 1))
+  )
+}
+
+#' Settle `method = "auto"`, which depends on the kind of `z`
+#' @param method What the user gave as `method`.
+#' @param scheme A list from [scheme_of()].
+#' @noRd
+resolve_method <- function(method, scheme) {
+  method <- check_choice(method, "method", c("auto", "multiscale", "rdc", "chs"))
+  if (method != "auto") method else if (scheme$name == "matched") "chs" else "multiscale"
+}
+
+#' Which samples a test given `z` exchanges: a list of the scheme's `name` and its `strata`
+#' @param z A variable from [as_variable()] without missing values, or `NULL`.
+#' @noRd
+scheme_of <- function(z) {
+  if (is.null(z) || sample_count(z) < 2) {
+    return(list(name = "free", strata = 1))
+  }
+  value_of(.Call(wrap__run_now, "scheme", list(z = z), 1L))
+}
+
+#' A measure's numeric options, to report with its result
+#' @param measure A list from [measure_options()].
+#' @noRd
+measure_parameters <- function(measure) {
+  unlist(measure[c("k", "s", "eps", "sigma", "max_rank")])
+}

@@ -1,0 +1,53 @@
+#' @keywords internal
+#' @section Where to start:
+#' * [dep_test()] tests whether two variables are related, and whether they still are given others.
+#' * [dep_screen()] does so for every gene against a phenotype, or for all pairs of genes.
+#' * [rdc()], [chs()] and [dep_matrix()] measure how strongly.
+#'
+#' @section Threads and seeds:
+#' Tests and screens take `threads`. The default, which coefficients use too, is
+#' `getOption("rankdep.threads")`, else all available cores: 2 under `R CMD check`, and 1 inside a
+#' forked or socket worker. [set.seed()] reproduces every call bit for bit on one kind of
+#' processor, whatever the threads or workers.
+#'
+#' @section Conditions:
+#' Errors have class `rankdep_error`, and one of `rankdep_error_input`, `rankdep_error_limit`,
+#' `rankdep_error_worker` and `rankdep_error_engine`. Warnings have class `rankdep_warning`, and
+#' messages `rankdep_message`.
+#'
+#' @section Limits:
+#' Past these, or past the available memory, a call is refused before the work starts.
+#'
+#' | What | At most |
+#' |---|---|
+#' | Samples | 50 million |
+#' | Columns of one variable | 10,000 |
+#' | Levels of a factor, for RDC and the multiscale test | 2,000 |
+#' | `k` | 10,000 |
+#' | `B` | 100 million |
+#' | Rank of a kernel (see `max_rank`) | 10,000, and 2^28 over the number of distinct rows |
+#' | Rows of a screen's result | 50 million |
+#' @useDynLib rankdep, .registration = TRUE
+"_PACKAGE"
+
+#' Gene expression in acute lymphoblastic leukaemia
+#'
+#' The 2,000 most variable of the 12,625 probes in Bioconductor's ALL data, with its sample sheet:
+#' 128 adults, on Affymetrix HG-U95Av2 arrays, normalised by RMA.
+#'
+#' @format A list of two, with the patients as row names in both.
+#' * `expression`: a numeric matrix of 128 patients by 2,000 probes, on the log2 scale.
+#' * `samples`: a data frame with `lineage` (B or T cell), `stage`, `subtype` (the molecular
+#'   abnormality, or `NEG`), `age`, `sex`, `remission` and `relapse`. Some values are missing.
+#' @source The Bioconductor package ALL 1.40.0, by Xiaochun Li, under the Artistic License 2.0,
+#'   which also covers this extract. The data come from the Ritz Laboratory at the Dana-Farber
+#'   Cancer Institute: Chiaretti, Li, Gentleman, Vitale, Vignetti, Mandelli, Ritz and Foa (2004),
+#'   *Blood* 103(7). `data-raw/all_leukemia.R` in rankdep's sources makes the extract.
+#' @examples
+#' table(all_leukemia$samples$lineage)
+#' boxplot(all_leukemia$expression[, "38319_at"] ~ all_leukemia$samples$lineage)
+#' @docType data
+#' @keywords datasets
+#' @usage all_leukemia
+#' @name all_leukemia
+NULL

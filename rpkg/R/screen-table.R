@@ -1,0 +1,97 @@
+#' Assemble a screen's result
+#'
+#' The attribute `about` holds the settings and counts, and `points`: the data of the top hits.
+#' @param found A list from the engine.
+#' @param study A list from [as_study()].
+#' @param about A list of the screen's settings and counts.
+#' @noRd
+screen_table <- function(found, study, about) {
+  rows <- found$rows
+  rows$p.type <- p_types[rows$p.type]
+  rows$status <- rep("ok", length(rows$x))
+  rows$resolution <- if (about$method == "multiscale") resolution_labels(rows$resolution)
+  sides <- list(x = "x", y = if (is.null(study$features$y)) "x" else "y")
+  about$points <- top_points(rows, study, sides)
+  if (identical(study$features$y$count, 1L)) {
+    rows <- append_skipped(rows, found$skipped, about)
+  } else {
+    inform_skipped(about$skipped)
+  }
+  new_dep_screen(name_rows(rows, lapply(sides, function(side) study$features[[side]])), about)
+}
+
+#' Give a list of columns the class and the attribute of a screen
+#' @param rows A named list of columns.
+#' @inheritParams screen_table
+#' @noRd
+new_dep_screen <- function(rows, about) {
+  structure(list2DF(rows), class = c("dep_screen", "data.frame"), about = about)
+}
+
+#' Say how many pairs could not be tested, if any
+#' @param count A whole number.
+#' @noRd
+inform_skipped <- function(count) {
+  if (count > 0) {
+    inform(counted(count, "pair"), " could not be tested: a feature is constant, or too few samples have both.")
+  }
+}
+
+#' Labels such as "2x1" from the engine's codes
+#' @param codes An integer vector: 10,000 times the functions of x, plus those of y.
+#' @noRd
+resolution_labels <- function(codes) {
+  distinct <- unique(codes)
+  paste0(distinct %/% 10000L, "x", distinct %% 10000L)[match(codes, distinct)]
+}
+
+#' Add rows for the features that could not be tested, where `max_p` and `top` leave room
+#' @inheritParams new_dep_screen
+#' @param skipped A list of their `x`, `n` and `reason`.
+#' @noRd
+append_skipped <- function(rows, skipped, about) {
+  room <- if (about$max_p < 1) 0 else about$top - length(rows$x)
+  skipped <- lapply(skipped, `[`, seq_len(min(length(skipped$x), room)))
+  skipped$y <- rep(1L, length(skipped$x))
+  skipped$status <- replace(untestable_reasons[skipped$reason], skipped$n == 0, "all missing")
+  Map(function(column, name) c(column, skipped[[name]] %||% rep(NA, length(skipped$x))), rows, names(rows))
+}
+
+#' Replace feature indices by names, and add what else identifies the features
+#' @inheritParams new_dep_screen
+#' @param features A list of lists from [as_features()], named by the columns that index them.
+#' @noRd
+name_rows <- function(rows, features) {
+  is_ambiguous <- function(own) anyDuplicated(own$names) > 0 || anyNA(own$names) || !all(nzchar(own$names))
+  indices <- rows[names(features)]
+  rows[names(features)] <- Map(feature_names, features, indices)
+  if (any(vapply(features, is_ambiguous, NA))) {
+    rows[paste0(names(features), ".index")] <- indices
+  }
+  annotated <- Filter(function(own) length(own$annotation) > 0, features)
+  for (side in names(annotated)) {
+    notes <- lapply(annotated[[side]]$annotation, `[`, indices[[side]])
+    needs_prefix <- length(annotated) > 1 | names(notes) %in% names(rows)
+    rows <- c(rows, stats::setNames(notes, ifelse(needs_prefix, paste0(side, ".", names(notes)), names(notes))))
+  }
+  rows
+}
+
+#' For each of the first twelve rows, a named list of its features' values, for plots
+#' @inheritParams new_dep_screen
+#' @inheritParams screen_table
+#' @param sides A named list: for each column of `rows` that indexes features, which of the study's.
+#' @noRd
+top_points <- function(rows, study, sides) {
+  first <- seq_len(min(12, length(rows$x)))
+  if (length(first) == 0) {
+    return(list())
+  }
+  read <- function(column, side) {
+    which <- rows[[column]][first]
+    values <- lapply(read_columns(study$features[[side]], which, study$rows[[side]]), plotted_values)
+    stats::setNames(values, feature_names(study$features[[side]], which))
+  }
+  values <- unname(Map(read, names(sides), sides))
+  lapply(first, function(row) do.call(c, lapply(values, `[`, row)))
+}

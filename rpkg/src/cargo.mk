@@ -1,0 +1,21 @@
+# In a checkout, build the real workspace, and keep target/ outside the package.
+# In a tarball, workspace/ holds a copy of it.
+IN_CHECKOUT = test -L workspace/Cargo.toml && test -f ../../Cargo.toml
+
+$(SHLIB): librankdep_r.a
+
+librankdep_r.a: always
+	export PATH="$$PATH:$$HOME/.cargo/bin" R_HOME="$(R_HOME)"; \
+	command -v cargo > /dev/null || { echo "rankdep needs Rust 1.89 or later: see https://rustup.rs"; exit 1; }; \
+	here="$$PWD"; \
+	if $(IN_CHECKOUT); then cd ../..; else cd workspace; fi; \
+	cargo --version && rustc --version && \
+	cargo build --release --locked --package rankdep-r --target-dir target $(CARGO_TARGET) && \
+	cp target/$(TARGET_FOLDER)release/librankdep_r.a "$$here"/
+
+tidy: $(SHLIB)
+	rm -rf librankdep_r.a workspace/target
+
+always:
+
+.PHONY: all tidy always

@@ -1,0 +1,188 @@
+//! From R's lists, which R has already checked, to the engine's types.
+
+use crate::session::Link;
+use extendr_api::prelude::*;
+use ndarray::{ArrayView2, ShapeBuilder};
+use rankdep::{
+    Activation, Adjust, Chs, Column, Conditioning, Error, Kernel, MISSING, Measure, Pairs, Permutations, Rdc, Result,
+    Selection, TestOptions, Variable, Weights,
+};
+
+unsafe extern "C" {
+    fn REAL_RO(vector: *mut std::ffi::c_void) -> *const f64;
+}
+
+/// A list, with its names if it has any.
+pub struct Arguments(Vec<(&'static str, Robj)>);
+
+pub fn malformed(what: &str) -> Error {
+    Error::Failed(format!("Internal error in rankdep: malformed `{what}`"))
+}
+
+/// Reads through `REAL_RO`, because asking for a writable pointer copies any vector R has wrapped.
+fn doubles(vector: &Robj) -> Option<&[f64]> {
+    if !vector.is_real() {
+        return None;
+    }
+    // SAFETY: a non-empty double vector holds `len` doubles, which R leaves alone while it is protected.
+    Some(if vector.len() == 0 {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(REAL_RO(vector.get().cast()), vector.len()) }
+    })
+}
+
+/// Doubles are numbers, and integers are category codes.
+fn column(values: &Robj) -> Option<Column<'_>> {
+    let code = |&code: &i32| u32::try_from(code).unwrap_or(MISSING);
+    match doubles(values) {
+        Some(numbers) => Some(Column::Numeric(numbers.into())),
+        None => values.as_integer_slice().map(|codes| Column::Categorical(codes.iter().map(code).collect())),
+    }
+}
+
+impl Arguments {
+    pub fn new(list: &Robj) -> Result<Self> {
+        Ok(Self(list.as_list().ok_or_else(|| malformed("arguments"))?.iter().collect()))
+    }
+
+    /// The element called `name`, unless it is absent or NULL.
+    pub fn find(&self, name: &str) -> Option<&Robj> {
+        self.0.iter().find(|(own, value)| *own == name && !value.is_null()).map(|(_, value)| value)
+    }
+
+    fn read<'a, T>(&'a self, name: &str, convert: impl FnOnce(&'a Robj) -> Option<T>) -> Result<T> {
+        self.find(name).and_then(convert).ok_or_else(|| malformed(name))
+    }
+
+    pub fn optional<T>(&self, name: &str, read: impl FnOnce(&Self, &str) -> Result<T>) -> Result<Option<T>> {
+        self.find(name).map(|_| read(self, name)).transpose()
+    }
+
+    pub fn list(&self, name: &str) -> Result<Self> {
+        self.read(name, |list| Self::new(list).ok())
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = &Robj> {
+        self.0.iter().map(|(_, value)| value)
+    }
+
+    pub fn numbers(&self, name: &str) -> Result<&[f64]> {
+        self.read(name, doubles)
+    }
+
+    pub fn number(&self, name: &str) -> Result<f64> {
+        self.read(name, |value| value.as_real().or_else(|| value.as_integer().map(f64::from)))
+    }
+
+    /// Infinity becomes the largest count.
+    pub fn count(&self, name: &str) -> Result<usize> {
+        Ok(self.number(name)? as usize)
+    }
+
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        self.read(name, Robj::as_bool)
+    }
+
+    pub fn text(&self, name: &str) -> Result<&str> {
+        self.read(name, Robj::as_str)
+    }
+
+    pub fn matrix(&self, name: &str) -> Result<ArrayView2<'_, f64>> {
+        self.read(name, |matrix| ArrayView2::from_shape((matrix.nrows(), matrix.ncols()).f(), doubles(matrix)?).ok())
+    }
+
+    pub fn columns(&self) -> Result<Vec<Column<'_>>> {
+        self.items().map(|values| column(values).ok_or_else(|| malformed("columns"))).collect()
+    }
+
+    /// A copy of a list of columns, so that a task can outlive an interrupted call.
+    pub fn into_variable(self) -> Result<Variable<'static>> {
+        let owned = |column: Column<'_>| match column {
+            Column::Numeric(values) => Column::Numeric(values.into_owned().into()),
+            Column::Categorical(codes) => Column::Categorical(codes.into_owned().into()),
+        };
+        Ok(self.columns()?.into_iter().map(owned).collect::<Vec<_>>().into())
+    }
+
+    pub fn variable(&self, name: &str) -> Result<Variable<'static>> {
+        self.list(name)?.into_variable()
+    }
+
+    pub fn variables(&self, name: &str) -> Result<Vec<Variable<'static>>> {
+        self.list(name)?.items().map(|columns| Self::new(columns)?.into_variable()).collect()
+    }
+
+    pub fn rdc(&self, link: Option<&Link>) -> Result<Rdc> {
+        let f = match (self.text("activation")?, link) {
+            ("sin", _) => Activation::Sin,
+            ("cos", _) => Activation::Cos,
+            (_, link) => link.ok_or_else(|| malformed("f"))?.activation(),
+        };
+        let weights = Weights::Given { x: self.numbers("x_weights")?.to_vec(), y: self.numbers("y_weights")?.to_vec() };
+        Ok(Rdc { k: self.count("k")?, s: self.number("s")?, f, weights })
+    }
+
+    pub fn chs(&self) -> Result<Chs> {
+        Ok(Chs {
+            eps: self.number("eps")?,
+            sigma: self.optional("sigma", Self::number)?,
+            kernel: if self.text("kernel")? == "laplace" { Kernel::Laplace } else { Kernel::Gaussian },
+            copula: self.flag("copula")?,
+            max_rank: self.optional("max_rank", Self::count)?,
+        })
+    }
+
+    pub fn measure(&self, link: Option<&Link>) -> Result<Measure> {
+        Ok(match self.text("method")? {
+            "rdc" => Measure::Rdc(self.rdc(link)?),
+            "chs" => Measure::Chs(self.chs()?),
+            _ => Measure::Multiscale,
+        })
+    }
+
+    pub fn permutations(&self) -> Result<Permutations> {
+        Ok(Permutations {
+            count: self.count("B")?,
+            tail: self.flag("tail")?,
+            p_min: self.optional("p_min", Self::number)?,
+            seed: self.number("seed")? as u64,
+        })
+    }
+
+    /// From the lists `measure` and, where p-values are wanted, `null`.
+    pub fn test_options(&self, link: Option<&Link>) -> Result<TestOptions> {
+        let mut options = TestOptions { measure: self.list("measure")?.measure(link)?, ..TestOptions::default() };
+        if let Some(null) = self.optional("null", Self::list)? {
+            options.permutations = null.permutations()?;
+            options.conditioning = Conditioning { detrend: null.flag("detrend")? };
+        }
+        Ok(options)
+    }
+
+    pub fn selection(&self) -> Result<Selection> {
+        let adjust = match self.text("adjust")? {
+            "BH" | "fdr" => Adjust::Bh,
+            "BY" => Adjust::By,
+            "bonferroni" => Adjust::Bonferroni,
+            "holm" => Adjust::Holm,
+            "hochberg" => Adjust::Hochberg,
+            "hommel" => Adjust::Hommel,
+            "maxT" => Adjust::MaxT,
+            _ => Adjust::None,
+        };
+        Ok(Selection { adjust, max_p: self.number("max_p")?, top: self.count("top")? })
+    }
+
+    /// From an integer matrix of two columns, counting from 1, or from NULL.
+    pub fn pairs(&self) -> Result<Pairs> {
+        let Some(pairs) = self.find("pairs") else { return Ok(Pairs::All) };
+        let (x, y) = pairs.as_integer_slice().ok_or_else(|| malformed("pairs"))?.split_at(pairs.nrows());
+        Ok(Pairs::Listed(x.iter().zip(y).map(|(&x, &y)| ((x - 1) as u32, (y - 1) as u32)).collect()))
+    }
+
+    /// This part's index from 0, and the number of parts.
+    pub fn share(&self) -> Result<(usize, usize)> {
+        Ok((self.count("part")? - 1, self.count("parts")?))
+    }
+}

@@ -1,0 +1,4 @@
+library(testthat)
+library(rankdep)
+
+test_check("rankdep", reporter = "summary")

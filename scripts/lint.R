@@ -1,0 +1,11 @@
+# Lints every R file of the project, and fails on any finding.
+files <- list.files(
+  c("rpkg", "scripts", "benches", "slow", "vignettes"), "[.](R|Rmd)$",
+  recursive = TRUE, full.names = TRUE
+)
+options(lintr.linter_file = normalizePath(".lintr"))
+files <- files[!duplicated(normalizePath(files))]
+lints <- unlist(parallel::mclapply(files, lintr::lint), recursive = FALSE)
+for (lint in lints) print(lint)
+cat("lintr:", length(files), "files,", length(lints), "findings\n")
+quit(status = as.integer(length(lints) > 0))
