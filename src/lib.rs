@@ -23,6 +23,7 @@
 #![forbid(unsafe_code)]
 
 mod coefficient;
+mod conditional;
 mod control;
 mod data;
 mod error;

@@ -1,6 +1,7 @@
 //! Permutation tests of one dependence.
 
 use crate::coefficient::{joint_terms, rank_both};
+use crate::conditional;
 use crate::control::Control;
 use crate::data::{Strata, Ties, Variable, complete_length};
 use crate::error::Result;
@@ -75,11 +76,11 @@ pub fn dep_test(
     let samples = complete_length(&variables)?;
     control.run(20.0 * samples as f64 * options.permutations.count as f64, || {
         let (scheme, strata) = Scheme::choose(z)?;
-        let problem = match scheme {
-            Scheme::Free | Scheme::Strata(_) => Problem::within(&strata, x, y, &options.measure, control)?,
-            Scheme::Matched(_) => return Err(crate::Error::invalid("z", "must be categorical")),
-        };
-        problem.test(scheme, options, control)
+        if let (Scheme::Matched(_), Some(z)) = (scheme, z) {
+            return conditional::test([x, y, z], scheme, options, control);
+        }
+        let problem = Problem::within(&strata, x, y, &options.measure, control)?;
+        problem.test(scheme, Effort::single(&options.permutations), options, control)
     })
 }
 
@@ -107,12 +108,12 @@ impl Problem {
         })
     }
 
-    fn test(self, scheme: Scheme, options: &TestOptions, control: &Control) -> Result<TestResult> {
+    pub fn test(self, scheme: Scheme, effort: Effort, options: &TestOptions, control: &Control) -> Result<TestResult> {
         let TestOptions { measure, permutations, .. } = options;
         let observed = self.comparison.observe((&self.atoms.0, &self.atoms.1), control)?;
         let informative = self.margins.informative();
         let pairing = Pairing::new(&self.comparison, self.margins, control)?;
-        let null = Null::new(pairing, Effort::single(permutations), permutations.seed, observed.value, control)?;
+        let null = Null::new(pairing, effort, permutations.seed, observed.value, control)?;
         Ok(TestResult {
             statistic: measure.statistic(observed.value),
             estimate: observed.estimate,

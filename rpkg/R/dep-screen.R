@@ -67,6 +67,7 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   options <- list(...)
   study <- as_study(list(x = x, y = y, z = z), options, short_label(substitute(y)))
   scheme <- scheme_of(study$z)
+  options <- conditional_options(options, scheme)
   measure <- measure_options(resolve_method(method, scheme), options, screen_option_names)
   selection <- selection_options(adjust, max_p, top)
   if (selection$adjust == "maxT" && is.null(y) && is.null(pairs)) {

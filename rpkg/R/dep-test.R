@@ -143,6 +143,7 @@ run_test <- function(task, variables, z, method, options, labels) {
   }
   z <- variables[["z"]]
   scheme <- scheme_of(z)
+  options <- conditional_options(options, scheme)
   measure <- measure_options(resolve_method(method, scheme), options, c(null_option_names, "threads"))
   check_finite(variables, measure)
   measure <- draw_weights(measure, projected_columns(variables[[1]]), projected_columns(variables[[2]]))

@@ -117,7 +117,9 @@ warn_untestable <- function(untestable, variables) {
   n <- sample_count(variables[[1]])
   if (untestable$reason == "too few samples") {
     overlap <- " The ranks of RDC's two feature sets add up to n or more, which forces a value of 1."
-    return(warn("The result is NA: too few samples (", n, " complete).", if (n > 1) overlap))
+    need <- " A continuous `z` needs at least 10, and more than 3 for each of its columns."
+    cause <- if (scheme_of(variables[["z"]])$name == "matched") need else if (n > 1) overlap
+    return(warn("The result is NA: too few samples (", n, " complete).", cause))
   }
   constant <- Position(is_constant, variables)
   if (is.na(constant) || names(variables)[constant] == "z") {

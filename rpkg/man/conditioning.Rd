@@ -4,9 +4,73 @@
 \alias{conditioning}
 \title{Conditional tests}
 \description{
-A categorical \code{z} splits the samples into strata. Both variables are ranked, centred and
-permuted within them, which is exact for every method.
+What \code{z} means in \code{\link[=dep_test]{dep_test()}}, \code{\link[=chs_cond_test]{chs_cond_test()}}, \code{\link[=chs_joint_test]{chs_joint_test()}} and \code{\link[=dep_screen]{dep_screen()}}. The
+null hypothesis is that \code{x} and \code{y} are independent given \code{z}. Each result names the \code{scheme}
+that ran, and says whether it is \code{exact}.
 }
+\section{A categorical z is exact}{
+
+Factors and text split the samples into strata. So does a numeric column with at most 8 distinct
+values, as long as the strata still average five samples. Both variables are ranked, centred and
+permuted within the strata. The test is exact for every method and every screen, at any sample
+size and however far into the tail. A constant \code{z} is the same as none.
+}
+
+\section{A continuous z is approximate}{
+
+With a continuous \code{z} no test with any power can be exact (Shah and Peters 2020). Only
+\code{method = "chs"} is offered, and \code{"auto"} chooses it. Within the strata of any categorical
+columns, it does this:
+\enumerate{
+\item Subtracts from the normal scores of \code{x} and of \code{y} a ridge regression on \code{z}, with curves,
+jumps and interactions, and divides \code{y} by its fitted spread. A factor, or a column with over
+10\% of its samples in one tie, is left as it is.
+\item Groups the samples into blocks of about ten (five, if \code{y} was left as it is) in which \code{y} has
+nearly the same fitted mean and spread.
+\item Takes CHS between \code{y} and the pair (\code{x}, \code{z}), with the block means and every function of \code{z}
+that the fit of \code{y} used projected out, and permutes within the blocks.
+}
+
+In simulations with 50 to 1,000 samples and up to ten columns of \code{z}, it rejected at most 8\% of
+true nulls at the 5\% level, and under 5\% on average. Bear in mind:
+\itemize{
+\item It relies on the regressions. If \code{x} and \code{y} both follow a pattern in \code{z} that is too fine for
+the sample, such as a fast oscillation, the test takes that for dependence.
+\item P-values stop at 1e-6, with \code{p.type} \code{"floor"}, because that is as far as they have been
+checked. \code{p_min} overrides this, for ranking hits rather than for error rates.
+\item \code{x} and \code{y} play different parts, so swapping them changes the p-value somewhat. A screen fits
+each \code{y} feature once; within one matrix, the later feature of a pair is \code{y}.
+\item Only the ranks of \code{x} and \code{y} matter, but the values of \code{z} do too.
+\item It needs at least ten samples, and more than three for each continuous column.
+\item \code{adjust = "maxT"} is refused. A screen's \code{spearman} is the partial rank correlation.
+}
+}
+
+\section{How the statistic differs from chs_cond()}{
+
+\code{\link[=chs_cond]{chs_cond()}} is the coefficient of Reddi and Poczos (2013). It removes \code{z} by one kernel
+regression, which leaves enough behind that a permutation test of it either has little power or
+rejects true nulls. The test's statistic has the same form, but uses the detrended variables,
+\code{eps = 0.01}, kernels three median distances wide with at most 64 functions, and the projection of
+step 3. So the two numbers are not comparable. \code{sigma} is in units of the normal scores.
+
+\code{detrend = FALSE} tests \code{chs_cond(x, y, z)} itself, with its \code{eps = 1e-6}, in matched blocks. That
+does not hold its level, and gives a warning.
+
+With a categorical \code{z}, the statistic is \code{\link[=chs]{chs()}} of the ranks within strata, and \code{detrend} has no effect.
+}
+
 \examples{
+set.seed(1)
 dep_test(Sepal.Width ~ Petal.Length | Species, data = iris)
+
+# Related, but only through z
+z <- rnorm(200)
+x <- sin(2 * z) + rnorm(200, sd = 0.3)
+y <- z^3 + rnorm(200)
+dep_test(x, y)$p.value
+dep_test(x, y, z)
+}
+\seealso{
+\code{\link[=pcalg_test]{pcalg_test()}} and \code{\link[=bnlearn_test]{bnlearn_test()}}, for causal discovery.
 }

@@ -35,6 +35,11 @@ impl Effort {
         Self { tables: options.count, draws, particles: 512, floor, stops_early: false }
     }
 
+    /// For a single test whose null is only approximate, so that a precise tail would be wasted.
+    pub fn approximate(options: &Permutations) -> Self {
+        Self { particles: 128, ..Self::single(options) }
+    }
+
     /// For one of a screen's `nulls`, which serves `served` of its `tests`.
     ///
     /// A shared null's error moves all its p-values together, so it gets more work. Where there

@@ -2,6 +2,7 @@
 
 mod direct;
 mod features;
+mod matched;
 mod matrix;
 mod max_t;
 mod plan;
@@ -47,6 +48,8 @@ pub struct Screen {
     options: TestOptions,
     scheme: Scheme,
     strata: Strata,
+    /// Kept only if it has continuous columns.
+    z: Option<Variable<'static>>,
     x: Features,
     y: Features,
 }
@@ -121,7 +124,11 @@ impl Screen {
             require(length == samples, "z", &format!("{samples} samples long"), length)?;
         }
         let (scheme, strata) = Scheme::choose(z)?;
-        Ok(Self { samples, options, scheme, strata, x: Features::default(), y: Features::default() })
+        let z = z.filter(|_| matches!(scheme, Scheme::Matched(_))).map(|z| z.select(&Vec::from_iter(0..samples)));
+        // Trends are fitted across the strata, so they need ranks across them.
+        let (options, strata) =
+            if z.is_some() { (crate::conditional::admitted(&options)?, Strata::default()) } else { (options, strata) };
+        Ok(Self { samples, options, scheme, strata, z, x: Features::default(), y: Features::default() })
     }
 
     /// Which samples its tests exchange.

@@ -10,7 +10,6 @@ use crate::control::Control;
 use crate::error::{Error, Result, Untestable, if_testable, require};
 use crate::null::Effort;
 use crate::null::adjust::Adjust;
-use crate::scheme::Scheme;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -82,11 +81,11 @@ impl Screen {
         let tally = Tally::new(*selection, tests, is_small)?;
         let part = Part { share, tally, untestable: 0, skipped: Vec::new(), max_t: Vec::new() };
         let run = Run { lanes: LaneCache::new(self), plan, tests, share, part: Mutex::new(part) };
-        if let Scheme::Matched(_) = self.scheme {
-            return Err(Error::invalid("z", "must be categorical"));
-        }
         control.run(f64::INFINITY, || {
             control.expect(all / share.1 as u64);
+            if let Some(z) = &self.z {
+                return super::matched::test(&run, z, selection.adjust);
+            }
             run.plan.each_batch(|jobs, nulls| run.test_batch(jobs, nulls))?;
             if selection.adjust == Adjust::MaxT {
                 let exceedances = max_t::count(&run.plan, share)?;
@@ -103,8 +102,8 @@ pub(super) struct Run<'a> {
     pub plan: Plan<'a>,
     pub lanes: LaneCache,
     /// The number of pairs in which neither feature is constant.
-    tests: u64,
-    share: (usize, usize),
+    pub tests: u64,
+    pub share: (usize, usize),
     part: Mutex<Part>,
 }
 

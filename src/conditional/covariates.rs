@@ -1,0 +1,110 @@
+//! The first stage: everything that depends on z alone.
+
+use super::jump::Cuts;
+use super::order::Order;
+use super::ridge::{Fit, Prior, Term};
+use super::scores::{FEWEST_CURVES, MOST_CURVES, Scores};
+use super::span::Groups;
+use super::spectrum::Spectrum;
+use super::terms::{Frame, INTERACTION_COLUMNS};
+use crate::control::Control;
+use crate::data::{Column, Variable};
+use crate::error::{Result, Untestable, require_memory};
+use faer::Mat;
+
+/// With fewer degrees of freedom than this, or than three for each column, no trend can be judged.
+const LEAST_FREEDOM: usize = 9;
+
+/// A z with continuous columns, prepared for regressions on it. All its rows are in `order`.
+pub(crate) struct Covariates {
+    pub(super) order: Order,
+    pub(super) values: Variable<'static>,
+    pub(super) frame: Frame,
+    /// What the raw values add to the normal scores.
+    pub(super) raw: Term,
+    /// A smooth term for each column, and then the interactions.
+    pub(super) nonlinear: Vec<Term>,
+    cuts: Vec<Cuts>,
+    pub(super) copula: Vec<Vec<f64>>,
+    /// The functions of z with which the dependence of y on x may vary.
+    pub(super) modifiers: Spectrum,
+}
+
+impl Covariates {
+    /// Among the samples that a screen's feature has, `z` may have no continuous column left.
+    pub fn new(z: &Variable<'_>, control: &Control) -> Result<Self> {
+        let samples = z.shape().0;
+        if samples <= LEAST_FREEDOM {
+            return Err(Untestable::TooFewSamples.into());
+        }
+        let (strata, continuous) = crate::scheme::split(z)?;
+        let width = continuous.columns.len();
+        // The fits hold the terms, and the projection up to three copies of those that were used.
+        let interactions = INTERACTION_COLUMNS * (usize::from(strata.count() > 1) + width.saturating_sub(1).min(3));
+        let bytes = 32 * samples * ((width + 4) * MOST_CURVES + interactions);
+        require_memory(bytes as f64, "The regression on `z`", "Use fewer samples, or fewer columns of `z`")?;
+
+        let order = Order::by_strata(&strata, samples).then_by(&continuous)?;
+        let groups = Groups::new(order.rows.iter().map(|&row| strata.of_row(row) as u32).collect());
+        let sorted = order.arrange(&continuous);
+        let columns: Vec<&[f64]> = sorted.columns.iter().filter_map(Column::numbers).collect();
+        let scores = control.map(&columns, |values| Scores::of(values))?;
+        let frame = Frame::new(groups, &scores);
+        if frame.strata.freedom() < LEAST_FREEDOM.max(3 * frame.linear.columns.ncols()) {
+            return Err(Untestable::TooFewSamples.into());
+        }
+
+        let raw: Vec<_> = columns.iter().zip(&scores).map(|(values, scores)| standardised(values, scores)).collect();
+        let raw = Mat::from_fn(samples, width, |row, column| raw[column][row]);
+        let curves: Vec<_> = scores.iter().map(|scores| scores.curves(FEWEST_CURVES)).collect();
+        let mut nonlinear = control.map(&scores, |scores| Ok(frame.smooth(scores)))?;
+        let cuts = control.map(scores.iter().zip(&nonlinear), |(scores, smooth)| {
+            Ok(Cuts::new(&scores.uniform, &frame.strata, [frame.linear.columns.as_ref(), smooth.columns.as_ref()]))
+        })?;
+        let copula: Vec<_> = scores.into_iter().map(|scores| scores.uniform).collect();
+        let (interactions, modifiers) = control.both(
+            || Ok([frame.pairs(&curves), frame.polynomials(&raw), frame.by_stratum(&curves)]),
+            || Spectrum::of_covariates(samples, &copula, control),
+        )?;
+        nonlinear.extend(interactions.into_iter().flatten());
+        Ok(Self {
+            values: order.arrange(z),
+            order,
+            raw: frame.term(raw, Prior::Flat),
+            frame,
+            nonlinear,
+            cuts,
+            copula,
+            modifiers,
+        })
+    }
+
+    /// A term for each column in which the residuals of `fit` show a jump.
+    pub(super) fn jumps(&self, fit: &Fit) -> Vec<Term> {
+        let strata = &self.frame.strata;
+        let level = strata.residuals(self.frame.linear.columns.as_ref(), fit.residuals.as_mat().to_owned());
+        let step = |(cuts, smooth): (&Cuts, &Term)| {
+            cuts.best_step(strata.residuals(smooth.columns.as_ref(), level.clone()).col(0), fit.noise)
+        };
+        self.cuts.iter().zip(&self.nonlinear).filter_map(step).map(|step| self.frame.term(step, Prior::Flat)).collect()
+    }
+}
+
+/// Centred and scaled so that powers cannot overflow. Infinite values leave only the ranks.
+fn standardised(values: &[f64], scores: &Scores) -> Vec<f64> {
+    let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    if !largest.is_finite() {
+        return scores.normal.clone();
+    }
+    let mean = values.iter().map(|value| value / largest).sum::<f64>() / values.len() as f64;
+    values.iter().map(|value| value / largest - mean).collect()
+}
+
+impl Column<'_> {
+    fn numbers(&self) -> Option<&[f64]> {
+        match self {
+            Self::Numeric(values) => Some(values),
+            Self::Categorical(_) => None,
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The statistic of Reddi and Póczos (2013) as it is, [`chs_cond`](crate::chs_cond), in matched blocks.
+
+use super::blocks::Matching;
+use super::covariates::Covariates;
+use super::detrended::Detrended;
+use super::order::Order;
+use super::span::Groups;
+use super::{basis_in_blocks, problem_in_blocks};
+use crate::control::Control;
+use crate::data::{Strata, Ties, Variable};
+use crate::error::{Result, Untestable};
+use crate::measure::basis::Basis;
+use crate::measure::chs::Chs;
+use crate::measure::{Measure, Side};
+use crate::numeric::matrix::product;
+use crate::test::Problem;
+use faer::Mat;
+use std::sync::Arc;
+
+pub(crate) struct Plain<'a> {
+    z: &'a Covariates,
+    chs: &'a Chs,
+    order: Order,
+    blocks: Groups,
+    of_z: Mat<f64>,
+    of_y: Arc<Basis>,
+}
+
+impl<'a> Plain<'a> {
+    pub fn new(y: &Variable<'_>, z: &'a Covariates, chs: &'a Chs, control: &Control) -> Result<Self> {
+        let order = z.order.then_by(y)?;
+        let y = order.arrange(y);
+        let (of_y, of_z) = control.both(|| embed(&y, chs, control), || embed(&z.values, chs, control))?;
+        let blocks = Matching::CLOSE.blocks(&Detrended::new(y, Side::Y, z, control)?.models, z)?;
+        Ok(Self { z, chs, order, of_y: basis_in_blocks(&of_y, &blocks)?.into(), blocks, of_z })
+    }
+
+    /// Pairs (I − R_z) U₍ₓ,z₎ with Uᵧ.
+    pub fn against(&self, x: &Variable<'_>, control: &Control) -> Result<Problem> {
+        if Ties::new(x, &Strata::default(), self.chs.scale())?.support.is_constant() {
+            return Err(Untestable::ConstantX.into());
+        }
+        let x = self.order.then_by(x)?.arrange(x);
+        let joined = embed(&Variable::joined([&x, &self.z.values]), self.chs, control)?;
+        let overlap = product(self.of_z.transpose(), joined.as_ref(), control)?;
+        let of_x = basis_in_blocks(&(joined - product(self.of_z.as_ref(), overlap.as_ref(), control)?), &self.blocks)?;
+        problem_in_blocks(self.chs, of_x.into(), self.of_y.clone(), &self.blocks)
+    }
+}
+
+/// CHS's basis, with a row for each sample.
+fn embed(variable: &Variable<'_>, chs: &Chs, control: &Control) -> Result<Mat<f64>> {
+    let Ties { support, atom_of } = Ties::new(variable, &Strata::default(), chs.scale())?;
+    let basis = Measure::Chs(chs.clone()).basis(&support, Side::X, control)?;
+    let table = basis.matrix();
+    Ok(Mat::from_fn(atom_of.len(), basis.rank(), |row, column| table[(atom_of[row] as usize, column)]))
+}

@@ -1,0 +1,175 @@
+//! Tests given a continuous z, through the public API.
+
+use ndarray::Array2;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rankdep::{
+    Adjust, Chs, Column, Conditioning, Control, Error, Measure, PType, Pairs, Part, Permutations, Scheme, Screen,
+    Selection, Side, TestOptions, TestResult, Untestable, Variable, chs_cond, dep_test,
+};
+
+struct Normals(Xoshiro256PlusPlus);
+
+impl Normals {
+    fn new(seed: u64) -> Self {
+        Self(Xoshiro256PlusPlus::seed_from_u64(seed))
+    }
+
+    fn one(&mut self) -> f64 {
+        let [radius, turn]: [f64; 2] = self.0.random();
+        (-2.0 * (1.0 - radius).ln()).sqrt() * (std::f64::consts::TAU * turn).cos()
+    }
+
+    fn many(&mut self, samples: usize) -> Vec<f64> {
+        (0..samples).map(|_| self.one()).collect()
+    }
+
+    /// `law(value, noise)` for each value.
+    fn given(&mut self, values: &[f64], law: impl Fn(f64, f64) -> f64) -> Vec<f64> {
+        values.iter().map(|&value| law(value, self.one())).collect()
+    }
+}
+
+fn options(count: usize, tail: bool) -> TestOptions {
+    let permutations = Permutations { count, tail, ..Permutations::default() };
+    TestOptions { measure: Measure::Chs(Chs::for_tests()), permutations, ..TestOptions::default() }
+}
+
+fn test(x: &[f64], y: &[f64], z: &[f64], options: &TestOptions) -> rankdep::Result<TestResult> {
+    dep_test(&x.into(), &y.into(), Some(&z.into()), options, &Control::with_threads(1))
+}
+
+#[test]
+fn true_nulls_are_rejected_at_about_the_level() {
+    const DRAWS: u64 = 300;
+    let laws: [fn(f64, f64) -> f64; 5] = [
+        |z, e| z + 0.1 * e,
+        |z, e| (2.0 * z).sin() + 0.3 * e,
+        |z, e| z * e,
+        |z, e| 2.0 * f64::from(z > 0.3) + 0.5 * e,
+        |z, e| (z + 0.3 * e).max(0.0),
+    ];
+    for (number, law) in laws.into_iter().enumerate() {
+        let p_value = |seed| {
+            let mut normals = Normals::new(seed);
+            let z = normals.many(150);
+            test(&normals.given(&z, law), &normals.given(&z, law), &z, &options(99, false)).unwrap().p_value.p
+        };
+        // Binomial(300, 0.1) leaves this range once in a thousand times.
+        let rejected = (0..DRAWS).filter(|&seed| p_value(seed) <= 0.1).count();
+        assert!((14..=48).contains(&rejected), "law {number}: {rejected}");
+    }
+}
+
+#[test]
+fn it_finds_linear_curved_and_reversing_dependence() {
+    let mut normals = Normals::new(1);
+    let (z, own, noise) = (normals.many(400), normals.many(400), normals.many(400));
+    let x: Vec<f64> = (0..400).map(|row| z[row] + own[row]).collect();
+    let effects: [fn(f64, f64) -> f64; 3] = [|_, e| e, |_, e| e * e, |z, e| e * z.signum()];
+    for effect in effects {
+        let y: Vec<f64> = (0..400).map(|row| z[row].powi(2) + effect(z[row], own[row]) + noise[row]).collect();
+        let result = test(&x, &y, &z, &options(999, true)).unwrap();
+        assert_eq!((result.p_value.p, result.p_value.kind, result.scheme), (1e-6, PType::Floor, Scheme::Matched(1)));
+    }
+}
+
+#[test]
+fn the_tail_agrees_with_plain_sampling() {
+    let mut normals = Normals::new(2);
+    let mut compared = 0;
+    while compared < 3 {
+        let (z, shared) = (normals.many(60), normals.many(60));
+        let trend: Vec<f64> = z.iter().zip(&shared).map(|(z, shared)| z + shared).collect();
+        let [x, y] = [(); 2].map(|()| normals.given(&trend, |trend, e| trend + e));
+        let sampled = test(&x, &y, &z, &options(200_000, false)).unwrap().p_value;
+        if (1e-4..2e-3).contains(&sampled.p) {
+            let tail = test(&x, &y, &z, &options(199, true)).unwrap().p_value;
+            assert!((tail.p / sampled.p).log2().abs() < 4.0 * tail.error.hypot(sampled.error), "{tail:?} {sampled:?}");
+            compared += 1;
+        }
+    }
+}
+
+#[test]
+fn only_p_min_goes_past_the_calibrated_floor() {
+    let mut normals = Normals::new(3);
+    let (z, x) = (normals.many(5_000), normals.many(5_000));
+    let y = normals.given(&x, |x, e| x + e);
+    let mut deeper = options(99, true);
+    deeper.permutations.p_min = Some(1e-12);
+    for (options, p) in [(options(99, true), 1e-6), (deeper, 1e-12), (options(99, false), 0.01)] {
+        assert_eq!(test(&x, &y, &z, &options).unwrap().p_value.p, p);
+    }
+}
+
+#[test]
+fn without_detrending_the_statistic_is_the_coefficient() {
+    let mut normals = Normals::new(4);
+    let z = normals.many(80);
+    let [x, y] = [(); 2].map(|()| normals.given(&z, |z, e| z + e));
+    let (measure, conditioning) = (Measure::Chs(Chs::default()), Conditioning { detrend: false });
+    let statistic = test(&x, &y, &z, &TestOptions { measure, conditioning, ..options(19, false) }).unwrap().statistic;
+    let coefficient = chs_cond(&x.into(), &y.into(), &z.into(), &Chs::default(), &Control::default()).unwrap();
+    assert!((statistic / coefficient - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn row_order_threads_and_monotone_maps_change_nothing() {
+    let mut normals = Normals::new(5);
+    let z: Vec<f64> = normals.many(600).iter().map(|z| (5.0 * z).round()).collect();
+    let (x, y) = (normals.given(&z, |z, e| z + 4.0 * e), normals.given(&z, |z, e| (z / 4.0 + e).round()));
+    let options = options(499, true);
+    let expected = test(&x, &y, &z, &options).unwrap();
+
+    let shuffled = |values: &[f64]| (0..600).map(|row| values[row * 77 % 600]).collect::<Vec<_>>();
+    assert_eq!(test(&shuffled(&x), &shuffled(&y), &shuffled(&z), &options).unwrap(), expected);
+    assert_eq!(test(&x.iter().map(|x| x.exp()).collect::<Vec<_>>(), &y, &z, &options).unwrap(), expected);
+    assert_eq!(dep_test(&x.into(), &y.into(), Some(&z.into()), &options, &Control::with_threads(3)).unwrap(), expected);
+}
+
+#[test]
+fn what_cannot_be_tested_is_refused_with_its_reason() {
+    let mut normals = Normals::new(6);
+    let (z, x, chs) = (normals.many(50), normals.many(50), options(19, false));
+    let by_z: Vec<f64> = z.iter().map(|z| z.exp()).collect();
+    assert_eq!(test(&[1.0; 50], &x, &z, &chs), Err(Untestable::ConstantX.into()));
+    assert_eq!(test(&by_z, &x, &z, &chs), Err(Untestable::ConstantX.into()));
+    assert_eq!(test(&x, &by_z, &z, &chs), Err(Untestable::ConstantY.into()));
+    assert_eq!(test(&x[..9], &x[9..18], &z[..9], &chs), Err(Untestable::TooFewSamples.into()));
+    assert!(matches!(test(&x, &x, &z, &TestOptions::default()), Err(Error::Invalid { argument: "method", .. })));
+}
+
+/// Genes with ties, gaps and a constant; two phenotypes, one with gaps; a mixed z.
+fn study() -> (Array2<f64>, Array2<f64>, Variable<'static>) {
+    let mut normals = Normals::new(7);
+    let age = normals.many(70);
+    let mut genes = Array2::from_shape_fn((70, 6), |(row, _)| age[row] + normals.one());
+    let mut phenotypes = Array2::from_shape_fn((70, 2), |(row, _)| genes[(row, 0)] + normals.one());
+    genes.column_mut(1).mapv_inplace(|value| value.round().max(0.0));
+    genes.column_mut(2).fill(3.0);
+    (genes[(4, 3)], genes[(9, 3)], phenotypes[(9, 1)], phenotypes[(20, 1)]) = (f64::NAN, f64::NAN, f64::NAN, f64::NAN);
+    let sex = Column::Categorical((0..70).map(|row| u32::from(row % 3 == 0)).collect());
+    (genes, phenotypes, vec![Column::Numeric(age.into()), sex].into())
+}
+
+#[test]
+fn a_screen_is_the_same_whole_in_parts_and_by_listed_pairs() {
+    let ((genes, phenotypes, z), control, selection) = (study(), Control::with_threads(2), Selection::default());
+    let mut screen = Screen::new(70, Some(&z), options(199, true)).unwrap();
+    screen.add_matrix(Side::X, genes.view(), &control).unwrap();
+    let within = screen.run(&Pairs::All, &selection, &control).unwrap();
+    assert_eq!((within.tests, within.untestable), (10, 5));
+    assert!(within.hits.iter().all(|hit| hit.x < hit.y));
+
+    screen.add_matrix(Side::Y, phenotypes.view(), &control).unwrap();
+    let whole = screen.run(&Pairs::All, &selection, &control).unwrap();
+    assert_eq!((whole.tests, whole.untestable, whole.hits[0].x), (10, 2, 0));
+    let parts = (0..3).map(|part| screen.run_part(&Pairs::All, &selection, (part, 3), &control).unwrap());
+    assert_eq!(Part::combine(parts.collect()).unwrap(), whole);
+    let listed = screen.run(&Pairs::Listed(vec![(3, 1), (0, 0), (5, 1)]), &selection, &control).unwrap();
+    assert!(listed.tests == 3 && listed.hits.iter().all(|hit| whole.hits.contains(hit)));
+
+    let max_t = Selection { adjust: Adjust::MaxT, ..selection };
+    assert!(matches!(screen.run(&Pairs::All, &max_t, &control), Err(Error::Invalid { argument: "adjust", .. })));
+}
