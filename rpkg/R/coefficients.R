@@ -31,11 +31,26 @@
 #' c(pearson = cor(x, y), rdc = rdc(x, y))
 #' @export
 rdc <- function(x, y, k = 20, s = 1 / 6, f = sin) {
+  drawn <- NULL
+  if (nargs() == 2 && is_short_pair(x, y)) {
+    drawn <- rnorm(4 * k)
+    value <- .Call(wrap__default_rdc, as.double(x), as.double(y), drawn)
+    if (!is.na(value)) {
+      return(value)
+    }
+  }
   x <- as_variable(x, "x")
   y <- as_variable(y, "y")
-  measure <- draw_weights(rdc_options(k, s, f), projected_columns(x), projected_columns(y))
+  measure <- draw_weights(rdc_options(k, s, f), projected_columns(x), projected_columns(y), drawn)
   is_quick <- k * k * (length(x) + length(y)) * length(x[[1]]) < 1e8
   coefficient("rdc", list(x = x, y = y), list(x = x, y = y, measure = measure), is_quick)
+}
+
+#' Whether both are plain numeric vectors, too short for threads to help
+#' @param x,y Any R objects.
+#' @noRd
+is_short_pair <- function(x, y) {
+  is.numeric(x) && is.numeric(y) && length(x) < 5000 && is.null(c(dim(x), dim(y), oldClass(x), oldClass(y)))
 }
 
 #' The copula Hilbert-Schmidt measures

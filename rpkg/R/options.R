@@ -60,8 +60,9 @@ chs_options <- function(eps, sigma = NULL, kernel = "gaussian", copula = TRUE, m
 #' Draw RDC's weights from R's generator: x's, then y's, as the original does
 #' @param measure A list from [measure_options()]. Other measures draw nothing.
 #' @param x_inputs,y_inputs Whole numbers: how many columns each side projects.
+#' @param drawn A double vector of weights that were drawn already, or `NULL`.
 #' @noRd
-draw_weights <- function(measure, x_inputs = 1, y_inputs = 1) {
+draw_weights <- function(measure, x_inputs = 1, y_inputs = 1, drawn = NULL) {
   if (measure$method != "rdc") {
     return(measure)
   }
@@ -71,8 +72,10 @@ draw_weights <- function(measure, x_inputs = 1, y_inputs = 1) {
       " random features can span, so some dependence cannot be seen. Raise `k`."
     )
   }
-  measure$x_weights <- rnorm((x_inputs + 1) * measure$k)
-  measure$y_weights <- rnorm((y_inputs + 1) * measure$k)
+  drawn <- drawn %||% rnorm((x_inputs + y_inputs + 2) * measure$k)
+  first <- seq_len((x_inputs + 1) * measure$k)
+  measure$x_weights <- drawn[first]
+  measure$y_weights <- drawn[-first]
   measure
 }
 

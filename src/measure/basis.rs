@@ -2,7 +2,7 @@
 
 use crate::data::Mass;
 use crate::error::{Result, require_memory};
-use crate::numeric::vector::{Quad, add_scaled, update, weighted_dot};
+use crate::numeric::vector::{Quad, update, vectorized};
 use faer::{MatMut, MatRef};
 
 /// A table with a row for each atom and a column for each function, padded to whole quads.
@@ -67,7 +67,10 @@ impl<'a> Rows<'a> {
 /// Gram-Schmidt with the rank rule of R's `cancor`, which is part of RDC's definition.
 pub(crate) struct Orthonormal<'a> {
     mass: &'a Mass,
-    columns: Vec<Vec<f64>>,
+    /// This and the functions are padded with zeros to whole quads.
+    weights: Vec<Quad>,
+    columns: Vec<Vec<Quad>>,
+    candidate: Vec<Quad>,
 }
 
 impl<'a> Orthonormal<'a> {
@@ -75,7 +78,9 @@ impl<'a> Orthonormal<'a> {
     const LEAST_NEW: f64 = 1e-7;
 
     pub fn new(mass: &'a Mass) -> Self {
-        Self { mass, columns: Vec::new() }
+        let mut weights = vec![Quad::ZERO; mass.weights.len().div_ceil(4)];
+        Quad::flat_mut(&mut weights)[..mass.weights.len()].copy_from_slice(&mass.weights);
+        Self { mass, weights, columns: Vec::new(), candidate: Vec::new() }
     }
 
     pub fn rank(&self) -> usize {
@@ -87,49 +92,82 @@ impl<'a> Orthonormal<'a> {
         self.rank() == self.mass.dimension()
     }
 
-    /// Adds what is new in `function`, which it overwrites, and says whether anything was.
-    pub fn offer(&mut self, function: &mut [f64]) -> bool {
+    /// Adds what is new in `function`, and says whether anything was.
+    pub fn offer(&mut self, function: &[f64]) -> bool {
+        self.offer_with(|values| values.copy_from_slice(function))
+    }
+
+    /// The same for the function that `write` tabulates.
+    pub fn offer_with(&mut self, write: impl FnOnce(&mut [f64])) -> bool {
         if self.is_complete() {
             return false;
         }
-        self.mass.centre(function);
-        let whole = self.norm(function);
-        self.project_out(function);
-        if self.norm(function) <= Self::LEAST_NEW * whole {
+        self.candidate.resize(self.weights.len(), Quad::ZERO);
+        write(&mut Quad::flat_mut(&mut self.candidate)[..self.mass.weights.len()]);
+        let (whole, new) = self.project_out();
+        if new <= Self::LEAST_NEW.powi(2) * whole {
             return false;
         }
         // One pass is enough to decide, but leaves errors that the division would blow up.
-        self.mass.centre(function);
-        self.project_out(function);
-        let factor = 1.0 / self.norm(function);
-        update(function, |value| value * factor);
-        self.columns.push(function.to_vec());
+        let factor = 1.0 / self.project_out().1.sqrt();
+        update(Quad::flat_mut(&mut self.candidate), |value| value * factor);
+        self.columns.push(std::mem::take(&mut self.candidate));
         true
     }
 
-    fn norm(&self, function: &[f64]) -> f64 {
-        weighted_dot(&self.mass.weights, function, function).sqrt()
-    }
-
-    fn project_out(&self, function: &mut [f64]) {
-        for column in &self.columns {
-            add_scaled(function, -weighted_dot(&self.mass.weights, column, function), column);
-        }
+    /// Centres the candidate and removes the columns from it. Returns its squared norm before and after.
+    fn project_out(&mut self) -> (f64, f64) {
+        self.mass.centre(&mut Quad::flat_mut(&mut self.candidate)[..self.mass.weights.len()]);
+        let mut remove = |columns: &[Vec<Quad>]| {
+            let remove = [remove::<0>, remove::<1>, remove::<2>, remove::<3>, remove::<4>, remove::<5>][columns.len()];
+            remove(&mut self.candidate, &self.weights, columns)
+        };
+        let (first, rest) = self.columns.split_at(self.columns.len().min(5));
+        let (whole, new) = remove(first);
+        (whole, rest.chunks(5).fold(new, |_, columns| remove(columns).1))
     }
 
     pub fn into_basis(self) -> Result<Basis> {
-        const ROWS_IN_CACHE: usize = 256;
         let atoms = self.mass.weights.len();
-        Basis::filled(atoms, self.rank(), |mut table| {
-            for rows in crate::control::chunks(0..atoms, ROWS_IN_CACHE) {
-                let piece = table.as_mut().subrows_mut(rows.start, rows.len());
-                for (target, column) in piece.col_iter_mut().zip(&self.columns) {
-                    target.iter_mut().zip(&column[rows.clone()]).for_each(|(entry, &value)| *entry = value);
+        let mut basis = Basis::filled(atoms, self.rank(), |_| Ok(()))?;
+        let stride = basis.rows().quads;
+        for (quad, columns) in self.columns.chunks(4).enumerate() {
+            let columns: Vec<&[f64]> = columns.iter().map(|column| &Quad::flat(column)[..atoms]).collect();
+            for (atom, row) in basis.table.chunks_exact_mut(stride).enumerate() {
+                row[quad] = Quad(std::array::from_fn(|lane| columns.get(lane).map_or(0.0, |column| column[atom])));
+            }
+        }
+        Ok(basis)
+    }
+}
+
+/// Removes `COUNT` orthonormal columns from `function` in two passes. Returns its squared norm before and after.
+fn remove<const COUNT: usize>(function: &mut [Quad], weights: &[Quad], columns: &[Vec<Quad>]) -> (f64, f64) {
+    vectorized(
+        #[inline(always)]
+        || {
+            let (length, weights) = (function.len(), &weights[..function.len()]);
+            let columns: [&[Quad]; COUNT] = std::array::from_fn(|index| &columns[index][..length]);
+            let (mut before, mut after, mut dots) = (Quad::ZERO, Quad::ZERO, [Quad::ZERO; COUNT]);
+            for at in 0..length {
+                let weighted = Quad::ZERO.plus_product(weights[at], function[at]);
+                before = before.plus_product(weighted, function[at]);
+                for (dot, column) in dots.iter_mut().zip(columns) {
+                    *dot = dot.plus_product(weighted, column[at]);
                 }
             }
-            Ok(())
-        })
-    }
+            let factors = dots.map(|dot| -dot.sum());
+            for at in 0..length {
+                let mut value = function[at];
+                for (factor, column) in factors.into_iter().zip(columns) {
+                    value = value.plus_scaled(factor, column[at]);
+                }
+                after = after.plus_product(Quad::ZERO.plus_product(weights[at], value), value);
+                function[at] = value;
+            }
+            (before.sum(), after.sum())
+        },
+    )
 }
 
 /// The centred indicators of an unordered factor, made orthonormal.
@@ -139,7 +177,7 @@ pub(crate) fn indicator_basis(support: &crate::data::Support, control: &crate::C
     let mut basis = Orthonormal::new(&mass);
     for level in 0..support.level_count() as u32 {
         control.check()?;
-        basis.offer(&mut indicator(&support.levels, level));
+        basis.offer(&indicator(&support.levels, level));
     }
     basis.into_basis()
 }

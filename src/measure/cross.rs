@@ -92,6 +92,26 @@ impl Shape {
         }
     }
 
+    /// Sets `next` to `cross` + (`left.0` − `left.1`) ⊗ (`right.0` − `right.1`), which is what a swap does.
+    #[inline(always)]
+    pub fn add_differences(
+        &self,
+        left: (&[f64], &[f64]),
+        right: (&[Quad], &[Quad]),
+        cross: &[Quad],
+        next: &mut [Quad],
+    ) {
+        let job = DifferenceJob { left, right, cross: &cross[..next.len()], stride: self.stride() };
+        for panel in &self.panels {
+            match panel.quads.len() {
+                1 => job.run::<1>(panel, next),
+                2 => job.run::<2>(panel, next),
+                3 => job.run::<3>(panel, next),
+                _ => job.run::<4>(panel, next),
+            }
+        }
+    }
+
     /// The cross-product of two bases over the samples with these atoms.
     pub fn cross(&self, x: &Basis, y: &Basis, atoms: (&[u32], &[u32]), control: &Control) -> Result<Vec<Quad>> {
         let samples_at_once = ((1 << 26) / self.cost().max(1)).clamp(192, 1 << 16);
@@ -151,6 +171,34 @@ impl PanelJob<'_> {
             for (entry, &sum) in cross[row * self.stride..].iter_mut().zip(sums) {
                 *entry = entry.plus_scaled(1.0, sum);
             }
+        }
+    }
+}
+
+struct DifferenceJob<'a> {
+    left: (&'a [f64], &'a [f64]),
+    right: (&'a [Quad], &'a [Quad]),
+    cross: &'a [Quad],
+    stride: usize,
+}
+
+impl DifferenceJob<'_> {
+    #[inline(always)]
+    fn run<const QUADS: usize>(&self, panel: &Panel, next: &mut [Quad]) {
+        let first = panel.quads.start;
+        let mut steps = [Quad::ZERO; QUADS];
+        for ((step, a), &b) in
+            steps.iter_mut().zip(&self.right.0[first..][..QUADS]).zip(&self.right.1[first..][..QUADS])
+        {
+            *step = a.minus(b);
+        }
+        let mut at = panel.rows.start * self.stride + first;
+        for (a, b) in self.left.0[panel.rows.clone()].iter().zip(&self.left.1[panel.rows.clone()]) {
+            let (from, to) = (&self.cross[at..at + QUADS], &mut next[at..at + QUADS]);
+            for quad in 0..QUADS {
+                to[quad] = from[quad].plus_scaled(a - b, steps[quad]);
+            }
+            at += self.stride;
         }
     }
 }

@@ -15,9 +15,12 @@ use std::f64::consts::PI;
 /// The number of functions of a single column at each scale.
 const SCALE_SIZES: [usize; 5] = [1, 2, 4, 8, 16];
 
+/// Above 1 this favours coarse resolutions, where most real signals lie.
+const PENALTY: f64 = 1.3;
+
 /// The pairs of scales that are tried, each with its mirror image.
-const RESOLUTIONS: [(usize, usize); 11] =
-    [(0, 0), (1, 1), (2, 2), (3, 3), (1, 0), (2, 0), (3, 0), (4, 0), (2, 1), (3, 1), (4, 1)];
+const RESOLUTIONS: [(usize, usize); 10] =
+    [(0, 0), (1, 1), (2, 2), (3, 3), (1, 0), (2, 0), (3, 0), (4, 0), (2, 1), (3, 1)];
 
 pub(super) fn basis(support: &Support, control: &Control) -> Result<Basis> {
     if support.coordinates.is_empty() {
@@ -61,7 +64,7 @@ fn rank_basis(support: &Support) -> Result<Basis> {
         // Where a cosine averages out within every tie, only rounding error is left of it.
         mass.centre(&mut means);
         if means.iter().any(|mean| mean.abs() > 1e-9) {
-            basis.offer(&mut means);
+            basis.offer(&means);
         }
     }
     let mut basis = basis.into_basis()?;
@@ -71,7 +74,7 @@ fn rank_basis(support: &Support) -> Result<Basis> {
 
 /// The normal score with its tails drawn in, which also finds steps and bounded trends.
 fn trend(place: f64) -> f64 {
-    const CLIPPED: f64 = 0.04;
+    const CLIPPED: f64 = 0.05;
     normal_quantile(CLIPPED + (1.0 - 2.0 * CLIPPED) * place)
 }
 
@@ -111,7 +114,7 @@ fn eigenvalue_groups(values: &[f64], inputs: usize) -> Vec<usize> {
     SCALE_SIZES.iter().enumerate().map(next_cut).collect()
 }
 
-/// Each resolution's score is −ln of its χ² tail, less the log of its rank by size.
+/// Each resolution's score is −ln of its tail, less a multiple of the log of its rank by size.
 pub(super) fn reduction(x: &Basis, y: &Basis, freedom: usize) -> Reduction {
     let mirrored = RESOLUTIONS.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
     let mut sizes: Vec<(usize, usize)> = mirrored.map(|(a, b)| (x.scales[a], y.scales[b])).collect();
@@ -120,7 +123,7 @@ pub(super) fn reduction(x: &Basis, y: &Basis, freedom: usize) -> Reduction {
     let penalty = |&(a, b): &(usize, usize)| {
         let smaller = sizes.iter().filter(|(c, d)| c * d < a * b).count();
         let equal = sizes.iter().filter(|(c, d)| c * d == a * b).count();
-        (smaller as f64 + 0.5 * (equal + 1) as f64).ln()
+        PENALTY * (smaller as f64 + 0.5 * (equal + 1) as f64).ln()
     };
     Reduction::best_score(sizes.iter().map(|size| (*size, penalty(size))).collect(), freedom)
 }

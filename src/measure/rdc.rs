@@ -7,7 +7,7 @@ use crate::data::{Mass, Support};
 use crate::error::{Error, Result, require, require_memory};
 use crate::numeric::elementary::{cos, normal_quantile, sin};
 use crate::numeric::quadrature::gauss_rule;
-use crate::numeric::vector::{add_scaled, update};
+use crate::numeric::vector::{add_scaled, update, update_with};
 use crate::random::Stream;
 use ndarray::{Array2, ShapeBuilder};
 use std::borrow::Cow;
@@ -126,7 +126,7 @@ impl Rdc {
     /// Slow waves in one column are polynomials to rounding error. A Gauss rule then has the
     /// same inner products as the data, and tells which few features the rank rule will keep.
     fn is_nearly_polynomial(&self, support: &Support, features: &[&[f64]]) -> bool {
-        const WORTH_QUADRATURE: usize = 300;
+        const WORTH_QUADRATURE: usize = 200;
         const FASTEST_WAVE: f64 = 1.0;
         support.is_one_numeric_column()
             && support.stratum_ends.len() == 1
@@ -143,22 +143,21 @@ impl Rdc {
         control: &Control,
     ) -> Result<Orthonormal<'m>> {
         let mut basis = Orthonormal::new(mass);
-        let mut feature = vec![0.0; mass.weights.len()];
         features.retain(|weights| {
-            if basis.is_complete() || control.check().is_err() {
-                return false;
-            }
-            self.project(inputs, weights, &mut feature);
-            self.f.apply_built_in(&mut feature);
-            basis.offer(&mut feature)
+            control.check().is_ok()
+                && basis.offer_with(|feature| {
+                    self.project(inputs, weights, feature);
+                    self.f.apply_built_in(feature);
+                })
         });
         control.check().map(|()| basis)
     }
 
     fn project(&self, inputs: &[&[f64]], weights: &[f64], projection: &mut [f64]) {
         let scale = self.s / weights.len() as f64;
-        projection.fill(scale * weights[inputs.len()]);
-        for (input, weight) in inputs.iter().zip(weights) {
+        let (slope, offset) = (scale * weights[0], scale * weights[inputs.len()]);
+        update_with(projection, inputs[0], |_, input| slope.mul_add(input, offset));
+        for (input, weight) in inputs.iter().zip(weights).skip(1) {
             add_scaled(projection, scale * weight, input);
         }
     }
@@ -186,13 +185,13 @@ impl Rdc {
             // Rescaled, because the squares of huge or tiny features would leave a double's range.
             let largest = column.fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
             column.iter().zip(&samples).for_each(|(value, &atom)| on_atoms[atom as usize] = value / largest);
-            basis.offer(&mut on_atoms);
+            basis.offer(&on_atoms);
         }
         basis.into_basis()
     }
 }
 
-const QUADRATURE_NODES: usize = 9;
+const QUADRATURE_NODES: usize = 8;
 
 impl Activation {
     /// Applies the sine or the cosine in place.

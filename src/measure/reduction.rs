@@ -20,6 +20,16 @@ pub(crate) struct Reduction {
     /// Values that differ by no more than this are tied.
     pub tolerance: f64,
     rule: Rule,
+    /// The blocks of each height, if they fit the usual ladder of widths.
+    rungs: Vec<Rung>,
+}
+
+/// Blocks of one height whose widths are 1, 2, 4, 8 or 16, or as good as that because of zeros.
+#[derive(Clone, Debug)]
+struct Rung {
+    rows: usize,
+    /// The log₂ of each block's width.
+    steps: Vec<u8>,
 }
 
 #[derive(Clone, Debug)]
@@ -29,10 +39,18 @@ enum Rule {
     BestScore { freedom: f64, scores: Vec<Score> },
 }
 
+/// A block's surprise, less its penalty.
+///
+/// The sum of squares is Pillai's trace. As a share B of its maximum it is close to a beta variable,
+/// and a multiple of −ln(1 − B) to a χ² (Bartlett). The plain χ² tail of the sum overrates fine
+/// resolutions far out, where their null would then swamp the strongest trends.
 #[derive(Clone, Debug)]
 struct Score {
     tail: Arc<ChiSquare>,
     penalty: f64,
+    /// One over the largest possible sum.
+    to_share: f64,
+    multiple: f64,
 }
 
 /// A level, prepared so that cross-products can be compared with it cheaply.
@@ -44,7 +62,12 @@ pub(crate) struct Bar {
 
 impl Reduction {
     fn new(blocks: Vec<(usize, usize)>, rule: Rule, tolerance: f64) -> Self {
-        Self { shape: Shape::covering(&blocks), blocks, tolerance, rule }
+        let widest = blocks.iter().map(|block| block.1).max().unwrap_or(0);
+        let fits = widest <= 16 && blocks.iter().all(|block| block.1.is_power_of_two() || block.1 == widest);
+        let step = |block: &(usize, usize)| block.1.next_power_of_two().ilog2() as u8;
+        let rung = |blocks: &[(usize, usize)]| Rung { rows: blocks[0].0, steps: blocks.iter().map(step).collect() };
+        let rungs = blocks.chunk_by(|a, b| a.0 == b.0).filter(|_| fits).map(rung).collect();
+        Self { shape: Shape::covering(&blocks), blocks, tolerance, rule, rungs }
     }
 
     pub fn sum_of_squares(x: &Basis, y: &Basis) -> Self {
@@ -61,7 +84,7 @@ impl Reduction {
     /// The best χ² surprise, less its penalty, among these blocks of orthonormal bases.
     pub fn best_score(mut blocks: Vec<((usize, usize), f64)>, freedom: usize) -> Self {
         blocks.sort_by_key(|block| block.0);
-        let score = |&((rows, columns), penalty)| Score { tail: ChiSquare::with_freedom(rows * columns), penalty };
+        let score = |&(block, penalty)| Score::new(block, penalty, freedom);
         let rule = Rule::BestScore { freedom: freedom as f64, scores: blocks.iter().map(score).collect() };
         Self::new(blocks.iter().map(|block| block.0).collect(), rule, TIE_TOLERANCE * freedom as f64)
     }
@@ -101,14 +124,14 @@ impl Reduction {
         match &self.rule {
             Rule::SumOfSquares => (Quad::dot(cross, cross), 0),
             Rule::LargestSquare => (self.whole(cross).largest_square(), 0),
-            Rule::BestScore { freedom, scores } => {
+            Rule::BestScore { scores, .. } => {
                 let mut best = (f64::NEG_INFINITY, 0);
                 self.each_block_sum(
                     cross,
                     scratch,
                     #[inline(always)]
                     |block, sum| {
-                        let score = scores[block].of(freedom * sum);
+                        let score = scores[block].of(sum);
                         if score > best.0 {
                             best = (score, block);
                         }
@@ -125,8 +148,8 @@ impl Reduction {
         match &self.rule {
             Rule::SumOfSquares => Some(sum(0)),
             Rule::LargestSquare => None,
-            Rule::BestScore { freedom, scores } => {
-                scores.iter().enumerate().map(|(block, score)| score.of(freedom * sum(block))).reduce(f64::max)
+            Rule::BestScore { scores, .. } => {
+                scores.iter().enumerate().map(|(block, score)| score.of(sum(block))).reduce(f64::max)
             }
         }
     }
@@ -134,9 +157,7 @@ impl Reduction {
     /// For each block, a sum of squares. To have `value`, some block must reach its own.
     pub fn least_sums(&self, value: f64) -> Vec<f64> {
         match &self.rule {
-            Rule::BestScore { freedom, scores } => {
-                scores.iter().map(|score| score.tail.sum_for(value + score.penalty) / freedom).collect()
-            }
+            Rule::BestScore { scores, .. } => scores.iter().map(|score| score.least_sum(value)).collect(),
             _ => vec![value],
         }
     }
@@ -145,8 +166,11 @@ impl Reduction {
     #[inline(always)]
     pub fn uncertainty(&self, value: f64, error: f64) -> f64 {
         match &self.rule {
-            // A χ² surprise h rises with the root of its sum no faster than 2√(h + 1); penalties are under 3.
-            Rule::BestScore { freedom, .. } => 2.0 * error * (freedom * (value + 4.0)).sqrt(),
+            // A χ² surprise h rises with the root of its argument no faster than 2√(h + 1). Penalties
+            // are under 4, and the logarithm in `Score` steepens that by 4.5 at most.
+            Rule::BestScore { freedom, .. } => {
+                2.0 * error * (freedom * (value + 5.0)).sqrt() * (1.0 + 8.0 * (value + 5.0) / freedom).min(4.5)
+            }
             _ => error * (2.0 * value.sqrt() + error),
         }
     }
@@ -210,6 +234,9 @@ impl Reduction {
     /// Walks down the rows, keeping each column's sum of squares so far.
     #[inline(always)]
     fn each_block_sum(&self, cross: &[Quad], columns_so_far: &mut [Quad], mut visit: impl FnMut(usize, f64)) {
+        if !self.rungs.is_empty() {
+            return self.each_ladder_sum(cross, visit);
+        }
         let stride = self.shape.stride();
         columns_so_far.fill(Quad::ZERO);
         let (mut row, mut column, mut sum) = (0, 0, 0.0);
@@ -221,23 +248,58 @@ impl Reduction {
                 }
                 (row, column, sum) = (row + 1, 0, 0.0);
             }
-            while column < columns {
-                if column % 4 == 0 && column + 4 <= columns {
-                    sum += columns_so_far[column / 4].sum();
-                    column += 4;
-                } else {
-                    sum += Quad::flat(columns_so_far)[column];
-                    column += 1;
+            sum += Quad::flat(columns_so_far)[column..columns].iter().sum::<f64>();
+            column = columns;
+            visit(block, sum);
+        }
+    }
+
+    /// The same in registers, for the blocks of single columns.
+    #[inline(always)]
+    fn each_ladder_sum(&self, cross: &[Quad], mut visit: impl FnMut(usize, f64)) {
+        let (stride, mut row, mut block) = (self.shape.stride(), 0, 0);
+        let [mut first, mut second, mut rest] = [Quad::ZERO; 3];
+        for rung in &self.rungs {
+            for &width in &self.shape.widths[row..rung.rows] {
+                let entries = &cross[row * stride..row * stride + width];
+                row += 1;
+                first = first.plus_product(entries[0], entries[0]);
+                if let [_, entry, others @ ..] = entries {
+                    second = second.plus_product(*entry, *entry);
+                    for &entry in others {
+                        rest = rest.plus_product(entry, entry);
+                    }
                 }
             }
-            visit(block, sum);
+            let eight = first.sum() + second.sum();
+            let sums = [first.0[0], first.0[0] + first.0[1], first.sum(), eight, eight + rest.sum()];
+            for &step in &rung.steps {
+                visit(block, sums[step as usize]);
+                block += 1;
+            }
         }
     }
 }
 
 impl Score {
+    fn new((rows, columns): (usize, usize), penalty: f64, freedom: usize) -> Self {
+        let (most, degrees) = (rows.min(columns), rows * columns);
+        let total = (most * freedom) as f64;
+        let multiple = (total - 0.5 * degrees as f64 - 1.0).max(0.5 * total);
+        Self { tail: ChiSquare::with_freedom(degrees), penalty, to_share: 1.0 / most as f64, multiple }
+    }
+
+    /// −ln(1 − B) is replaced by its Padé approximant, which is cheap and stays finite at B = 1.
     #[inline(always)]
     fn of(&self, sum: f64) -> f64 {
-        self.tail.surprise(sum) - self.penalty
+        let share = sum * self.to_share;
+        self.tail.surprise(self.multiple * share * (6.0 - share) / (6.0 - 4.0 * share)) - self.penalty
+    }
+
+    /// The inverse of [`Self::of`], as the smaller root of a quadratic.
+    fn least_sum(&self, score: f64) -> f64 {
+        let logarithm = (self.tail.sum_for(score + self.penalty) / self.multiple).min(1e6);
+        let half = 3.0 + 2.0 * logarithm;
+        6.0 * logarithm / (half + (half * half - 6.0 * logarithm).sqrt()) / self.to_share
     }
 }

@@ -32,7 +32,7 @@ impl Effort {
         const FEWEST_TO_START_A_TAIL: usize = 19;
         let draws = if options.tail { options.count.max(FEWEST_TO_START_A_TAIL) } else { options.count };
         let floor = options.tail.then(|| options.p_min.unwrap_or(DEEPEST));
-        Self { tables: options.count, draws, particles: 512, floor, stops_early: false }
+        Self { tables: options.count, draws, particles: 768, floor, stops_early: false }
     }
 
     /// For a single test whose null is only approximate, so that a precise tail would be wasted.
@@ -175,7 +175,7 @@ impl Null {
 
     /// Fewer for very many samples, where each particle is large.
     fn particle_count(&self) -> usize {
-        self.effort.particles.min(((1 << 24) / self.pairing.layout.start.len()).max(128))
+        self.effort.particles.min(((1 << 22) / self.pairing.layout.start.len()).max(256))
     }
 
     /// Follows the tail until it reaches `value` or ends.
@@ -254,8 +254,23 @@ impl Null {
         &self.values
     }
 
+    #[inline(always)]
     pub fn step(&self, value: f64) -> usize {
-        self.values.partition_point(|&known| known + self.tolerance() < value)
+        let least = value - self.tolerance();
+        self.values.partition_point(|&known| known < least)
+    }
+
+    /// The step of `low`, if its p-value is at most `ratio` times that of `high`.
+    #[inline(always)]
+    pub fn step_within(&self, (low, high): (f64, f64), ratio: f64) -> Option<usize> {
+        let (step, counted) = (self.step(low), self.values.len() - self.listed.len());
+        // Among counts the allowance is known without a second search.
+        let allowed = step + (self.outcomes.saturating_sub(step) as f64 * (1.0 - 1.0 / ratio)) as usize;
+        if allowed < counted && high - self.tolerance() <= self.values[allowed] {
+            return Some(step);
+        }
+        let last = step + self.values[step..].iter().take_while(|&&known| known < high - self.tolerance()).count();
+        (step == last || self.at_step(step).p <= ratio * self.at_step(last).p).then_some(step)
     }
 
     #[inline]

@@ -119,7 +119,10 @@ impl Pairing {
     ) -> Ordering {
         match &self.form {
             Form::Bases(bases) => {
-                bases.swap(arrangement, places, &self.reduction.shape.widths, state, next);
+                let (fixed, moving, (first, second)) = (bases.fixed_rows(), bases.moving.rows(), places);
+                let left = (Quad::flat(fixed.get(first)), Quad::flat(fixed.get(second.min(bases.places.len()))));
+                let right = (moving.get(arrangement[second] as usize), moving.get(arrangement[first] as usize));
+                self.reduction.shape.add_differences(left, right, state, next);
                 self.reduction.compare(next, bar, scratch)
             }
             Form::Kernels(kernels) => {
@@ -152,36 +155,6 @@ impl Bases {
     #[inline(always)]
     fn fixed_rows(&self) -> Rows<'_> {
         Rows { table: &self.fixed, quads: self.fixed_quads }
-    }
-
-    /// A swap adds the outer product of two differences of rows.
-    #[inline(always)]
-    fn swap(
-        &self,
-        arrangement: &[u32],
-        (first, second): (usize, usize),
-        widths: &[usize],
-        state: &[Quad],
-        next: &mut [Quad],
-    ) {
-        let fixed = [first, second.min(self.places.len())].map(
-            #[inline(always)]
-            |place| Quad::flat(self.fixed_rows().get(place)),
-        );
-        let (leaving, coming) =
-            (self.moving.rows().get(arrangement[first] as usize), self.moving.rows().get(arrangement[second] as usize));
-        let stride = widths[0];
-        for (quad, (&coming, &leaving)) in coming.iter().zip(leaving).enumerate().take(stride) {
-            let step = coming.minus(leaving);
-            let mut at = quad;
-            for ((&width, first), second) in widths.iter().zip(fixed[0]).zip(fixed[1]) {
-                if width <= quad {
-                    break;
-                }
-                next[at] = state[at].plus_scaled(first - second, step);
-                at += stride;
-            }
-        }
     }
 }
 

@@ -24,6 +24,8 @@ pub(super) struct Standing {
 struct Particle {
     arrangement: Vec<u32>,
     state: Vec<Quad>,
+    /// Which founder it descends from.
+    lineage: usize,
 }
 
 pub(super) struct Splitting {
@@ -35,6 +37,8 @@ pub(super) struct Splitting {
     reached: PValue,
     /// The share of proposed swaps that the last round took.
     acceptance: f64,
+    /// The variance of ln p that arose before the current founders.
+    earlier_variance: f64,
     seed: u64,
     rounds: u64,
 }
@@ -64,15 +68,15 @@ impl Splitting {
         let bytes = size * (4 * pairing.layout.start.len() + 32 * pairing.new_state().len());
         require_memory(bytes as f64, "Following the tail", "Set `tail` to false")?;
         let mut scratch = pairing.reduction.scratch();
-        let particle = |(arrangement, standing): (Vec<u32>, Standing)| {
+        let particle = |((arrangement, standing), lineage): ((Vec<u32>, Standing), usize)| {
             let mut state = pairing.new_state();
             pairing.evaluate(&arrangement, &mut state, &mut scratch);
-            (Particle { arrangement, state }, standing)
+            (Particle { arrangement, state, lineage }, standing)
         };
-        let mut particles: Vec<(Particle, Standing)> = arrangements.into_iter().map(particle).collect();
+        let mut particles: Vec<(Particle, Standing)> = arrangements.into_iter().zip(0..).map(particle).collect();
         let survivors = particles.len();
         particles.resize(size, particles[0].clone());
-        Ok(Self { particles, survivors, level, reached, acceptance: 0.5, seed, rounds: 0 })
+        Ok(Self { particles, survivors, level, reached, acceptance: 0.5, earlier_variance: 0.0, seed, rounds: 0 })
     }
 
     /// Halves the probability. Returns the values passed, from the lowest up, each with its p-value.
@@ -99,12 +103,34 @@ impl Splitting {
 
         sort_by_standing(&mut self.particles, pairing.reduction.tolerance);
         self.survivors = size / 2;
+        let least_error = self.lineage_variance().sqrt() / std::f64::consts::LN_2;
         // (1 + b) / (1 + N) at each step keeps the product a valid p-value on average.
-        let beyond = |above: usize| self.reached.times(PValue::sampled(above, size));
+        let beyond = |above: usize| {
+            let ideal = self.reached.times(PValue::sampled(above, size));
+            PValue { error: ideal.error.max(least_error), ..ideal }
+        };
         let passed = (self.survivors..size).rev().map(|place| (self.particles[place].1.value, beyond(place + 1)));
         let passed = passed.collect();
-        (self.level, self.reached) = (self.particles[self.survivors].1, beyond(self.survivors));
+        self.level = self.particles[self.survivors].1;
+        self.reached = self.reached.times(PValue::sampled(self.survivors, size));
         Ok(passed)
+    }
+
+    /// The variance of ln p, from how unevenly the founders have left descendants (Chan and Lai
+    /// 2013). Unlike the formula for independent particles, it sees slow mixing. Once few lineages
+    /// are left, the survivors become the founders.
+    fn lineage_variance(&mut self) -> f64 {
+        const TOO_FEW_LINEAGES: f64 = 0.3;
+        let survivors = &mut self.particles[..self.survivors];
+        let mut shares = vec![0.0; survivors.len()];
+        survivors.iter().for_each(|(particle, _)| shares[particle.lineage] += 1.0 / survivors.len() as f64);
+        let concentration: f64 = shares.iter().map(|share| share * share).sum();
+        let variance = self.earlier_variance - (1.0 - concentration.min(0.9)).ln();
+        if concentration > TOO_FEW_LINEAGES {
+            survivors.iter_mut().zip(0..).for_each(|((particle, _), lineage)| particle.lineage = lineage);
+            self.earlier_variance = variance;
+        }
+        variance
     }
 
     /// Copies each survivor equally often, up to one, with no favour to the higher ones.
@@ -114,21 +140,20 @@ impl Splitting {
         for (copy, source) in copies.iter_mut().zip(survivors.iter().cycle().skip(offset)) {
             copy.0.arrangement.copy_from_slice(&source.0.arrangement);
             copy.0.state.copy_from_slice(&source.0.state);
-            copy.1 = source.1;
+            (copy.0.lineage, copy.1) = (source.0.lineage, source.1);
         }
     }
 
     /// At depth d = −ln p the population is 1/√d standard deviations thick, and a swap moves a
     /// particle by 1/√n of one. So n/d accepted swaps part two copies, however large n is.
     fn proposals(&self, pairing: &Pairing) -> usize {
+        const LEAST_SWAPS: f64 = 16.0;
+        const LEAST_ACCEPTANCE: f64 = 0.05;
         let (active, depth) = (pairing.layout.active() as f64, -self.reached.p.ln());
         let copies = self.particles.len() as f64 / self.survivors as f64;
-        let wanted = (tune("A", 12.0) + tune("C", 2.0) * active / (1.0 + depth)) * copies.log2().max(1.0);
-        (wanted / self.acceptance.max(tune("F", 0.02))).ceil() as usize
+        let wanted = (LEAST_SWAPS.min(2.0 + active / 4.0) + 2.0 * active / (1.0 + depth)) * copies.log2().max(1.0);
+        (wanted / self.acceptance.max(LEAST_ACCEPTANCE)).ceil() as usize
     }
-}
-fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(format!("T{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }
 
 /// Metropolis steps among the arrangements at or above a level.
@@ -146,7 +171,7 @@ impl Walk<'_> {
     /// tied with the level has the level's draw as its weight.
     fn mix(&mut self, (particle, standing): &mut (Particle, Standing), proposals: usize) -> usize {
         let Self { pairing, bar, level, stream, next, scratch } = self;
-        let Particle { arrangement, state } = particle;
+        let Particle { arrangement, state, .. } = particle;
         let mut is_tied = standing.value <= level.value;
         let accepted = vectorized(
             #[inline(always)]

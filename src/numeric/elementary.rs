@@ -35,10 +35,7 @@ pub(crate) fn cos(x: f64) -> f64 {
 fn sine_after(x: f64, half_turns: f64, parity: f64) -> f64 {
     let angle = half_turns.mul_add(-PI_REST, half_turns.mul_add(-PI, x));
     let square = -angle * angle;
-    let mut series = INVERSE_FACTORIALS[21];
-    for half in (1..10).rev() {
-        series = series.mul_add(square, INVERSE_FACTORIALS[2 * half + 1]);
-    }
+    let series = polynomial::<5>(square, |degree| INVERSE_FACTORIALS[2 * degree + 3]);
     let sine = (series * square).mul_add(angle, angle);
     f64::from_bits(sine.to_bits() ^ (parity.to_bits() << 63))
 }
@@ -50,11 +47,18 @@ pub(crate) fn decay(x: f64) -> f64 {
     let shifted = x.mul_add(LOG2_E, ROUNDER);
     let power = shifted - ROUNDER;
     let rest = power.mul_add(-LN_2_REST, power.mul_add(-LN_2, x));
-    let mut series = INVERSE_FACTORIALS[13];
-    for degree in (0..13).rev() {
-        series = series.mul_add(rest, INVERSE_FACTORIALS[degree]);
-    }
+    let series = polynomial::<7>(rest, |degree| INVERSE_FACTORIALS[degree]);
     f64::from_bits(series.to_bits().wrapping_add(shifted.to_bits() << 52))
+}
+
+/// A polynomial with `2 · PAIRS` coefficients. Taking them in pairs halves Horner's chain of waits.
+#[inline(always)]
+fn polynomial<const PAIRS: usize>(x: f64, coefficient: impl Fn(usize) -> f64) -> f64 {
+    let mut value = coefficient(2 * PAIRS - 1).mul_add(x, coefficient(2 * PAIRS - 2));
+    for pair in (0..PAIRS - 1).rev() {
+        value = value.mul_add(x * x, coefficient(2 * pair + 1).mul_add(x, coefficient(2 * pair)));
+    }
+    value
 }
 
 /// The standard normal quantile.

@@ -79,7 +79,7 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 #[inline(always)]
 fn sum_of(w: &[f64], a: &[f64], b: &[f64], term: impl Fn(f64, f64, f64) -> f64) -> f64 {
-    const LANES: usize = 16;
+    const LANES: usize = 8;
     let ((w, w_rest), (a, a_rest), (b, b_rest)) =
         (w.as_chunks::<LANES>(), a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let sums = vectorized(
@@ -95,7 +95,7 @@ fn sum_of(w: &[f64], a: &[f64], b: &[f64], term: impl Fn(f64, f64, f64) -> f64) 
         },
     );
     let rest: f64 = w_rest.iter().zip(a_rest).zip(b_rest).map(|((&w, &a), &b)| term(w, a, b)).sum();
-    Quad(from_fn(|i| (sums[i] + sums[i + 8]) + (sums[i + 4] + sums[i + 12]))).sum() + rest
+    Quad(from_fn(|i| sums[i] + sums[i + 4])).sum() + rest
 }
 
 /// `target += factor · other`.

@@ -20,7 +20,8 @@ pub(crate) struct Group {
 /// Sparse data stay sparse: only the samples outside each stratum's largest tie are listed.
 struct Feature {
     group: u32,
-    /// Those samples by increasing atom, and then the missing ones.
+    /// Those samples by increasing atom, and then the missing ones. If they are half or more,
+    /// every sample's atom instead.
     rows: Box<[u32]>,
 }
 
@@ -85,6 +86,9 @@ impl Features {
     pub fn atoms_into(&self, feature: u32, strata: &Strata, atom_of: &mut [u32]) {
         let Group { support, modes, .. } = self.group(feature);
         let mut rows = &self.features[feature as usize].rows[..];
+        if rows.len() == atom_of.len() {
+            return atom_of.copy_from_slice(rows);
+        }
         let missing = &rows[rows.len() - (atom_of.len() - support.samples())..];
         if let [mode] = modes[..] {
             atom_of.fill(mode);
@@ -125,6 +129,9 @@ fn modes(support: &Support) -> Vec<u32> {
 fn listed_rows(ties: &Ties) -> Box<[u32]> {
     let mut next = ties.support.counts.clone();
     let modes = modes(&ties.support);
+    if 2 * modes.iter().map(|&mode| next[mode as usize] as usize).sum::<usize>() <= ties.atom_of.len() {
+        return ties.atom_of[..].into();
+    }
     modes.iter().for_each(|&mode| next[mode as usize] = 0);
     let mut listed = 0;
     for place in &mut next {

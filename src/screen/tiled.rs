@@ -128,7 +128,8 @@ pub(super) fn test(
         counts.resize(null.values().len() + 1, 0);
         sifted.iter().flat_map(|area| &area.steps).for_each(|&step| counts[step as usize] += 1);
         for (pair, bounds) in measured() {
-            counts[step_within(&null, *bounds).unwrap_or_else(|| null.step(pair.observed.value))] += 1;
+            // The same rule as for the others, so that counts do not depend on which pairs were measured.
+            counts[null.step_within(*bounds, LOOSEST).unwrap_or_else(|| null.step(pair.observed.value))] += 1;
         }
         let tally = &mut run.part().tally;
         tally.tests += sifted.iter().map(|area| area.pairs).sum::<u64>();
@@ -140,16 +141,6 @@ pub(super) fn test(
         tally.count(null.at_step(step).p, count);
     }
     Ok(())
-}
-
-/// The step to count a pair on, unless its bounds leave its p-value too open.
-///
-/// Measured pairs follow the same rule, so that counts do not depend on which pairs those were.
-#[inline(always)]
-fn step_within(null: &Null, (low, high): (f64, f64)) -> Option<usize> {
-    let step = null.step(low);
-    let last = step + null.values()[step..].iter().take_while(|&&value| value + null.tolerance() < high).count();
-    (step == last || null.at_step(step).p <= LOOSEST * null.at_step(last).p).then_some(step)
 }
 
 impl Product<'_> {

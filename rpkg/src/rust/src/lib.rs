@@ -11,7 +11,7 @@ mod tasks;
 use extendr_api::prelude::*;
 use input::Arguments;
 use output::{Value, guarded, reply};
-use rankdep::Control;
+use rankdep::{Control, Rdc, Weights};
 use session::Session;
 
 /// Runs a short task on R's own thread.
@@ -20,6 +20,15 @@ fn run_now(task: &str, arguments: Robj, threads: i32) -> Robj {
     reply(guarded(|| {
         tasks::prepare(task, &Arguments::new(&arguments)?, None)?(&Control::with_threads(threads as usize))
     }))
+}
+
+/// `rdc()` of two short vectors with its defaults, where converting lists would cost more than
+/// the work. NaN sends R the long way round, which can say what is wrong.
+#[extendr]
+fn default_rdc(x: &[f64], y: &[f64], weights: &[f64]) -> f64 {
+    let (x_weights, y_weights) = weights.split_at(weights.len() / 2);
+    let options = Rdc { weights: Weights::Given { x: x_weights.to_vec(), y: y_weights.to_vec() }, ..Rdc::default() };
+    rankdep::rdc(&x.into(), &y.into(), &options, &Control::with_threads(1)).unwrap_or(f64::NAN)
 }
 
 #[extendr]
@@ -41,6 +50,7 @@ fn available_threads() -> i32 {
 extendr_module! {
     mod rankdep;
     fn run_now;
+    fn default_rdc;
     fn open_session;
     fn act;
     fn available_threads;
