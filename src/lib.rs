@@ -5,6 +5,7 @@
 //! | How strong is the dependence? | [`rdc`], [`chs`], [`chs_cond`], [`chs_joint`] |
 //! | Is there any, and still so given `z`? | [`dep_test`], [`joint_test`] |
 //! | Which of these thousands of features, or pairs of them, are related? | [`Screen`] |
+//! | Which pairs of features, taken together, are related to a phenotype? | [`JointScreen`] |
 //!
 //! ```
 //! use rankdep::{Control, TestOptions, Variable, dep_test};
@@ -46,5 +47,6 @@ pub use measure::{Measure, Side};
 pub use null::adjust::Adjust;
 pub use null::{PType, PValue, Permutations};
 pub use scheme::{Conditioning, Scheme};
+pub use screen::joint::{JointFilter, JointHit, JointPart, JointResult, JointScreen};
 pub use screen::{Hit, Pairs, Part, Screen, ScreenResult, Selection, Skipped};
 pub use test::{TestOptions, TestResult, dep_test, joint_test};

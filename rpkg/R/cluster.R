@@ -1,5 +1,5 @@
 #' Run a screen here, or in parts on a BiocParallel back end
-#' @param task A string. The engine also has it with `_part` and with `_combine` appended.
+#' @param task A string. The engine also has it with `_combine` appended, to join parts.
 #' @param options A list that may hold `threads` and `BPPARAM`.
 #' @inheritParams run_engine
 #' @noRd
@@ -13,7 +13,7 @@ run_screen <- function(task, arguments, prepare, custom, options) {
   }
   parts <- max(1, BiocParallel::bpnworkers(back_end))
   threads <- options[["threads"]] %||% if (parts > 1) 1
-  job <- list(task = paste0(task, "_part"), arguments = arguments, threads = threads, prepare = prepare, custom = custom)
+  job <- list(task = task, arguments = arguments, threads = threads, prepare = prepare, custom = custom)
   lost <- function(cause) abort("A worker did not finish, so there is no result: ", cause, kind = "worker")
   results <- tryCatch(
     BiocParallel::bplapply(seq_len(parts), run_part, parts = parts, job = job, BPPARAM = back_end),

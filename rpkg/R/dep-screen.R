@@ -81,11 +81,7 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   settings$null <- null_options(options)
   found <- run_screen("screen", c(selection, list(pairs = pairs)), study_loader(study, settings), measure$custom, options)
 
-  about <- c(
-    list(method = measure$method, parameter = measure_parameters(measure)), selection, settings$null[c("B", "tail")],
-    list(scheme = scheme$name, strata = scheme$strata, exact = scheme$name != "matched"),
-    list(tests = found$tests, skipped = found$untestable)
-  )
+  about <- about_screen(found, settings, selection, scheme)
   screen <- screen_table(found, study, about)
   warn_if_too_coarse(screen, about)
   screen

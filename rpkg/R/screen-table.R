@@ -6,9 +6,7 @@
 #' @param about A list of the screen's settings and counts.
 #' @noRd
 screen_table <- function(found, study, about) {
-  rows <- found$rows
-  rows$p.type <- p_types[rows$p.type]
-  rows$status <- rep("ok", length(rows$x))
+  rows <- labelled_rows(found$rows)
   rows$resolution <- if (about$method == "multiscale") resolution_labels(rows$resolution)
   sides <- list(x = "x", y = if (is.null(study$features$y)) "x" else "y")
   about$points <- top_points(rows, study, sides)
@@ -18,6 +16,31 @@ screen_table <- function(found, study, about) {
     inform_skipped(about$skipped)
   }
   new_dep_screen(name_rows(rows, lapply(sides, function(side) study$features[[side]])), about)
+}
+
+#' Name the engine's kinds of p-value, and mark its rows as tested
+#' @inheritParams new_dep_screen
+#' @noRd
+labelled_rows <- function(rows) {
+  rows$p.type <- p_types[rows$p.type]
+  rows$status <- rep("ok", length(rows$x))
+  rows
+}
+
+#' A screen's settings and counts
+#' @inheritParams screen_table
+#' @param settings A list of the `measure` and the `null` options.
+#' @param selection A list from [selection_options()].
+#' @param scheme A list from [scheme_of()].
+#' @noRd
+about_screen <- function(found, settings, selection, scheme) {
+  c(
+    list(method = settings$measure$method, parameter = measure_parameters(settings$measure)),
+    selection,
+    settings$null[c("B", "tail")],
+    list(scheme = scheme$name, strata = scheme$strata, exact = scheme$name != "matched"),
+    list(tests = found$tests, skipped = found$untestable)
+  )
 }
 
 #' Give a list of columns the class and the attribute of a screen
@@ -81,6 +104,7 @@ name_rows <- function(rows, features) {
 #' @inheritParams new_dep_screen
 #' @inheritParams screen_table
 #' @param sides A named list: for each column of `rows` that indexes features, which of the study's.
+#'   A name that is not a column stands for the first feature.
 #' @noRd
 top_points <- function(rows, study, sides) {
   first <- seq_len(min(12, length(rows$x)))
@@ -88,7 +112,7 @@ top_points <- function(rows, study, sides) {
     return(list())
   }
   read <- function(column, side) {
-    which <- rows[[column]][first]
+    which <- rows[[column]][first] %||% rep(1L, length(first))
     values <- lapply(read_columns(study$features[[side]], which, study$rows[[side]]), plotted_values)
     stats::setNames(values, feature_names(study$features[[side]], which))
   }

@@ -122,12 +122,13 @@ match_samples <- function(wanted, own, labels) {
 #' A function that loads a study into the engine's session
 #' @param study A list from [as_study()].
 #' @param settings A list of the `measure` and, for tests, the `null` options.
+#' @param action A string: the action that creates the engine's screen.
 #' @noRd
-study_loader <- function(study, settings) {
-  force(study)
-  force(settings)
+study_loader <- function(study, settings, action = "new_screen") {
+  # Forced, so that a worker is sent these and not the caller's frame.
+  list(study, settings, action)
   function(act) {
-    act("new_screen", c(list(samples = length(study$rows$x), z = study$z), settings))
+    act(action, c(list(samples = length(study$rows$x), z = study$z), settings))
     for (side in names(study$features)) {
       add_features(act, side, study$features[[side]], study$rows[[side]])
     }

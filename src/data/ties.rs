@@ -27,6 +27,11 @@ impl Strata {
         Ok(Self { labels: if ties.support.atoms() > 1 { ties.atom_of } else { Vec::new() } })
     }
 
+    /// The strata of these samples alone.
+    pub fn of_rows(&self, rows: &[usize]) -> Self {
+        Self { labels: rows.iter().filter_map(|&row| self.labels.get(row).copied()).collect() }
+    }
+
     pub fn of_row(&self, row: usize) -> usize {
         self.labels.get(row).map_or(0, |&label| label as usize)
     }

@@ -27,6 +27,14 @@ impl Column<'_> {
         }
     }
 
+    /// A copy of these samples.
+    pub(crate) fn of_rows(&self, rows: &[usize]) -> Column<'static> {
+        match self {
+            Self::Numeric(values) => Column::Numeric(rows.iter().map(|&row| values[row]).collect()),
+            Self::Categorical(codes) => Column::Categorical(rows.iter().map(|&row| codes[row]).collect()),
+        }
+    }
+
     fn has_missing(&self) -> bool {
         match self {
             Self::Numeric(values) => values.iter().any(|value| value.is_nan()),

@@ -19,8 +19,8 @@ const SCALE_SIZES: [usize; 5] = [1, 2, 4, 8, 16];
 const PENALTY: f64 = 1.3;
 
 /// The pairs of scales that are tried, each with its mirror image.
-const RESOLUTIONS: [(usize, usize); 10] =
-    [(0, 0), (1, 1), (2, 2), (3, 3), (1, 0), (2, 0), (3, 0), (4, 0), (2, 1), (3, 1)];
+const RESOLUTIONS: [(usize, usize); 11] =
+    [(0, 0), (1, 1), (2, 2), (3, 3), (1, 0), (2, 0), (3, 0), (4, 0), (2, 1), (3, 1), (4, 1)];
 
 pub(super) fn basis(support: &Support, control: &Control) -> Result<Basis> {
     if support.coordinates.is_empty() {

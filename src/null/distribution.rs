@@ -59,6 +59,11 @@ impl Effort {
         Self { particles: 128, floor, stops_early, ..single }
     }
 
+    /// For a pair of a joint screen of `tests`, or for a class of its pairs.
+    pub fn joint(options: &Permutations, tests: u64, is_one_pair: bool) -> Self {
+        Self { stops_early: is_one_pair, ..Self::shared(options, 1, tests, tests as usize) }
+    }
+
     /// For a null that only has to put tie patterns on one scale, down to `floor`.
     pub fn rough(floor: f64) -> Self {
         Self { tables: 2_000, draws: 2_000, particles: 128, floor: Some(floor), stops_early: false }

@@ -2,6 +2,7 @@
 
 mod direct;
 mod features;
+pub(crate) mod joint;
 mod matched;
 mod matrix;
 mod max_t;
@@ -61,6 +62,15 @@ pub enum Pairs {
     All,
     /// These, by index from 0.
     Listed(Vec<(u32, u32)>),
+}
+
+impl Pairs {
+    /// Refuses a pair outside the two sides' numbers of features.
+    fn check(&self, sizes: [usize; 2]) -> Result<()> {
+        let Self::Listed(listed) = self else { return Ok(()) };
+        let stray = listed.iter().find(|pair| pair.0 as usize >= sizes[0] || pair.1 as usize >= sizes[1]);
+        require(stray.is_none(), "pairs", &format!("indices below {sizes:?}"), stray)
+    }
 }
 
 /// A tested pair.

@@ -4,7 +4,7 @@ use super::features::Group;
 use super::{Pairs, Screen};
 use crate::control::{Control, chunks};
 use crate::data::{MISSING, Support, Ties};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::measure::Side;
 use crate::measure::basis::Basis;
 use crate::measure::comparison::Comparison;
@@ -52,12 +52,7 @@ pub(super) struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(screen: &'a Screen, pairs: &'a Pairs, control: &'a Control) -> Result<Self> {
         const MOST_CACHED_ATOMS: usize = 1 << 20;
-        let sizes = [Side::X, Side::Y].map(|side| screen.features(side).len());
-        if let Pairs::Listed(listed) = pairs
-            && let Some(pair) = listed.iter().find(|pair| pair.0 as usize >= sizes[0] || pair.1 as usize >= sizes[1])
-        {
-            return Err(Error::invalid("pairs", format!("has {pair:?}, but the features number {sizes:?}")));
-        }
+        pairs.check([Side::X, Side::Y].map(|side| screen.features(side).len()))?;
         let bases = [Side::X, Side::Y].map(|side| {
             let groups = &screen.features(side).groups;
             let atoms: usize = groups.iter().map(|group| group.support.atoms()).sum();

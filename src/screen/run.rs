@@ -3,19 +3,17 @@
 use super::direct::Tester;
 use super::max_t::{self, Exceedances};
 use super::plan::{Job, Plan};
-use super::tally::{Row, Selection, Tally};
+use super::tally::{Row, SMALL_SCREEN, Selection, Tally, first_and_rest};
 use super::tiled::{self, LaneCache};
 use super::{Hit, Pairs, Screen, ScreenResult, Skipped};
 use crate::control::Control;
-use crate::error::{Error, Result, Untestable, if_testable, require};
+use crate::error::{Result, Untestable, if_testable, require};
 use crate::null::Effort;
 use crate::null::adjust::Adjust;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// Up to this many pairs, every row is kept until it has been adjusted.
-const SMALL_SCREEN: u64 = 1 << 16;
 /// From this many pairs on, a job is worth a matrix product.
 const LEAST_TILED: u64 = 256;
 /// From this many on, a job is spread over all parts and threads.
@@ -44,14 +42,8 @@ impl Row for Hit {
 
 impl Part {
     /// The result of a whole screen, identical to that of [`Screen::run`]. Every part must be there once.
-    pub fn combine(mut parts: Vec<Self>) -> Result<ScreenResult> {
-        parts.sort_by_key(|part| part.share);
-        let shares: Vec<(usize, usize)> = parts.iter().map(|part| part.share).collect();
-        let is_whole = shares.iter().zip(0..).all(|(&share, index)| share == (index, shares.len()));
-        let mut parts = parts.into_iter();
-        let Some(mut whole) = parts.next().filter(|_| is_whole) else {
-            return Err(Error::invalid("parts", format!("must hold each part once, not {shares:?}")));
-        };
+    pub fn combine(parts: Vec<Self>) -> Result<ScreenResult> {
+        let (mut whole, parts) = first_and_rest(parts, |part| part.share)?;
         for part in parts {
             whole.tally.absorb(part.tally)?;
             whole.untestable += part.untestable;

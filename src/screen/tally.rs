@@ -42,6 +42,11 @@ pub(crate) trait Row {
     /// Orders equal p-values: a score, larger first, and then indices that tell any two rows apart.
     fn tie_break(&self) -> (f64, u32, u32);
 
+    /// Whether it may be returned at all. Other rows only count towards the adjustment.
+    fn is_wanted(&self) -> bool {
+        true
+    }
+
     fn rank_against(&self, other: &Self) -> Ordering {
         self.p().total_cmp(&other.p()).then_with(|| {
             let (own, other) = (self.tie_break(), other.tie_break());
@@ -104,7 +109,7 @@ impl<R: Row> Tally<R> {
         if self.keeps_all {
             return;
         }
-        let bin = (-p.ln() / BIN_WIDTH - 1e-9) as usize;
+        let bin = bin_of(p);
         if bin >= self.histogram.len() {
             self.histogram.resize(bin + 1, 0);
         }
@@ -114,7 +119,7 @@ impl<R: Row> Tally<R> {
     /// Keeps those of `rows` that may be returned. They must be [counted](Self::count) as well.
     pub fn offer(&mut self, rows: impl IntoIterator<Item = R>) -> Result<()> {
         let (before, top) = (self.rows.len(), self.selection.top);
-        self.rows.extend(rows.into_iter().filter(|row| row.p() <= self.cutoff));
+        self.rows.extend(rows.into_iter().filter(|row| self.keeps_all || (row.p() <= self.cutoff && row.is_wanted())));
         if !self.keeps_all && self.rows.len() > top.saturating_add(top / 4) {
             self.cutoff = self.rows.select_nth_unstable_by(top - 1, R::rank_against).1.p();
             self.rows.truncate(top);
@@ -132,30 +137,66 @@ impl<R: Row> Tally<R> {
         self.offer(other.rows)
     }
 
+    /// Forgets the counts from the last row's bin on, for a screen that stops counting at its cutoff.
+    pub fn forget_beyond_rows(&mut self) {
+        self.sort();
+        let last = self.rows.last().map_or(usize::MAX, |row| bin_of(row.p()) + 1);
+        self.histogram.iter_mut().take(last).for_each(|count| *count = 0);
+    }
+
+    fn sort(&mut self) {
+        self.rows.sort_unstable_by(R::rank_against);
+        if !self.keeps_all {
+            self.rows.truncate(self.selection.top);
+        }
+    }
+
     /// The selected rows in order, and their adjusted p-values, which `amend` may change first.
     pub fn finish(mut self, amend: impl FnOnce(&[R], &mut [f64])) -> (Vec<R>, Vec<f64>) {
         let Selection { adjust, max_p, top } = self.selection;
-        self.rows.sort_unstable_by(R::rank_against);
-        if !self.keeps_all {
-            self.rows.truncate(top);
-        }
-        let mut ranked: Vec<Ranked> =
-            self.rows.iter().zip(1..).map(|(row, rank)| Ranked { p: row.p(), rank }).collect();
-        let mut rank = 0;
-        for (bin, &count) in self.histogram.iter().enumerate().rev().filter(|(_, count)| **count > 0) {
-            rank += count;
-            if rank > self.rows.len() as u64 {
-                ranked.push(Ranked { p: (-(bin as f64) * BIN_WIDTH).exp(), rank });
+        self.sort();
+        // The rows, with the upper edge of each bin that holds other tests too, in one order.
+        let (mut ranked, mut is_row) = (Vec::<Ranked>::new(), Vec::new());
+        let mut bins = self.histogram.iter().enumerate().rev().filter(|(_, count)| **count > 0).peekable();
+        let (mut rank, mut counted) = (0, 0);
+        for p in self.rows.iter().map(|row| Some(row.p())).chain([None]) {
+            while let Some((bin, count)) = bins.next_if(|(bin, _)| p.is_none_or(|p| *bin > bin_of(p))) {
+                counted += count;
+                if counted > rank {
+                    rank = counted;
+                    ranked.push(Ranked { p: (-(bin as f64) * BIN_WIDTH).exp(), rank });
+                    is_row.push(false);
+                }
+            }
+            if let Some(p) = p {
+                rank += 1;
+                ranked.push(Ranked { p, rank });
+                is_row.push(true);
             }
         }
         let mut adjusted = adjust.apply(&ranked, self.tests);
+        let mut is_row = is_row.into_iter();
+        adjusted.retain(|_| is_row.next() == Some(true));
         amend(&self.rows, &mut adjusted);
-        let selected = self.rows.partition_point(|row| row.p() <= max_p).min(top);
-        self.rows.truncate(selected);
-        adjusted.truncate(selected);
-        (self.rows, adjusted)
+        self.rows.into_iter().zip(adjusted).filter(|(row, _)| row.p() <= max_p && row.is_wanted()).take(top).unzip()
     }
 }
+
+fn bin_of(p: f64) -> usize {
+    (-p.ln() / BIN_WIDTH - 1e-9) as usize
+}
+
+/// Orders the parts of a screen, given as (index, count), and checks that each is there once.
+pub(crate) fn first_and_rest<P>(mut parts: Vec<P>, share: impl Fn(&P) -> (usize, usize)) -> Result<(P, Vec<P>)> {
+    parts.sort_by_key(&share);
+    let shares: Vec<(usize, usize)> = parts.iter().map(share).collect();
+    let is_whole = !parts.is_empty() && shares.iter().zip(0..).all(|(&share, index)| share == (index, shares.len()));
+    require(is_whole, "parts", "each part once", shares)?;
+    Ok((parts.remove(0), parts))
+}
+
+/// Up to this many pairs, every row is kept until it has been adjusted.
+pub(crate) const SMALL_SCREEN: u64 = 1 << 16;
 
 const FEWER_ROWS: &str = "Set `top` or a lower `max_p`";
 

@@ -180,8 +180,8 @@ impl Product<'_> {
                                     let lane = reaching.trailing_zeros() as usize;
                                     reaching &= reaching - 1;
                                     let bounds = tile.bounds(row - rows.start, lane);
-                                    match (bounds.1 < thresholds.measured).then(|| step_within(null, bounds)).flatten()
-                                    {
+                                    let is_dropped = bounds.1 < thresholds.measured;
+                                    match if is_dropped { null.step_within(bounds, LOOSEST) } else { None } {
                                         Some(step) => sifted.steps.push(step as u32),
                                         None => doubtful.push((self.pair(row, lanes.start + lane), bounds)),
                                     }

@@ -97,12 +97,16 @@ impl Arguments {
     }
 
     /// A copy of a list of columns, so that a task can outlive an interrupted call.
-    pub fn into_variable(self) -> Result<Variable<'static>> {
+    pub fn owned_columns(&self) -> Result<Vec<Column<'static>>> {
         let owned = |column: Column<'_>| match column {
             Column::Numeric(values) => Column::Numeric(values.into_owned().into()),
             Column::Categorical(codes) => Column::Categorical(codes.into_owned().into()),
         };
-        Ok(self.columns()?.into_iter().map(owned).collect::<Vec<_>>().into())
+        Ok(self.columns()?.into_iter().map(owned).collect())
+    }
+
+    pub fn into_variable(self) -> Result<Variable<'static>> {
+        Ok(self.owned_columns()?.into())
     }
 
     pub fn variable(&self, name: &str) -> Result<Variable<'static>> {
@@ -181,8 +185,8 @@ impl Arguments {
         Ok(Pairs::Listed(x.iter().zip(y).map(|(&x, &y)| ((x - 1) as u32, (y - 1) as u32)).collect()))
     }
 
-    /// This part's index from 0, and the number of parts.
-    pub fn share(&self) -> Result<(usize, usize)> {
-        Ok((self.count("part")? - 1, self.count("parts")?))
+    /// This part's index from 0, and the number of parts, unless the screen runs whole.
+    pub fn share(&self) -> Result<Option<(usize, usize)>> {
+        self.optional("part", |own, part| Ok((own.count(part)? - 1, own.count("parts")?)))
     }
 }

@@ -2,7 +2,7 @@
 
 use extendr_api::prelude::*;
 use ndarray::Array2;
-use rankdep::{Error, PValue, Result, Scheme, ScreenResult, TestResult, Untestable};
+use rankdep::{Error, JointResult, PValue, Result, Scheme, ScreenResult, TestResult, Untestable};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// An R value that any thread can make.
@@ -141,6 +141,28 @@ impl From<ScreenResult> for Value {
         Self::List(vec![
             ("rows", Self::List(rows)),
             ("skipped", Self::List(skipped)),
+            ("tests", (tests as f64).into()),
+            ("untestable", (untestable as f64).into()),
+        ])
+    }
+}
+
+impl From<JointResult> for Value {
+    fn from(JointResult { hits, adjusted, tests, untestable }: JointResult) -> Self {
+        let mut rows = vec![
+            ("x", Self::integers(&hits, |hit| hit.x + 1)),
+            ("w", Self::integers(&hits, |hit| hit.w + 1)),
+            ("n", Self::integers(&hits, |hit| hit.samples)),
+            ("statistic", Self::numbers(&hits, |hit| hit.statistic)),
+            ("estimate", Self::numbers(&hits, |hit| hit.statistic)),
+            ("r.squared", Self::numbers(&hits, |hit| hit.r_squared)),
+            ("rdc.x", Self::numbers(&hits, |hit| hit.own_rdc[0])),
+            ("rdc.w", Self::numbers(&hits, |hit| hit.own_rdc[1])),
+        ];
+        rows.extend(Self::p_values(&hits, |hit| hit.p_value));
+        rows.push(("adj.p.value", Self::Numbers(adjusted)));
+        Self::List(vec![
+            ("rows", Self::List(rows)),
             ("tests", (tests as f64).into()),
             ("untestable", (untestable as f64).into()),
         ])

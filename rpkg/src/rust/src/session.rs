@@ -7,7 +7,7 @@ use crate::input::{Arguments, malformed};
 use crate::output::{Value, guarded};
 use crate::tasks;
 use ndarray::Array2;
-use rankdep::{Activation, Control, Error, Result, Screen, Side};
+use rankdep::{Activation, Control, Error, JointScreen, Result, Screen, Side};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
@@ -43,6 +43,7 @@ pub struct Session {
     messages: Receiver<Message>,
     waiting: Option<Sender<Array2<f64>>>,
     screen: Option<Screen>,
+    joint: Option<JointScreen>,
 }
 
 impl std::fmt::Debug for Session {
@@ -66,6 +67,7 @@ impl Session {
             messages,
             waiting: None,
             screen: None,
+            joint: None,
         }
     }
 
@@ -76,6 +78,13 @@ impl Session {
                 let (z, options) =
                     (arguments.optional("z", Arguments::variable)?, arguments.test_options(Some(&self.link))?);
                 self.screen = Some(Screen::new(arguments.count("samples")?, z.as_ref(), options)?);
+            }
+            "new_joint_screen" => {
+                let phenotype = arguments.list("y")?.owned_columns()?.pop().ok_or_else(|| malformed("y"))?;
+                let (z, rdc) =
+                    (arguments.optional("z", Arguments::variable)?, arguments.list("measure")?.rdc(Some(&self.link))?);
+                self.joint =
+                    Some(JointScreen::new(phenotype, z.as_ref(), rdc, arguments.list("null")?.permutations()?)?);
             }
             "add_features" => self.add_features(arguments)?,
             "poll" => return self.poll(),
@@ -101,14 +110,27 @@ impl Session {
         self.screen.take().ok_or_else(|| malformed("screen"))
     }
 
+    pub fn take_joint_screen(&mut self) -> Result<JointScreen> {
+        self.joint.take().ok_or_else(|| malformed("screen"))
+    }
+
     fn add_features(&mut self, arguments: &Arguments) -> Result<()> {
-        let screen = self.screen.as_mut().ok_or_else(|| malformed("screen"))?;
         let side = if arguments.text("side")? == "x" { Side::X } else { Side::Y };
-        if let Some(columns) = arguments.optional("columns", Arguments::list)? {
-            return screen.add_columns(side, &columns.columns()?, &self.control);
+        let listed = arguments.optional("columns", Arguments::list)?;
+        let columns = listed.as_ref().map(Arguments::columns).transpose()?;
+        let matrix = || -> Result<_> {
+            let matrix = arguments.matrix("matrix")?;
+            Ok(if arguments.flag("in_rows")? { matrix.reversed_axes() } else { matrix })
+        };
+        match (&mut self.screen, &mut self.joint, columns) {
+            (Some(screen), _, Some(columns)) => screen.add_columns(side, &columns, &self.control),
+            (Some(screen), _, None) => screen.add_matrix(side, matrix()?, &self.control),
+            (_, Some(joint), Some(columns)) => columns.iter().try_for_each(|column| joint.add(side, column)),
+            (_, Some(joint), None) => {
+                matrix()?.columns().into_iter().try_for_each(|column| joint.add(side, &column.into()))
+            }
+            _ => Err(malformed("screen")),
         }
-        let matrix = arguments.matrix("matrix")?;
-        screen.add_matrix(side, if arguments.flag("in_rows")? { matrix.t() } else { matrix.view() }, &self.control)
     }
 
     fn poll(&mut self) -> Result<Value> {

@@ -3,7 +3,8 @@
 use crate::input::{Arguments, malformed};
 use crate::output::Value;
 use crate::session::Session;
-use rankdep::{Control, Part, Result, Scheme};
+use rankdep::{Control, JointFilter, JointPart, Part, Result, Scheme};
+use serde::{Serialize, de::DeserializeOwned};
 
 /// A call with its arguments converted, ready to run on any thread.
 pub type Task = Box<dyn FnOnce(&Control) -> Result<Value> + Send>;
@@ -16,7 +17,7 @@ pub fn prepare(name: &str, arguments: &Arguments, session: Option<&mut Session>)
     let link = session.as_ref().map(|session| session.link.clone());
     let z = arguments.optional("z", Arguments::variable)?;
     let pair = || Ok::<_, rankdep::Error>((arguments.variable("x")?, arguments.variable("y")?));
-    let screen = || session.ok_or_else(|| malformed("session"))?.take_screen();
+    let session = || session.ok_or_else(|| malformed("session"));
     match name {
         "rdc" => {
             let ((x, y), options) = (pair()?, arguments.list("measure")?.rdc(link.as_ref())?);
@@ -36,27 +37,45 @@ pub fn prepare(name: &str, arguments: &Arguments, session: Option<&mut Session>)
             task(move |control| rankdep::joint_test(&variables, z.as_ref(), &options, control))
         }
         "matrix" => {
-            let screen = screen()?;
+            let screen = session()?.take_screen()?;
             task(move |control| screen.coefficients(control).map(Value::Matrix))
         }
         "screen" => {
-            let (screen, pairs, selection) = (screen()?, arguments.pairs()?, arguments.selection()?);
-            task(move |control| screen.run(&pairs, &selection, control))
+            let (screen, pairs, selection) = (session()?.take_screen()?, arguments.pairs()?, arguments.selection()?);
+            match arguments.share()? {
+                None => task(move |control| screen.run(&pairs, &selection, control)),
+                Some(share) => task(move |control| serialised(&screen.run_part(&pairs, &selection, share, control)?)),
+            }
         }
-        "screen_part" => {
-            let (screen, pairs, selection, share) =
-                (screen()?, arguments.pairs()?, arguments.selection()?, arguments.share()?);
-            task(move |control| {
-                let part = screen.run_part(&pairs, &selection, share, control)?;
-                postcard::to_stdvec(&part).map(Value::Raw).map_err(|_| malformed("part"))
-            })
+        "joint_screen" => {
+            let (screen, pairs, selection) =
+                (session()?.take_joint_screen()?, arguments.pairs()?, arguments.selection()?);
+            let filter = JointFilter { max_r2: arguments.number("max_r2")?, min_rdc: arguments.number("min_rdc")? };
+            match arguments.share()? {
+                None => task(move |control| screen.run(&pairs, &selection, &filter, control)),
+                Some(share) => {
+                    task(move |control| serialised(&screen.run_part(&pairs, &selection, &filter, share, control)?))
+                }
+            }
         }
         "screen_combine" => {
-            let parts = arguments.list("parts")?;
-            let parts = parts.items().map(|part| postcard::from_bytes(part.as_raw_slice()?).ok());
-            let parts: Vec<Part> = parts.collect::<Option<_>>().ok_or_else(|| malformed("parts"))?;
+            let parts = parts(arguments)?;
             task(move |_| Part::combine(parts))
+        }
+        "joint_screen_combine" => {
+            let parts = parts(arguments)?;
+            task(move |_| JointPart::combine(parts))
         }
         _ => Err(malformed(name)),
     }
+}
+
+fn serialised(part: &impl Serialize) -> Result<Value> {
+    postcard::to_stdvec(part).map(Value::Raw).map_err(|_| malformed("part"))
+}
+
+fn parts<P: DeserializeOwned>(arguments: &Arguments) -> Result<Vec<P>> {
+    let parts = arguments.list("parts")?;
+    let parts = parts.items().map(|part| postcard::from_bytes(part.as_raw_slice()?).ok());
+    parts.collect::<Option<_>>().ok_or_else(|| malformed("parts"))
 }

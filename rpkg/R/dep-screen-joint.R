@@ -1,0 +1,72 @@
+#' Screen pairs of features jointly against a phenotype
+#'
+#' Takes each feature of `x` with each feature of `w` as one two-column variable, and tests it
+#' against `y` by [rdc()]. This finds interactions that neither member shows alone.
+#'
+#' Judge rows by their p-values: many null pairs have a low `r.squared` beside a high RDC. And a
+#' feature that is strong on its own carries any partner, so compare `statistic` with `rdc.x` and
+#' `rdc.w`.
+#'
+#' Up to 4,096 pairs, each has its own permutation null. Beyond, pairs with few ties share one where
+#' their bases have the same rank and similar leverages; `p.error` includes what that costs. Tails
+#' are followed to 0.001 over the number of pairs, unless `p_min` is given.
+#'
+#' Above 65,536 pairs, `max_p` and `top` also let a cheap bound pass over most pairs, which then
+#' count as 1 in `adj.p.value`. Pairs with missing values, many ties or strongly correlated members,
+#' listed `pairs`, and any `f` but `sin` or a larger `s` do without it, and take some 15 times as long.
+#'
+#' @inheritSection dep_screen Samples
+#' @inheritParams dep_screen
+#' @param x,w Numeric features, in any form that [dep_screen()] takes.
+#' @param y A vector or factor, or the name of a column in the sample sheet of `x`.
+#' @param z Categories within which to test (a vector, factor, data frame or names), or `NULL`.
+#' @param ... Options, by exact name: `k`, `s` and `f` of [rdc()]; and `B`, `tail`, `p_min`,
+#'   `threads`, `features`, `assay` and `BPPARAM`, as in [dep_screen()].
+#' @param adjust A string: one of [p.adjust.methods].
+#' @param max_r2,min_rdc Numbers: return only rows with `r.squared` at most, and RDC at least, this.
+#' @return A data frame of class `dep_screen`, as from [dep_screen()], with these columns in place of
+#'   `x`, `y` and `spearman`:
+#'   * `x`, `w`: the features' names.
+#'   * `r.squared`: of the linear model of `y` on both, within `z`. For a factor `y` of over two
+#'     levels, their largest squared canonical correlation with its indicators.
+#'   * `rdc.x`, `rdc.w`: each member's own RDC with `y`.
+#' @examples
+#' set.seed(1)
+#' x <- matrix(rnorm(150 * 20), 150)
+#' w <- matrix(rnorm(150 * 20), 150)
+#' y <- x[, 3] * w[, 7] + rnorm(150, sd = 0.5)
+#' dep_screen_joint(x, w, y, top = 3)
+#' @export
+dep_screen_joint <- function(x, w, y, z = NULL, ..., pairs = NULL, adjust = "BH", max_p = 1, top = Inf,
+                             max_r2 = 1, min_rdc = 0) {
+  options <- list(...)
+  if (is.null(w) || is.null(y)) {
+    abort("`", if (is.null(w)) "w" else "y", "` must not be NULL.")
+  }
+  study <- as_study(list(x = x, w = w, y = y, z = z), options, short_label(substitute(y)))
+  if (study$features$y$count != 1) {
+    abort("`y` must be one phenotype, not ", counted(study$features$y$count, "column"), ".")
+  }
+  if (length(study$rows$y) < 2) {
+    abort("There are too few samples with `y` and `z`: ", length(study$rows$y), ".")
+  }
+  measure <- measure_options("rdc", options, setdiff(screen_option_names, "detrend"))
+  selection <- c(
+    selection_options(check_choice(adjust, "adjust", stats::p.adjust.methods), max_p, top),
+    list(max_r2 = check_number(max_r2, "max_r2", 0, 1), min_rdc = check_number(min_rdc, "min_rdc", 0, 1))
+  )
+  pairs <- pair_indices(pairs, study$features$x, study$features$w)
+  settings <- list(measure = draw_weights(measure, 2), y = read_columns(study$features$y, 1L, study$rows$y))
+  settings$null <- null_options(options)
+  members <- list(features = study$features[c("x", "w")], rows = study$rows, z = study$z)
+  load <- study_loader(members, settings, "new_joint_screen")
+  found <- run_screen("joint_screen", c(selection, list(pairs = pairs)), load, measure$custom, options)
+
+  about <- about_screen(found, settings, selection, scheme_of(study$z))
+  rows <- labelled_rows(found$rows)
+  about$points <- top_points(rows, study, list(x = "x", w = "w", y = "y"))
+  inform_skipped(about$skipped)
+  screen <- new_dep_screen(name_rows(rows, members$features), about)
+  warn_if_too_coarse(screen, about)
+  screen
+}
