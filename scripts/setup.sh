@@ -35,6 +35,10 @@ for package in $packages; do
   debian="$debian r-$source-$(echo "$name" | tr '[:upper:]' '[:lower:]')"
 done
 
+if [ "${1:-demo}" = slow ] && [ ! -d "${FASHION_MNIST:-/usr/share/datasets/fashion-mnist}" ]; then
+  missing="$missing Fashion-MNIST(set FASHION_MNIST to its folder)" debian="$debian dataset-fashion-mnist"
+fi
+
 if [ -n "$missing" ]; then
   if ! has apt-get; then
     echo "Please install these, and run this again:$missing" >&2

@@ -6,6 +6,8 @@
 //! | Is there any, and still so given `z`? | [`dep_test`], [`joint_test`] |
 //! | Which of these thousands of features, or pairs of them, are related? | [`Screen`] |
 //! | Which pairs of features, taken together, are related to a phenotype? | [`JointScreen`] |
+//! | Which functions of the two are correlated? | [`rdc_fit`] |
+//! | Which few features tell most about `y` together? | [`dep_select`] |
 //!
 //! ```
 //! use rankdep::{Control, TestOptions, Variable, dep_test};
@@ -28,18 +30,21 @@ mod conditional;
 mod control;
 mod data;
 mod error;
+mod fit;
 mod measure;
 mod null;
 mod numeric;
 mod random;
 mod scheme;
 mod screen;
+mod select;
 mod test;
 
 pub use coefficient::{chs, chs_cond, chs_joint, rdc};
 pub use control::Control;
 pub use data::{Column, MISSING, Variable};
 pub use error::{Error, Result, Untestable};
+pub use fit::{FeatureMap, Fit, FitOptions, Margin, Transform, rdc_fit};
 pub use measure::chs::Chs;
 pub use measure::kernel::Kernel;
 pub use measure::rdc::{Activation, CustomActivation, Rdc, Weights};
@@ -49,4 +54,5 @@ pub use null::{PType, PValue, Permutations};
 pub use scheme::{Conditioning, Scheme};
 pub use screen::joint::{JointFilter, JointHit, JointPart, JointResult, JointScreen};
 pub use screen::{Hit, Pairs, Part, Screen, ScreenResult, Selection, Skipped};
+pub use select::{Selected, Step, dep_select};
 pub use test::{TestOptions, TestResult, dep_test, joint_test};

@@ -62,12 +62,20 @@ as_column <- function(x, place) {
 as_categories <- function(x, place) {
   text <- as.character(x)
   spellings <- unique(text)
-  trimmed <- gsub("^(\\s|\xc2\xa0)+|(\\s|\xc2\xa0)+$", "", spellings, useBytes = TRUE)
-  Encoding(trimmed) <- if (length(spellings)) Encoding(spellings) else "unknown"
+  trimmed <- trimmed_labels(spellings)
   labels <- unique(trimmed[!is.na(trimmed) & nzchar(trimmed)])
   codes <- match(trimmed, labels)[match(text, spellings)]
   check_categories(labels, tabulate(codes, length(labels)), is.factor(x), place)
   structure(codes, labels = labels)
+}
+
+#' Text without the spaces around it
+#' @param spellings A character vector.
+#' @noRd
+trimmed_labels <- function(spellings) {
+  trimmed <- gsub("^(\\s|\xc2\xa0)+|(\\s|\xc2\xa0)+$", "", spellings, useBytes = TRUE)
+  Encoding(trimmed) <- if (length(spellings)) Encoding(spellings) else "unknown"
+  trimmed
 }
 
 #' Refuse text that is numbers, identifiers or a stray code for missing

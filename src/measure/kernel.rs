@@ -50,7 +50,7 @@ impl<'a> KernelMatrix<'a> {
     }
 
     /// The kernel between `atom` and the atoms from `start` on.
-    fn column(&self, atom: usize, start: usize, out: &mut [f64]) {
+    pub fn column(&self, atom: usize, start: usize, out: &mut [f64]) {
         squared_distances(&self.support.coordinates, atom, start, self.sigma, out);
         match self.kernel {
             Kernel::Gaussian => update(

@@ -99,8 +99,20 @@ impl Rdc {
     }
 
     pub(crate) fn basis(&self, support: &Support, side: Side, control: &Control) -> Result<Basis> {
+        Ok(self.basis_and_kept(support, side, control)?.0)
+    }
+
+    /// The basis, and which features (or, for categories alone, which indicators) the rank rule kept for it.
+    pub(crate) fn basis_and_kept(
+        &self,
+        support: &Support,
+        side: Side,
+        control: &Control,
+    ) -> Result<(Basis, Vec<usize>)> {
         if support.coordinates.is_empty() {
-            return indicator_basis(support, control);
+            let basis = indicator_basis(support, control)?;
+            let kept = (0..basis.rank()).collect();
+            return Ok((basis, kept));
         }
         check_level_count(support.level_count())?;
         let columns = 3 * self.k.min(support.atoms()) + support.level_count();
@@ -110,17 +122,18 @@ impl Rdc {
         let indicators: Vec<Vec<f64>> = levels.map(|level| indicator(&support.levels, level)).collect();
         let inputs: Vec<&[f64]> = support.coordinates.iter().chain(&indicators).map(Vec::as_slice).collect();
         let weights = self.weights_for(side, inputs.len())?;
-        let mut features: Vec<&[f64]> = weights.chunks(inputs.len() + 1).collect();
+        let features: Vec<&[f64]> = weights.chunks(inputs.len() + 1).collect();
         let mass = support.mass();
         if let Activation::Custom(custom) = &self.f {
             return self.custom_basis(custom.as_ref(), support, &inputs, &features, control);
         }
+        let mut kept: Vec<usize> = (0..self.k).collect();
         if self.is_nearly_polynomial(support, &features) {
             let (nodes, node_weights) = gauss_rule(inputs[0], &mass.weights, QUADRATURE_NODES)?;
             let node_mass = Mass::new(node_weights, vec![QUADRATURE_NODES]);
-            self.orthonormalise(&node_mass, &[&nodes], &mut features, control)?;
+            self.orthonormalise(&node_mass, &[&nodes], &features, &mut kept, control)?;
         }
-        self.orthonormalise(&mass, &inputs, &mut features, control)?.into_basis()
+        Ok((self.orthonormalise(&mass, &inputs, &features, &mut kept, control)?.into_basis()?, kept))
     }
 
     /// Slow waves in one column are polynomials to rounding error. A Gauss rule then has the
@@ -134,19 +147,20 @@ impl Rdc {
             && features.iter().all(|weights| (0.5 * self.s * weights[0]).abs() <= FASTEST_WAVE)
     }
 
-    /// The basis of the features with these weights. Only those that it needed stay in `features`.
+    /// The basis of the features that `kept` lists. Only those that it needed stay there.
     fn orthonormalise<'m>(
         &self,
         mass: &'m Mass,
         inputs: &[&[f64]],
-        features: &mut Vec<&[f64]>,
+        features: &[&[f64]],
+        kept: &mut Vec<usize>,
         control: &Control,
     ) -> Result<Orthonormal<'m>> {
         let mut basis = Orthonormal::new(mass);
-        features.retain(|weights| {
+        kept.retain(|&index| {
             control.check().is_ok()
                 && basis.offer_with(|feature| {
-                    self.project(inputs, weights, feature);
+                    self.project(inputs, features[index], feature);
                     self.f.apply_built_in(feature);
                 })
         });
@@ -169,7 +183,7 @@ impl Rdc {
         inputs: &[&[f64]],
         features: &[&[f64]],
         control: &Control,
-    ) -> Result<Basis> {
+    ) -> Result<(Basis, Vec<usize>)> {
         let samples = support.sorted_samples();
         require_memory((32 * samples.len() * self.k) as f64, "The random features", "Lower `k`")?;
         let mut on_atoms = vec![0.0; support.atoms()];
@@ -180,14 +194,15 @@ impl Rdc {
         }
         let mass = support.mass();
         let mut basis = Orthonormal::new(&mass);
-        for column in apply_custom(custom, projections)?.columns() {
+        let mut kept = Vec::new();
+        for (index, column) in apply_custom(custom, projections)?.columns().into_iter().enumerate() {
             control.check()?;
             // Rescaled, because the squares of huge or tiny features would leave a double's range.
             let largest = column.fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
             column.iter().zip(&samples).for_each(|(value, &atom)| on_atoms[atom as usize] = value / largest);
-            basis.offer(&on_atoms);
+            kept.extend(basis.offer(&on_atoms).then_some(index));
         }
-        basis.into_basis()
+        Ok((basis.into_basis()?, kept))
     }
 }
 

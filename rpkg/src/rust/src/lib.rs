@@ -3,8 +3,10 @@
 //! None of them raises an R error: extendr would hand the text to R as a printf format, and users'
 //! names end up in it. Each returns `list(value = )` or `list(failure = )`, and R does the rest.
 
+mod fit;
 mod input;
 mod output;
+mod select;
 mod session;
 mod tasks;
 

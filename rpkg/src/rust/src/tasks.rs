@@ -36,6 +36,9 @@ pub fn prepare(name: &str, arguments: &Arguments, session: Option<&mut Session>)
             let (variables, options) = (arguments.variables("vars")?, arguments.test_options(link.as_ref())?);
             task(move |control| rankdep::joint_test(&variables, z.as_ref(), &options, control))
         }
+        "fit" => crate::fit::fit(arguments, link.as_ref()),
+        "predict" => crate::fit::predict(arguments, link.as_ref()),
+        "select" => crate::select::select(arguments, link.as_ref()),
         "matrix" => {
             let screen = session()?.take_screen()?;
             task(move |control| screen.coefficients(control).map(Value::Matrix))

@@ -1,0 +1,224 @@
+//! Greedy forward selection: each step adds the feature that tells most about y beside those chosen.
+
+use crate::control::Control;
+use crate::data::{Strata, Support, Ties, Variable, complete_length};
+use crate::error::{Error, Result, Untestable, if_testable, require};
+use crate::measure::basis::Basis;
+use crate::measure::chs::Chs;
+use crate::measure::comparison::Comparison;
+use crate::measure::kernel::KernelMatrix;
+use crate::measure::rdc::{Rdc, Weights};
+use crate::measure::{Measure, Side};
+use crate::numeric::matrix::{failed, product};
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::{Mat, MatRef, Par};
+use std::sync::Arc;
+
+/// Candidates for each work item.
+const BATCH: usize = 16;
+
+/// One feature that [`dep_select`] chose.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    /// The feature's column.
+    pub feature: usize,
+    /// RDC between y and the features chosen up to this one, or this one's CHS given the earlier ones.
+    pub statistic: f64,
+}
+
+/// The result of [`dep_select`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Selected {
+    /// The features in the order chosen. There are fewer than asked if no other could be scored.
+    pub steps: Vec<Step>,
+    /// The columns that were passed over as constant.
+    pub constant: Vec<usize>,
+}
+
+/// Chooses up to `size` of the columns of `candidates`, one at a time, by [`Measure::Rdc`] or [`Measure::Chs`].
+///
+/// A copy of a chosen feature (the same or reversed ranks, or the same categories) is passed over,
+/// and the first of equally good candidates wins. [`Weights::Given`] is read as one stream, `x` and
+/// then `y`, from which each set of features takes its weights and then y's, as if drawing them.
+///
+/// ```
+/// use rankdep::{Column, Control, Measure, Rdc, Variable, dep_select};
+///
+/// let wave = |step: u32| (0..100).map(|i| f64::from(i * step % 101)).collect::<Vec<f64>>();
+/// let y: Vec<f64> = wave(7).iter().zip(wave(40)).map(|(a, b)| 2.0 * a + b).collect();
+/// let candidates = Variable::from([7, 7, 23, 40].map(|step| Column::Numeric(wave(step).into())).to_vec());
+/// let selected = dep_select(&candidates, &y.into(), 2, &Measure::Rdc(Rdc::default()), &Control::default())?;
+/// assert_eq!([selected.steps[0].feature, selected.steps[1].feature], [0, 3]);
+/// # Ok::<(), rankdep::Error>(())
+/// ```
+pub fn dep_select(
+    candidates: &Variable<'_>,
+    y: &Variable<'_>,
+    size: usize,
+    measure: &Measure,
+    control: &Control,
+) -> Result<Selected> {
+    measure.validate()?;
+    let (samples, count) = (complete_length(&[("x", candidates), ("y", y)])?, candidates.columns.len());
+    require((1..=count).contains(&size), "size", &format!("from 1 to {count}"), size)?;
+    let rank = |features: &[usize]| {
+        let columns: Vec<_> = features.iter().map(|&feature| candidates.columns[feature].borrowed()).collect();
+        Ties::new(&columns.into(), &Strata::default(), measure.scale())
+    };
+    control.run(1e3 * (samples * count) as f64, || {
+        let y = Ties::new(y, &Strata::default(), measure.scale())?;
+        if y.support.is_constant() {
+            return Err(Untestable::ConstantY.into());
+        }
+        let is_constant = control.map(0..count, |feature| Ok(rank(&[feature])?.support.is_constant()))?;
+        let (constant, mut open): (Vec<usize>, Vec<usize>) = (0..count).partition(|&feature| is_constant[feature]);
+        let (mut chosen, mut steps) = (Vec::new(), Vec::new());
+        control.expect((size * open.len()) as u64);
+        while steps.len() < size {
+            let judge = Judge::new(measure, &rank(&chosen)?, &y, control)?;
+            let score = |&feature: &usize| {
+                control.check()?;
+                control.advance(1);
+                let set = [&chosen[..], &[feature]].concat();
+                let statistic = if_testable(judge.statistic(&rank(&set)?, set.len(), &y, control))?;
+                Ok(statistic.ok().map(|statistic| Step { feature, statistic }))
+            };
+            let scored =
+                control.map(open.chunks(BATCH), |batch| batch.iter().map(score).collect::<Result<Vec<_>>>())?;
+            let Some(best) = first_best(scored.into_iter().flatten().flatten().collect()) else { break };
+            chosen.push(best.feature);
+            steps.push(best);
+            let last = rank(&[best.feature])?;
+            let others = control.map(open, |feature| Ok((!is_copy(&rank(&[feature])?, &last)).then_some(feature)))?;
+            open = others.into_iter().flatten().collect();
+        }
+        Ok(Selected { steps, constant })
+    })
+}
+
+/// The first step whose statistic is the largest up to rounding.
+fn first_best(steps: Vec<Step>) -> Option<Step> {
+    let largest = steps.iter().map(|step| step.statistic).fold(0.0, f64::max);
+    steps.into_iter().find(|step| step.statistic >= largest * (1.0 - 1e-10))
+}
+
+/// Whether two columns group the samples alike and, if both are ordered, in the same or the opposite order.
+fn is_copy(a: &Ties, b: &Ties) -> bool {
+    let atoms = a.support.atoms();
+    let pairs = || a.atom_of.iter().zip(&b.atom_of).map(|(&a, &b)| (a as usize, b as usize));
+    if atoms != b.support.atoms() {
+        return false;
+    }
+    if a.support.is_one_numeric_column() && b.support.is_one_numeric_column() {
+        return pairs().all(|(a, b)| a == b) || pairs().all(|(a, b)| a + b + 1 == atoms);
+    }
+    let mut partners = vec![None; atoms];
+    pairs().all(|(a, b)| *partners[a].get_or_insert(b) == b)
+}
+
+/// What one step works out once, to score each set of the chosen features and a candidate.
+enum Judge<'a> {
+    /// With the weights and y's basis for a numeric candidate, which has this many inputs.
+    Rdc { rdc: &'a Rdc, usual_inputs: usize, usual: (Measure, Arc<Basis>) },
+    /// With (I − R_z)Uᵧ for the chosen features z, a row for each sample.
+    Chs { chs: &'a Chs, unexplained: Mat<f64> },
+}
+
+impl<'a> Judge<'a> {
+    fn new(measure: &'a Measure, chosen: &Ties, y: &Ties, control: &Control) -> Result<Self> {
+        match measure {
+            Measure::Rdc(rdc) => {
+                let usual_inputs = chosen.support.coordinates.len() + chosen.support.level_count() + 1;
+                Ok(Self::Rdc { rdc, usual_inputs, usual: prepare_rdc(rdc, usual_inputs, y, control)? })
+            }
+            Measure::Chs(chs) => {
+                let mut unexplained = on_samples(&chs.basis(&y.support, control)?, y);
+                if !chosen.atom_of.is_empty() {
+                    let given = on_samples(&chs.basis(&chosen.support, control)?, chosen);
+                    let overlap = product(given.transpose(), unexplained.as_ref(), control)?;
+                    unexplained -= product(given.as_ref(), overlap.as_ref(), control)?;
+                }
+                Ok(Self::Chs { chs, unexplained })
+            }
+            Measure::Multiscale => Err(Error::invalid("measure", "must be RDC or CHS to select features")),
+        }
+    }
+
+    fn statistic(&self, set: &Ties, columns: usize, y: &Ties, control: &Control) -> Result<f64> {
+        match self {
+            Self::Rdc { rdc, usual_inputs, usual } => {
+                let inputs = projected_inputs(&set.support, columns);
+                let own = (inputs != *usual_inputs).then(|| prepare_rdc(rdc, inputs, y, control)).transpose()?;
+                let (measure, y_basis) = own.as_ref().unwrap_or(usual);
+                let basis = measure.basis(&set.support, Side::X, control)?;
+                let comparison = Comparison::of_bases(measure, basis.into(), y_basis.clone(), set.support.freedom())?;
+                let atoms = set.matched_with(y);
+                Ok(measure.statistic(comparison.value((&atoms.0, &atoms.1), control)?))
+            }
+            Self::Chs { chs, unexplained } => {
+                let mut sums = Mat::<f64>::zeros(set.support.atoms(), unexplained.ncols());
+                for (mut sums, function) in sums.col_iter_mut().zip(unexplained.col_iter()) {
+                    set.atom_of.iter().zip(function.iter()).for_each(|(&atom, value)| sums[atom as usize] += value);
+                }
+                if has_nearly_full_rank(chs, &set.support) {
+                    return explained_by_whole_kernel(chs, &set.support, sums.as_ref());
+                }
+                let basis = chs.basis(&set.support, control)?;
+                Ok(product(basis.matrix().transpose(), sums.as_ref(), control)?.squared_norm_l2())
+            }
+        }
+    }
+}
+
+/// The inputs that a variable draws weights for. Categories alone draw for each column, and use none.
+fn projected_inputs(support: &Support, columns: usize) -> usize {
+    if support.coordinates.is_empty() { columns } else { support.coordinates.len() + support.level_count() }
+}
+
+/// The measure for a set with this many inputs, and y's basis under it.
+fn prepare_rdc(rdc: &Rdc, inputs: usize, y: &Ties, control: &Control) -> Result<(Measure, Arc<Basis>)> {
+    let weights = match &rdc.weights {
+        Weights::Seed(seed) => Weights::Seed(*seed),
+        Weights::Given { x: first, y: second } => {
+            let mut stream = first.iter().chain(second).copied();
+            let mut draw = |inputs: usize| stream.by_ref().take((inputs + 1) * rdc.k).collect();
+            Weights::Given { x: draw(inputs), y: draw(projected_inputs(&y.support, 1)) }
+        }
+    };
+    let measure = Measure::Rdc(Rdc { k: rdc.k, s: rdc.s, f: rdc.f.clone(), weights });
+    let basis = measure.basis(&y.support, Side::Y, control)?;
+    Ok((measure, basis.into()))
+}
+
+fn on_samples(basis: &Basis, ties: &Ties) -> Mat<f64> {
+    let table = basis.matrix();
+    Mat::from_fn(ties.atom_of.len(), basis.rank(), |row, function| table[(ties.atom_of[row] as usize, function)])
+}
+
+/// Whether the kernel's low-rank factor would be so wide that the whole matrix is cheaper.
+fn has_nearly_full_rank(chs: &Chs, support: &Support) -> bool {
+    const MOST_ATOMS: [usize; 5] = [0, 0, 250, 800, 2000];
+    const LEAST_STABLE_EPS: f64 = 1e-8;
+    let most = MOST_ATOMS[support.coordinates.len().min(MOST_ATOMS.len() - 1)];
+    support.atoms() <= most && chs.max_rank.is_none() && chs.eps >= LEAST_STABLE_EPS
+}
+
+/// tr(AᵀRA) for centred columns A, given as their `sums` over each atom, by R = I − nε(G + nεI)⁻¹.
+///
+/// Centring the kernel is the same as projecting out the constant in the metric of (K + nεI)⁻¹.
+fn explained_by_whole_kernel(chs: &Chs, support: &Support, sums: MatRef<'_, f64>) -> Result<f64> {
+    let (atoms, ridge) = (support.atoms(), support.samples() as f64 * chs.eps);
+    let (kernel, counts) = (KernelMatrix::new(support, chs.kernel, chs.sigma), support.mass().weights);
+    let mut matrix = Mat::<f64>::zeros(atoms, atoms);
+    for atom in 0..atoms {
+        kernel.column(atom, atom, &mut matrix.col_as_slice_mut(atom)[atom..]);
+        matrix[(atom, atom)] += ridge / counts[atom];
+    }
+    let mean = |atom: usize, column: usize| if column == 0 { 1.0 } else { sums[(atom, column - 1)] / counts[atom] };
+    let mut solved = Mat::from_fn(atoms, 1 + sums.ncols(), mean);
+    let whole: f64 = sums.row_iter().zip(&counts).map(|(sums, count)| sums.squared_norm_l2() / count).sum();
+    solve_lower_triangular_in_place(matrix.llt(faer::Side::Lower).map_err(failed)?.L(), solved.as_mut(), Par::Seq);
+    let (constant, means) = solved.split_at_col(1);
+    let along_constant = (constant.transpose() * means).squared_norm_l2() / constant.squared_norm_l2();
+    Ok((whole - ridge * (means.squared_norm_l2() - along_constant)).max(0.0))
+}
