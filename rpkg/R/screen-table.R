@@ -48,6 +48,8 @@ about_screen <- function(found, settings, selection, scheme) {
 #' @inheritParams screen_table
 #' @noRd
 new_dep_screen <- function(rows, about) {
+  # By these, the methods tell which rows a subset has kept. They share the columns' memory.
+  about$returned <- rows[c("statistic", "p.value")]
   structure(list2DF(rows), class = c("dep_screen", "data.frame"), about = about)
 }
 

@@ -1,0 +1,114 @@
+# Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
+plot_colours <- c(data = "#0072B2", marked = "#D55E00", guide = "#555555", backdrop = "#D9D9D9")
+
+#' Lay out panels and set the margins that all plots share
+#'
+#' A single panel leaves the layout alone, so that it can be one of the user's own.
+#' @param panels A whole number.
+#' @param columns A whole number: the most panels in a row.
+#' @return The settings to restore with `par()`.
+#' @noRd
+start_panels <- function(panels, columns = 2) {
+  columns <- min(panels, columns)
+  # Setting a layout resets the text size, so that is restored after it.
+  settings <- graphics::par(c(if (panels > 1) c("mfrow", "cex"), "mar", "mgp", "tcl", "las", "bty"))
+  if (panels > 1) {
+    graphics::par(mfrow = c(ceiling(panels / columns), columns))
+  }
+  graphics::par(mar = c(3.2, 4, 2.4, 1), mgp = c(1.9, 0.5, 0), tcl = -0.3, las = 1, bty = "l")
+  settings
+}
+
+#' Open a panel whose labels fit, letting the user's graphical arguments replace the defaults
+#' @param defaults,overrides Named lists of arguments to [plot.default()], with the limits as `x` and `y`.
+#' @param categories A list of the labels of the x and y axes' categories, with `NULL` for numbers.
+#' @noRd
+open_panel <- function(defaults, overrides, categories = list(NULL, NULL)) {
+  arguments <- utils::modifyList(c(defaults, type = "n"), overrides)
+  lines_of <- function(text) max(graphics::strwidth(text, "inches")) / graphics::par("csi")
+  ticks <- categories[[2]] %||% format(pretty(arguments$ylim %||% arguments$y), trim = TRUE)
+  margins <- replace(graphics::par("mar"), 1:2, c(3.2, lines_of(ticks) + 2.4))
+  graphics::par(mar = margins)
+  width <- graphics::par("pin")[1] / graphics::par("csi")
+  is_turned <- !is.null(categories[[1]]) && 1.1 * length(categories[[1]]) * lines_of(categories[[1]]) > width
+  if (is_turned) {
+    margins[1] <- lines_of(categories[[1]]) + 2.2
+    graphics::par(mar = margins)
+  }
+  if (is.character(arguments$main) && is.null(arguments$cex.main)) {
+    # Bold text is about a seventh wider.
+    arguments$cex.main <- max(0.6, min(1, (width + 1.8) / (1.15 * lines_of(arguments$main))))
+  }
+  is_named <- lengths(categories) > 0
+  arguments[c("xaxt", "yaxt")[is_named]] <- "n"
+  do.call(graphics::plot.default, replace(arguments, c("xlab", "ylab"), ""), quote = TRUE)
+  graphics::title(xlab = as.expression(arguments$xlab), line = margins[1] - 1.3)
+  graphics::title(ylab = as.expression(arguments$ylab), line = margins[2] - 1.4)
+  for (side in which(is_named)) {
+    labels <- categories[[side]]
+    graphics::axis(side, seq_along(labels), labels, las = if (is_turned) 2 else 1, gap.axis = 0.1)
+  }
+}
+
+#' Draw points
+#' @param x,y Numeric vectors.
+#' @param colour A character vector of colours.
+#' @param pch A vector of symbols.
+#' @param is_crowded A flag: whether to draw them smaller and fainter.
+#' @noRd
+draw_points <- function(x, y, colour = plot_colours[["data"]], pch = 16, is_crowded = length(x) > 500) {
+  is_blended <- !isFALSE(grDevices::dev.capabilities("semiTransparency")$semiTransparency)
+  faded <- grDevices::adjustcolor(colour, if (!is_blended) 1 else if (is_crowded) 0.45 else 0.7)
+  graphics::points(x, y, pch = pch, col = faded, cex = if (is_crowded) 0.6 else 0.85)
+}
+
+#' A scatter plot in which a factor gets labelled, spread-out positions
+#' @param x,y Numeric vectors or factors.
+#' @param defaults,overrides As in [open_panel()].
+#' @param ... Passed to [draw_points()].
+#' @noRd
+scatter_panel <- function(x, y, defaults, overrides, ...) {
+  sides <- list(x, y)
+  # Even sequences spread the points without touching the user's random stream.
+  spread <- function(values, step) {
+    if (is.factor(values)) as.integer(values) + 0.6 * ((seq_along(values) * step) %% 1 - 0.5) else values
+  }
+  places <- Map(spread, sides, c(0.7548777, 0.5698403))
+  limits <- function(values) if (is.factor(values)) c(0.5, nlevels(values) + 0.5) else finite_range(values)
+  categories <- lapply(sides, function(values) if (is.factor(values)) shortened(levels(values)))
+  open_panel(c(list(x = limits(x), y = limits(y)), defaults), overrides, categories)
+  draw_points(places[[1]], places[[2]], ...)
+}
+
+#' Labels with the middle of long ones cut out, so that they leave room for the plot
+#' @param labels A character vector.
+#' @noRd
+shortened <- function(labels) {
+  sub("^(.{7}).{4,}(.{4})$", "\\1...\\2", labels)
+}
+
+#' The range of the finite values, or of 0 and 1 if there are none
+#' @param values A numeric vector.
+#' @noRd
+finite_range <- function(values) {
+  if (any(is.finite(values))) range(values[is.finite(values)]) else c(0, 1)
+}
+
+#' A p-value for a title, with `<` for a floor
+#' @param p A number.
+#' @param type A string: its `p.type`.
+#' @noRd
+p_label <- function(p, type) {
+  paste(if (identical(type, "floor")) "p <" else "p =", format(p, digits = 2))
+}
+
+#' Check which panels are wanted
+#' @param which What the user gave.
+#' @param choices A character vector.
+#' @noRd
+check_panels <- function(which, choices) {
+  if (!is.character(which) || length(which) == 0) {
+    check_choice(which, "which", choices)
+  }
+  vapply(which, check_choice, "", "which", choices, USE.NAMES = FALSE)
+}

@@ -1,0 +1,34 @@
+curved_screen <- function(...) {
+  set.seed(1)
+  y <- rnorm(80)
+  x <- matrix(rnorm(80 * 200), 80, dimnames = list(NULL, c("%s {x}", paste0("g", 2:200))))
+  x[, 1] <- x[, 1] / 5 + y^2
+  dep_screen(x, y, ...)
+}
+
+test_that("the QQ plot of the top rows is the end of the whole plot", {
+  whole <- qq_points(curved_screen())
+  expect_equal(10^-whole$expected, 1:200 / 201)
+  expect_equal(qq_points(curved_screen(top = 20)), whole[1:20, ])
+  expect_equal(qq_points(curved_screen()[20:1, ]), whole[1:20, ])
+  expect_drawn(plot(curved_screen(top = 20)), "Best 20 of 200 tests")
+})
+
+test_that("plots that the kept rows would distort are refused", {
+  screen <- curved_screen()
+  refused <- function(call, cause) expect_error(call, cause, fixed = TRUE, class = "rankdep_error_input")
+  withr::local_pdf(NULL)
+  refused(plot(screen[screen$spearman > 0, ]), "without gaps")
+  refused(plot(`rownames<-`(screen[-1, ], NULL)), "without gaps")
+  refused(plot(screen[1:20, ], "histogram"), "all 200 tests")
+  refused(plot(screen[13:20, ], "hits"), "twelve best")
+  refused(plot(dep_screen(iris[1:4], iris$Species), "nonlinear"), "unordered factor")
+  refused(plot(screen, "volcano"), "`which` must be")
+})
+
+test_that("the panels are labelled, and the hits follow the rows", {
+  screen <- curved_screen()
+  expect_drawn(plot(screen, c("histogram", "nonlinear")), c("p-value", "Spearman's correlation", "Multiscale score"))
+  expect_identical(intersect(drawn_text(plot(screen, "hits")), screen$x), c("%s {x}", screen$x[2:12]))
+  expect_identical(intersect(drawn_text(plot(screen[c(30, 5, 2), ], "hits")), screen$x), screen$x[c(5, 2)])
+})
