@@ -32,3 +32,15 @@ test_that("the panels are labelled, and the hits follow the rows", {
   expect_identical(intersect(drawn_text(plot(screen, "hits")), screen$x), c("%s {x}", screen$x[2:12]))
   expect_identical(intersect(drawn_text(plot(screen[c(30, 5, 2), ], "hits")), screen$x), screen$x[c(5, 2)])
 })
+
+test_that("a joint screen shows both features by the phenotype, and a filtered one has no QQ plot", {
+  set.seed(1)
+  x <- matrix(rnorm(600), 100, dimnames = list(NULL, letters[1:6]))
+  y <- x[, "b"] * x[, "f"]
+  screen <- dep_screen_joint(x[, 1:3], x[, 4:6], y, B = 999, tail = FALSE)
+  expect_drawn(plot(screen, "hits", top = 1), c("b", "f", "p = 0.001", "low", "high"))
+  expect_drawn(plot(screen, c("qq", "nonlinear")), c("9 tests", "RDC"))
+  expect_output(print(screen), "RDC joint screen (k = 20, s = 0.1667)", fixed = TRUE)
+  filtered <- dep_screen_joint(x[, 1:3], x[, 4:6], y, max_r2 = median(screen$r.squared))
+  expect_error(drawn_text(plot(filtered)), "without gaps", class = "rankdep_error_input")
+})
