@@ -28,6 +28,7 @@
 #'
 #' * It relies on the regressions. If `x` and `y` both follow a pattern in `z` that is too fine for
 #'   the sample, such as a fast oscillation, the test takes that for dependence.
+#' * Many small strata that each have their own slope are hard to fit. Over 100 bring a warning.
 #' * P-values stop at 1e-6, with `p.type` `"floor"`, because that is as far as they have been
 #'   checked. `p_min` overrides this, for ranking hits rather than for error rates.
 #' * `x` and `y` play different parts, so swapping them changes the p-value somewhat. A screen fits
@@ -62,11 +63,17 @@
 #' dep_test(x, y, z)
 NULL
 
-#' Apply what `detrend = FALSE` implies with a continuous `z`: the paper's `eps`, and a warning
+#' Say where a continuous `z` puts the level at risk, and give `detrend = FALSE` the paper's `eps`
 #' @param options A list: the user's `...`.
 #' @param scheme A list from [scheme_of()].
 #' @noRd
 conditional_options <- function(options, scheme) {
+  if (scheme$name == "matched" && scheme$strata > 100) {
+    warn(
+      "`z` has ", counted(scheme$strata), " strata. The test assumes that its continuous columns act much alike in ",
+      "all of them, and rejects too often if each stratum has its own slope."
+    )
+  }
   if (scheme$name != "matched" || !isFALSE(options[["detrend"]])) {
     return(options)
   }

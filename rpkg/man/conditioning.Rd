@@ -36,6 +36,7 @@ true nulls at the 5\% level, and under 5\% on average. Bear in mind:
 \itemize{
 \item It relies on the regressions. If \code{x} and \code{y} both follow a pattern in \code{z} that is too fine for
 the sample, such as a fast oscillation, the test takes that for dependence.
+\item Many small strata that each have their own slope are hard to fit. Over 100 bring a warning.
 \item P-values stop at 1e-6, with \code{p.type} \code{"floor"}, because that is as far as they have been
 checked. \code{p_min} overrides this, for ranking hits rather than for error rates.
 \item \code{x} and \code{y} play different parts, so swapping them changes the p-value somewhat. A screen fits

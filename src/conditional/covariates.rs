@@ -6,7 +6,7 @@ use super::ridge::{Fit, Prior, Term};
 use super::scores::{FEWEST_CURVES, MOST_CURVES, Scores};
 use super::span::Groups;
 use super::spectrum::Spectrum;
-use super::terms::{Frame, INTERACTION_COLUMNS};
+use super::terms::{Frame, INTERACTION_COLUMNS, MOST_SLOPES};
 use crate::control::Control;
 use crate::data::{Column, Variable};
 use crate::error::{Result, Untestable, require_memory};
@@ -40,7 +40,8 @@ impl Covariates {
         let (strata, continuous) = crate::scheme::split(z)?;
         let width = continuous.columns.len();
         // The fits hold the terms, and the projection up to three copies of those that were used.
-        let interactions = INTERACTION_COLUMNS * (usize::from(strata.count() > 1) + width.saturating_sub(1).min(3));
+        let interactions =
+            INTERACTION_COLUMNS * width.saturating_sub(1).min(3) + (3 * width * strata.count()).min(MOST_SLOPES);
         let bytes = 32 * samples * ((width + 4) * MOST_CURVES + interactions);
         require_memory(bytes as f64, "The regression on `z`", "Use fewer samples, or fewer columns of `z`")?;
 
@@ -57,7 +58,7 @@ impl Covariates {
         let raw: Vec<_> = columns.iter().zip(&scores).map(|(values, scores)| standardised(values, scores)).collect();
         let raw = Mat::from_fn(samples, width, |row, column| raw[column][row]);
         let curves: Vec<_> = scores.iter().map(|scores| scores.curves(FEWEST_CURVES)).collect();
-        let mut nonlinear = control.map(&scores, |scores| Ok(frame.smooth(scores)))?;
+        let mut nonlinear = control.map(&scores, |scores| Ok(frame.term(scores.fine_curves(), Prior::Smooth)))?;
         let cuts = control.map(scores.iter().zip(&nonlinear), |(scores, smooth)| {
             Ok(Cuts::new(&scores.uniform, &frame.strata, [frame.linear.columns.as_ref(), smooth.columns.as_ref()]))
         })?;

@@ -10,7 +10,7 @@ use super::spectrum::{LEAST_WEIGHT, Spectrum, weight};
 use super::{basis_in_blocks, problem_in_blocks};
 use crate::control::Control;
 use crate::data::Variable;
-use crate::error::Result;
+use crate::error::{Result, Untestable};
 use crate::measure::Side;
 use crate::measure::basis::Basis;
 use crate::measure::chs::Chs;
@@ -43,15 +43,18 @@ impl<'a> Phenotype<'a> {
         let order = z.order.then_by(y)?;
         let y = Detrended::new(order.arrange(y), Side::Y, z, control)?;
         let matching = if y.models.iter().any(|model| model.is_tied) { Matching::CLOSE } else { Matching::LOOSE };
-        let blocks = matching.blocks(&y.models, z)?;
-        let (nuisance, spectrum) = control.both(|| nuisance(&y.models, z, &blocks), || y.spectrum(chs, control))?;
-        let functions = weighted(&spectrum, chs.eps);
+        let functions = weighted(&y.spectrum(chs, control)?, chs.eps);
+        let blocks = informative(&matching.blocks(&y.models, z)?, &functions);
+        let nuisance = nuisance(&y.models, z, &blocks)?;
         let basis = refilled(blocks.residuals(nuisance.as_ref(), functions), &nuisance, &blocks);
         let ranks = y.ranks()?.map(|ranks| residual_ranks(&ranks, &nuisance, &blocks));
         Ok(Self { z, chs, order, basis: basis_in_blocks(&basis, &blocks)?.into(), blocks, nuisance, ranks })
     }
 
     pub fn against(&self, x: &Variable<'_>, control: &Control) -> Result<(Problem, f64)> {
+        if self.basis.rank() == 0 {
+            return Err(Untestable::ConstantY.into());
+        }
         let x = Detrended::new(self.order.then_by(x)?.arrange(x), Side::X, self.z, control)?;
         let mut spectrum = x.spectrum(self.chs, control)?;
         let kept_trend = kept_trend(&x.models, &self.z.frame.strata)?;
@@ -68,18 +71,34 @@ impl<'a> Phenotype<'a> {
     }
 }
 
+/// Breaks each block in which y is constant into single rows, which centring then sets to zero. Such
+/// a block says nothing, and the projection would move some of y's variance into it.
+fn informative(blocks: &Groups, functions: &Mat<f64>) -> Groups {
+    let (mut labels, mut next) = (vec![0; blocks.rows()], 0);
+    for rows in blocks.members() {
+        let varies = rows.iter().any(|&row| functions.row(row) != functions.row(rows[0]));
+        for part in rows.chunks(if varies { rows.len() } else { 1 }) {
+            part.iter().for_each(|&row| labels[row] = next);
+            next += 1;
+        }
+    }
+    Groups::new(labels)
+}
+
 /// Ridge fits leave a little of each trend, and x and y would share it. So everything that y's fits
 /// used is projected out in full, with the linear terms and curves in y's fitted mean and spread.
 fn nuisance(models: &[Model], z: &Covariates, blocks: &Groups) -> Result<Mat<f64>> {
     let (mut directions, mut curves) = (vec![&z.frame.linear.columns, &z.raw.columns], Vec::new());
     for Model { mean, spread, .. } in models {
         directions.extend([mean].into_iter().chain(spread).map(|trend| &trend.directions));
-        curves.push(Scores::of(&mean.fitted)?.all_curves());
+        curves.push(Scores::of(&mean.fitted)?.link_curves());
         if let Some(spread) = spread {
             curves.push(Scores::of(&spread.fitted)?.curves(SPREAD_CURVES));
         }
     }
-    let columns = bind(blocks.rows(), directions.into_iter().chain(&curves).flat_map(Mat::col_iter));
+    let mut columns = bind(blocks.rows(), directions.into_iter().chain(&curves).flat_map(Mat::col_iter));
+    // Only the informative rows count towards a column's norm.
+    (0..blocks.rows()).filter(|&row| blocks.size_at(row) == 1).for_each(|row| columns.row_mut(row).fill(0.0));
     let mut basis = blocks.basis_for(columns, WORTH_REMOVING);
     basis.truncate(blocks.rows(), basis.ncols().min(2 * blocks.freedom() / 3));
     Ok(basis)
@@ -88,7 +107,7 @@ fn nuisance(models: &[Model], z: &Covariates, blocks: &Groups) -> Result<Mat<f64
 /// Curves in the fitted means of the columns that were left as they are, whose trends would be noise.
 fn kept_trend(models: &[Model], strata: &Groups) -> Result<Mat<f64>> {
     let tied = models.iter().filter(|model| model.is_tied);
-    let curves = tied.map(|model| Ok(Scores::of(&model.mean.fitted)?.all_curves())).collect::<Result<Vec<_>>>()?;
+    let curves = tied.map(|model| Ok(Scores::of(&model.mean.fitted)?.link_curves())).collect::<Result<Vec<_>>>()?;
     // Coarse curves first, in case there are too many.
     let width = curves.first().map_or(0, Mat::ncols);
     let columns = (0..width).flat_map(|column| curves.iter().map(move |curves| curves.col(column)));

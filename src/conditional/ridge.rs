@@ -17,6 +17,10 @@ const VARIANCE_STEP: f64 = 3.0;
 /// What a term must add to twice the log-likelihood. It is low, because a weak trend left in both
 /// variables biases the test, and a spurious one only costs a few degrees of freedom.
 const LEAST_GAIN: f64 = 1.0;
+/// Oscillations are flat up to some frequency, and nothing beyond. These are the ones tried.
+const BANDS: [f64; 3] = [6.0, 12.0, 24.0];
+/// A band takes many degrees of freedom, so it must gain this much more: a χ² of one degree at 0.5%.
+const BAND_COST: f64 = 8.0;
 /// A residual variance below this, for a response of unit scale, is an exact fit.
 pub(super) const LEAST_NOISE: f64 = 1e-8;
 
@@ -25,7 +29,7 @@ pub(super) const LEAST_NOISE: f64 = 1e-8;
 pub(super) enum Prior {
     /// Equally: the columns have no order.
     Flat,
-    /// Falling as a power of the column's place: the columns run from coarse to fine.
+    /// Falling with the column's place: the columns run from coarse to fine.
     Smooth,
 }
 
@@ -36,24 +40,31 @@ pub(super) struct Term {
 }
 
 impl Prior {
+    /// The relative prior variances to choose among, each with the gain that choosing it costs.
+    fn shapes(self, columns: usize) -> Vec<(Vec<f64>, f64)> {
+        let tabulate = |shape: &dyn Fn(f64) -> f64| (1..=columns).map(|place| shape(place as f64)).collect();
+        if let Self::Flat = self {
+            return vec![(tabulate(&|_| 1.0), 0.0)];
+        }
+        let powers = [2, 4].map(|decay| (tabulate(&|place| place.powi(-decay)), 0.0));
+        let band = |band: &f64| (tabulate(&|place| 1.0 / (1.0 + (place / band).powi(8))), BAND_COST);
+        powers.into_iter().chain(BANDS.iter().filter(|&&band| band < columns as f64).map(band)).collect()
+    }
+
     /// The share of each least-squares coefficient that the most likely prior variance keeps.
     fn shrinkage(self, coefficients: ColRef<'_, f64>, noise: f64) -> Vec<f64> {
-        let decays: &[i32] = match self {
-            Self::Flat => &[0],
-            Self::Smooth => &[2, 4],
-        };
         let squares: Vec<f64> = coefficients.iter().map(|value| value * value / noise).collect();
         let (mut best_gain, mut best) = (LEAST_GAIN, vec![0.0; squares.len()]);
-        for &decay in decays {
-            let shape: Vec<f64> = (1..=squares.len()).map(|place| (place as f64).powi(-decay)).collect();
+        for (shape, cost) in self.shapes(squares.len()) {
             // The likelihood only falls once every column's variance exceeds its square.
             let ceiling = squares.iter().zip(&shape).map(|(square, shape)| square / shape).fold(0.0, f64::max);
             let mut variance = 1.0 / VARIANCE_STEP;
             while variance < ceiling * VARIANCE_STEP {
                 let kept = shape.iter().map(|shape| variance * shape / (1.0 + variance * shape));
-                let gain = kept.clone().zip(&squares).map(|(kept, square)| kept * square + (1.0 - kept).ln()).sum();
-                if gain > best_gain {
-                    (best_gain, best) = (gain, kept.collect());
+                let gain: f64 =
+                    kept.clone().zip(&squares).map(|(kept, square)| kept * square + (1.0 - kept).ln()).sum();
+                if gain - cost > best_gain {
+                    (best_gain, best) = (gain - cost, kept.collect());
                 }
                 variance *= VARIANCE_STEP;
             }

@@ -6,6 +6,10 @@ use crate::numeric::elementary::{cos, normal_quantile};
 use faer::Mat;
 use std::f64::consts::PI;
 
+pub(super) const FEWEST_CURVES: usize = 5;
+const MOST_COARSE: usize = 24;
+pub(super) const MOST_CURVES: usize = 32;
+
 /// One column on the two scales that its ranks give.
 pub(super) struct Scores {
     /// (rank − ½) / n, with ties averaged.
@@ -46,11 +50,18 @@ impl Scores {
         curves
     }
 
-    /// As many curves as the sample supports, at the n^⅓ rate of nonparametric regression.
-    pub fn all_curves(&self) -> Mat<f64> {
-        self.curves(((2.0 * (self.uniform.len() as f64).cbrt()) as usize).clamp(FEWEST_CURVES, MOST_CURVES))
+    /// Enough curves for a trend of any shape, where a prior decides how many are used.
+    pub fn fine_curves(&self) -> Mat<f64> {
+        self.curves((self.uniform.len() / 6).clamp(FEWEST_CURVES, MOST_CURVES))
+    }
+
+    /// Enough curves for a smooth function of fitted values.
+    pub fn link_curves(&self) -> Mat<f64> {
+        self.curves(coarse_count(self.uniform.len()))
     }
 }
 
-pub(super) const FEWEST_CURVES: usize = 5;
-pub(super) const MOST_CURVES: usize = 24;
+/// How many curves a smooth trend needs, at the n^⅓ rate of nonparametric regression.
+fn coarse_count(samples: usize) -> usize {
+    ((2.0 * (samples as f64).cbrt()) as usize).clamp(FEWEST_CURVES, MOST_COARSE)
+}

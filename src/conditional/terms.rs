@@ -7,6 +7,8 @@ use faer::Mat;
 
 /// The most columns that each kind of interaction may take.
 pub(super) const INTERACTION_COLUMNS: usize = 120;
+/// The most slopes of a column within a stratum.
+pub(super) const MOST_SLOPES: usize = 600;
 /// Pairs of curves, from coarse to fine, whose products describe how two columns interact.
 const PRODUCTS: [(usize, usize); 11] =
     [(0, 0), (1, 1), (1, 2), (2, 1), (2, 2), (1, 3), (3, 1), (2, 3), (3, 2), (3, 3), (4, 4)];
@@ -34,9 +36,9 @@ impl Frame {
         Term { columns: self.strata.orthonormalise(self.linear.columns.as_ref(), columns, DEPENDENT), prior }
     }
 
-    /// A smooth function of one column.
+    /// A smooth function of fitted values.
     pub fn smooth(&self, scores: &Scores) -> Term {
-        self.term(scores.all_curves(), Prior::Smooth)
+        self.term(scores.link_curves(), Prior::Smooth)
     }
 
     /// A term for each pair of columns, so that one interaction among many can be found cheaply.
@@ -81,8 +83,8 @@ impl Frame {
         let Groups { labels, sizes } = &self.strata;
         let mut largest: Vec<usize> = (0..sizes.len()).collect();
         largest.sort_by_key(|&stratum| std::cmp::Reverse(sizes[stratum]));
-        largest.truncate(if sizes.len() == 1 { 0 } else { INTERACTION_COLUMNS / curves.len().max(1) });
-        let shapes = (INTERACTION_COLUMNS / (curves.len() * largest.len()).max(1)).min(BY_STRATUM.len());
+        largest.truncate(if sizes.len() == 1 { 0 } else { MOST_SLOPES / curves.len().max(1) });
+        let shapes = (INTERACTION_COLUMNS / (curves.len() * largest.len()).max(1)).clamp(1, BY_STRATUM.len());
         let term = |curves: &Mat<f64>, shape: usize| {
             let within =
                 |row: usize, index: usize| f64::from(labels[row] as usize == largest[index]) * curves[(row, shape)];

@@ -1,0 +1,54 @@
+chain_data <- function(n = 200) {
+  data <- data.frame(a = rnorm(n), other = rnorm(n), constant = 1)
+  data$b <- data$a^2 + rnorm(n, sd = 0.7)
+  data$c <- data$b + rnorm(n)
+  data
+}
+
+test_that("the adapters have the formals that pcalg and bnlearn call", {
+  expect_named(formals(pcalg_test), c("x", "y", "S", "suffStat"))
+  expect_named(formals(bnlearn_test), c("x", "y", "z", "data", "args"))
+})
+
+test_that("they give dep_test()'s answer, whichever way the question is put", {
+  set.seed(1)
+  data <- chain_data()
+  set.seed(5)
+  expected <- dep_test(data$a, data$c, data[c("other", "b")], B = 499)
+  expected <- unname(c(expected$statistic, expected$p.value))
+  args <- list(B = 499, seed = 5)
+  expect_identical(bnlearn_test("a", "c", c("other", "b"), data, args), expected)
+  expect_identical(bnlearn_test("c", "a", c("b", "other"), data, args), expected)
+  expect_identical(pcalg_test(5, 1, c(4, 2), c(list(data = as.matrix(data)), args)), expected[2])
+})
+
+test_that("the conditioning set may be empty", {
+  set.seed(2)
+  data <- chain_data()
+  expect_lt(pcalg_test(1, 5, integer(), list(data = data)), 1e-6)
+  expect_identical(pcalg_test(1, 2, NULL, list(data = data)), bnlearn_test("other", "a", character(), data, list())[2])
+})
+
+test_that("a constant column is independent of everything", {
+  data <- chain_data(40)
+  expect_identical(expect_silent(pcalg_test(1, 3, NULL, list(data = data))), 1)
+  expect_identical(expect_silent(bnlearn_test("constant", "c", "b", data, list())), c(0, 1))
+  expect_warning(expect_identical(pcalg_test(1, 5, 4, list(data = data[1:9, ])), 1), "too few samples")
+})
+
+test_that("R's random numbers are left as they were", {
+  set.seed(3)
+  data <- chain_data(40)
+  before <- .Random.seed
+  pcalg_test(1, 2, 4, list(data = data, B = 99))
+  expect_identical(.Random.seed, before)
+})
+
+test_that("a wrong call names its cause", {
+  data <- chain_data(40)
+  expect_error(pcalg_test(1, 2, NULL, list(C = diag(5), n = 40)), "list\\(data = ", class = "rankdep_error")
+  expect_error(pcalg_test(1, 9, NULL, list(data = data)), "`y` has 9", class = "rankdep_error")
+  expect_error(bnlearn_test("a", "b", "B", data, list()), "`z` has \"B\"", class = "rankdep_error")
+  expect_error(bnlearn_test("a", "b", "a", data, list()), "twice", class = "rankdep_error")
+  expect_error(bnlearn_test("a", "b", NULL, data, list(b = 99)), "not an option", class = "rankdep_error")
+})

@@ -1,0 +1,124 @@
+confounded <- function(n, coupling = 0) {
+  z <- data.frame(age = runif(n, 20, 80), sex = factor(sample(c("f", "m"), n, replace = TRUE)))
+  trend <- sqrt(z$age) + (z$sex == "m") + coupling * rnorm(n)
+  list(x = trend + rnorm(n), y = trend + rnorm(n), z = z)
+}
+
+test_that("a categorical z gives the exact Cochran-Mantel-Haenszel test, by every method", {
+  # With equal, balanced strata the null is symmetric, so both tests reject on the same tables.
+  z <- rep(c("a", "b", "c"), each = 8)
+  x <- rep(rep(0:1, each = 4), 3)
+  y <- c(0, 0, 0, 1, 0, 1, 1, 1, 0, 0, 0, 0, 1, 1, 1, 1, 0, 0, 1, 0, 1, 1, 0, 1)
+  expected <- mantelhaen.test(factor(x), factor(y), factor(z), exact = TRUE)$p.value
+  for (method in c("multiscale", "rdc", "chs")) {
+    result <- dep_test(x, y, z, method = method)
+    expect_equal(result$p.value, expected)
+    expect_equal(result[c("scheme", "exact", "p.type")], list(scheme = "strata", exact = TRUE, p.type = "exact"))
+  }
+})
+
+test_that("the kind of z decides the scheme and the method", {
+  set.seed(1)
+  data <- confounded(80)
+  scheme <- function(z) dep_test(data$x, data$y, z, B = 19)$scheme
+  expect_equal(scheme(rep(1, 80)), "free")
+  expect_equal(scheme(rep(1:8, 10)), "strata")
+  expect_equal(scheme(rep(1:10, 8)), "matched")
+  result <- dep_test(y ~ x | age + sex, data = cbind(data$z, x = data$x, y = data$y), B = 19)
+  expect_equal(result[c("scheme", "strata", "exact")], list(scheme = "matched", strata = 2, exact = FALSE))
+  expect_named(result$statistic, "CHS")
+  expect_output(print(result), "matched on z, in 2 strata (approximate null)", fixed = TRUE)
+})
+
+test_that("many strata beside a continuous column bring a warning", {
+  set.seed(9)
+  z <- data.frame(subject = factor(paste0("s", rep(1:101, 2))), time = runif(202))
+  expect_warning(dep_test(rnorm(202), rnorm(202), z, B = 19), "101 strata", class = "rankdep_warning")
+})
+
+test_that("what cannot hold its level with a continuous z is refused", {
+  set.seed(2)
+  data <- confounded(60)
+  genes <- cbind(data$x, rnorm(60))
+  for (method in c("multiscale", "rdc")) {
+    expect_error(dep_test(data$x, data$y, data$z, method = method), "method = \"chs\"", class = "rankdep_error")
+    expect_error(dep_screen(genes, data$y, data$z, method = method), "method = \"chs\"", class = "rankdep_error")
+  }
+  expect_error(dep_screen(genes, data$y, data$z, adjust = "maxT"), "continuous", class = "rankdep_error")
+  expect_error(dep_test(data$x, data$y, data$z, copula = FALSE), "copula", class = "rankdep_error")
+  expect_warning(few <- dep_test(1:9, sin(1:9), cos(1:9)), "needs at least 10", class = "rankdep_warning")
+  expect_identical(few$p.value, NA_real_)
+})
+
+test_that("on Gaussian data, a screen follows the partial correlation test", {
+  set.seed(3)
+  n <- 400
+  z <- matrix(rnorm(2 * n), n)
+  own <- rnorm(n)
+  y <- z[, 1] + own
+  genes <- rowSums(z) + outer(own, seq(-0.25, 0.25, length.out = 60)) + rnorm(60 * n)
+  colnames(genes) <- paste0("g", 1:60)
+  partial <- cor(residuals(lm(genes ~ z)), residuals(lm(y ~ z)))[, 1]
+  found <- dep_screen(genes, y, z, B = 999)
+  expect_lt(max(abs(found$spearman - partial[found$x])), 0.1)
+  expect_gt(cor(-log(found$p.value), partial[found$x]^2, method = "spearman"), 0.8)
+})
+
+test_that("a screen's statistics are those of single tests on the complete rows", {
+  set.seed(4)
+  data <- confounded(90, coupling = 1)
+  features <- data.frame(
+    plain = data$x, gaps = replace(data$x, c(3, 50), NA), counts = rpois(90, 1),
+    group = cut(data$x, 3, labels = c("low", "mid", "high")), constant = 1
+  )
+  y <- replace(data$y, 7, NA)
+  found <- dep_screen(features, y, data$z, B = 99)
+  for (name in names(features)[1:4]) {
+    single <- dep_test(features[[name]], y, data$z, B = 19)
+    expect_equal(found$n[found$x == name], single$n)
+    expect_equal(found$statistic[found$x == name], unname(single$statistic))
+  }
+  expect_equal(found$status == "ok", found$x != "constant")
+})
+
+test_that("a feature may be observed only where z is categorical, or hardly at all", {
+  set.seed(5)
+  z <- c(rep(1:2, 20), runif(40, 3, 9))
+  y <- z + rnorm(80)
+  features <- cbind(early = c(y[1:40] + rnorm(40, sd = 0.2), rep(NA, 40)), rare = c(rep(NA, 77), 1:3), none = NA)
+  found <- dep_screen(features, y, z)
+  expect_equal(found$n, c(40, 3, 0))
+  expect_lt(found$p.value[1], 1e-4)
+  expect_equal(is.na(found$p.value), c(FALSE, TRUE, TRUE))
+})
+
+test_that("several columns, factors and joint tests find what is left beside z", {
+  set.seed(6)
+  data <- confounded(300, coupling = 1.5)
+  expect_lt(chs_cond_test(cbind(data$x, rnorm(300)), data$y, data$z)$p.value, 1e-4)
+  expect_lt(chs_cond_test(data$x, cut(data$y, 3), data$z)$p.value, 1e-4)
+  expect_lt(chs_joint_test(list(rnorm(300), data$x, data$y), data$z)$p.value, 1e-3)
+  null <- replicate(40, with(confounded(100), chs_joint_test(list(x, y, z$age + rnorm(100)), z, B = 99)$p.value))
+  expect_lte(sum(null <= 0.05), qbinom(0.999, 40, 0.05))
+})
+
+test_that("the units of z, a repeated column and an infinite value do no harm", {
+  set.seed(7)
+  data <- confounded(120, coupling = 1)
+  statistic <- function(z) dep_test(data$x, data$y, z, B = 19, tail = FALSE)$statistic
+  age <- data$z$age
+  for (rescaled in list(age * 1e300, age * 1e-300, age + 1e6)) {
+    expect_equal(statistic(rescaled), statistic(age), tolerance = 1e-4)
+  }
+  # These two change the fits, and so the blocks, a little.
+  expect_equal(statistic(cbind(age, age)), statistic(age), tolerance = 0.25)
+  expect_equal(statistic(replace(age, which.max(age), Inf)), statistic(age), tolerance = 0.25)
+})
+
+test_that("`detrend = FALSE` tests chs_cond() itself, with a warning", {
+  set.seed(8)
+  data <- confounded(60)
+  expect_warning(result <- chs_cond_test(data$x, data$y, data$z, detrend = FALSE, B = 19), "true nulls")
+  expect_equal(unname(result$statistic), chs_cond(data$x, data$y, data$z))
+  expect_equal(result$parameter, c(eps = 1e-6))
+})
