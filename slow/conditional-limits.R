@@ -1,0 +1,29 @@
+# Nulls under which the test given a continuous z does not hold its level, so that the manual can
+# say how far off it is. Each is paired with a case that must hold.
+source("slow/support/conditional-laws.R")
+
+oscillation <- function(n, frequency) {
+  twin_cell(function() normal_z(n, 1), function(z) sin(frequency * z[, 1]) + 0.3 * rnorm(n))
+}
+
+# Five visits for each subject. x and y share the subject's level, and its slope in time.
+subjects <- function(count, slope_sd) {
+  function() {
+    subject <- rep(seq_len(count), 5)
+    time <- rnorm(5 * count)
+    trend <- rnorm(count)[subject] + rnorm(count, 1, slope_sd)[subject] * time
+    noisy <- function() trend + rnorm(5 * count) / 2
+    list(x = noisy(), y = noisy(), z = data.frame(subject = factor(paste0("s", subject)), time))
+  }
+}
+
+cells <- list(
+  `sin 4z, n = 200` = oscillation(200, 4),
+  `sin 10z, n = 200` = oscillation(200, 10),
+  `40 subjects, own slopes` = subjects(40, 0.5),
+  `200 subjects, one slope` = subjects(200, 0),
+  `200 subjects, own slopes` = subjects(200, 0.5)
+)
+sizes <- for_each_cell(cells, "limit", 300, function(draws) suppressMessages(rejection_rate(draws)))
+print(cbind(size = round(sizes, 3)))
+stopifnot(sizes[c("sin 4z, n = 200", "200 subjects, one slope")] <= qbinom(0.999, 300, 0.055) / 300)

@@ -1,0 +1,17 @@
+# Power and size on the suite at n = 200, beside KCI and RCIT on the same 200 draws a cell.
+source("slow/support/conditional-laws.R")
+source("slow/support/conditional-rivals.R")
+
+python <- rival_python()
+compare <- function(draws) c(rankdep = rejection_rate(draws, 999), run_rivals(draws, python)["rejected", ])
+by_law <- function(rates) round(rowsum(rates, sub("_d.$", "", rownames(rates)), reorder = FALSE) / 3, 3)
+
+power <- t(for_each_cell(suite_cells(alternative_laws, 200, 0.7), "alt200", 200, compare))
+cat("\nPower at 5%, averaged over 1, 3 and 5 columns of z\n")
+print(rbind(by_law(power), mean = round(colMeans(power), 3)))
+
+size <- t(for_each_cell(suite_cells(null_laws, 200, 0), "null200", 200, compare))
+cat("\nSize\n")
+print(rbind(by_law(size), mean = round(colMeans(size), 3), `worst cell` = apply(size, 2, max)))
+
+stopifnot(mean(power[, "rankdep"]) >= 0.82)
