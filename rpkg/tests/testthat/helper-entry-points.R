@@ -1,0 +1,32 @@
+# Every entry point, as a function from x and y to the numbers it reports for them.
+quick_test <- function(test) {
+  function(x, y, ...) unlist(test(x, y, ..., B = 99, tail = FALSE)[c("statistic", "p.value", "n")])
+}
+first_row <- function(screen) {
+  function(x, y, ...) unlist(as.list(screen(x, y, ..., B = 99, p_min = 1e-4)[1, ])[c("statistic", "p.value", "n")])
+}
+third_variable <- function(x) seq_len(NROW(x)) %% 7
+
+coefficient_calls <- list(
+  rdc = rankdep::rdc,
+  chs = rankdep::chs,
+  chs_cond = function(x, y, ...) rankdep::chs_cond(x, y, third_variable(x), ...),
+  chs_joint = function(x, y, ...) rankdep::chs_joint(list(x = x, y = y), ...)
+)
+test_calls <- lapply(list(
+  dep_test = rankdep::dep_test,
+  rdc_test = rankdep::rdc_test,
+  chs_test = rankdep::chs_test,
+  chs_cond_test = function(x, y, ...) rankdep::chs_cond_test(x, y, factor(rep("a", NROW(x))), ...),
+  chs_joint_test = function(x, y, ...) rankdep::chs_joint_test(list(x = x, y = y), ...)
+), quick_test)
+screen_calls <- list(
+  dep_screen = first_row(rankdep::dep_screen),
+  listed = first_row(function(x, y, ...) rankdep::dep_screen(x, y, ..., method = "chs", pairs = cbind(1, 1))),
+  max_t = first_row(function(x, y, ...) rankdep::dep_screen(x, y, ..., method = "rdc", adjust = "maxT")),
+  dep_matrix = function(x, y, ...) c(rankdep::dep_matrix(x, y, ...))
+)
+joint_calls <- list(
+  dep_screen_joint = first_row(function(x, y, ...) rankdep::dep_screen_joint(x, third_variable(x), y, ...))
+)
+entry_points <- c(coefficient_calls, test_calls, screen_calls, joint_calls)

@@ -1,0 +1,36 @@
+genes <- all_leukemia$expression[, 1:100]
+lineage <- all_leukemia$samples$lineage
+
+test_that("threads and forks change nothing", {
+  skip_on_os("windows")
+  run <- function(threads) seeded(dep_screen(genes, lineage, p_min = 1e-8, threads = threads))
+  threaded <- run(2)
+  expect_identical(run(1), threaded)
+  expect_identical(parallel::mclapply(c(2, 2), run, mc.cores = 2), list(threaded, threaded))
+})
+
+test_that("results are plain values that survive saving", {
+  results <- list(dep_test(genes[, 1], lineage), dep_screen(genes, lineage, method = "rdc", f = tanh, p_min = 1e-5))
+  path <- withr::local_tempfile()
+  saveRDS(results, path)
+  expect_identical(readRDS(path), results)
+})
+
+test_that("an interrupt ends a long call, and the next call works", {
+  skip_if_not_installed("callr")
+  skip_on_os("windows")
+  started <- withr::local_tempfile()
+  process <- callr::r_bg(args = list(started), function(started) {
+    # Hours of work, unless it is interrupted. The first use of `f` shows that it is under way.
+    signal <- function(u) if (file.create(started)) sin(u)
+    x <- rnorm(2e5)
+    outcome <- tryCatch(rankdep::rdc_test(x, x, f = signal, B = 1e7), interrupt = function(condition) "interrupted")
+    list(outcome, rankdep::rdc(1:50, 1:50))
+  })
+  withr::defer(process$kill())
+  while (process$is_alive() && !file.exists(started)) Sys.sleep(0.05)
+  Sys.sleep(0.5)
+  process$interrupt()
+  process$wait(120000)
+  expect_identical(process$get_result(), list("interrupted", 1))
+})
