@@ -6,6 +6,6 @@ files <- list.files(
 options(lintr.linter_file = normalizePath(".lintr"))
 files <- files[!duplicated(normalizePath(files))]
 lints <- unlist(parallel::mclapply(files, lintr::lint), recursive = FALSE)
-for (lint in lints) print(lint)
+for (lint in lints) cat(sprintf("%s:%d: %s\n", lint$filename, lint$line_number, lint$message))
 cat("lintr:", length(files), "files,", length(lints), "findings\n")
 quit(status = as.integer(length(lints) > 0))

@@ -13,7 +13,8 @@ fn chs_matches_the_dense_formulas() {
         let samples = 30 + data.below(250);
         let x: Columns = (0..1 + case % 4).map(|column| data.of_kind(samples, case / 4 + column)).collect();
         let (y, z) = (vec![data.around(&x[0], 2.0)], vec![data.of_kind(samples, case / 3)]);
-        let (kernel, shape): (_, fn(f64) -> f64) = if case % 3 == 0 { (Kernel::Laplace, |d| (-d).exp()) } else { (Kernel::Gaussian, gaussian) };
+        let (kernel, shape): (_, fn(f64) -> f64) =
+            if case % 3 == 0 { (Kernel::Laplace, |d| (-d).exp()) } else { (Kernel::Gaussian, gaussian) };
         let options = Chs { eps: [1e-6, 1e-2][case % 5 % 2], kernel, ..Chs::default() };
         let dense = |values: &[Vec<f64>]| operator(values, options.eps, shape);
 
@@ -39,11 +40,16 @@ fn row_order_increasing_transforms_and_threads_change_no_bit() {
         let x: Columns = (0..1 + case / 8).map(|column| data.of_kind(samples, case / 4 + column)).collect();
         let y = vec![data.around(&x[0], 3.0)];
         let order = data.order(samples);
-        let changed = |values: &Columns| -> Columns { values.iter().map(|column| order.iter().map(|&row| (3.0 * column[row]).exp()).collect()).collect() };
+        let changed = |values: &Columns| -> Columns {
+            values.iter().map(|column| order.iter().map(|&row| (3.0 * column[row]).exp()).collect()).collect()
+        };
         let measure = |x: &Columns, y: &Columns, threads: usize| {
             let (x, y, control) = (variable(x), variable(y), Control::with_threads(threads));
             let weights = Weights::Seed(case as u64);
-            (rdc(&x, &y, &Rdc { weights, ..Rdc::default() }, &control).unwrap(), chs(&x, &y, &Chs::default(), &control).unwrap())
+            (
+                rdc(&x, &y, &Rdc { weights, ..Rdc::default() }, &control).unwrap(),
+                chs(&x, &y, &Chs::default(), &control).unwrap(),
+            )
         };
         assert_eq!(measure(&x, &y, 1), measure(&changed(&x), &changed(&y), 3), "case {case}");
     }
@@ -62,7 +68,9 @@ fn bad_input_is_an_error_that_names_the_cause() {
 fn a_kernel_too_large_is_refused_and_max_rank_is_a_way_out() {
     let x = Variable::from(Data::new(3).uniform(40_000));
     let options = Chs { kernel: Kernel::Laplace, ..Chs::default() };
-    assert!(matches!(chs(&x, &x, &options, &one_thread()), Err(Error::TooLarge { advice, .. }) if advice.contains("max_rank")));
+    assert!(
+        matches!(chs(&x, &x, &options, &one_thread()), Err(Error::TooLarge { advice, .. }) if advice.contains("max_rank"))
+    );
     // Each direction kept adds almost 1, but the one that centring nearly removes.
     let value = chs(&x, &x, &Chs { max_rank: Some(20), ..options }, &one_thread()).unwrap();
     assert!((18.9..20.0).contains(&value), "{value}");

@@ -50,7 +50,9 @@ fn enumeration_matches_a_count_over_all_permutations() {
 
 #[test]
 fn sampling_and_splitting_match_enumeration_within_their_errors() {
-    let blocks = |sizes: &[usize]| -> Vec<f64> { sizes.iter().zip(0..).flat_map(|(&size, value)| vec![f64::from(value); size]).collect() };
+    let blocks = |sizes: &[usize]| -> Vec<f64> {
+        sizes.iter().zip(0..).flat_map(|(&size, value)| vec![f64::from(value); size]).collect()
+    };
     let (mut squares, mut count) = (0.0, 0.0);
     for (measure, swaps) in measures().iter().flat_map(|measure| [4, 9, 16, 24].map(|swaps| (measure, swaps))) {
         let (x, mut y) = (blocks(&[30, 20, 14]), blocks(&[34, 18, 12]));
@@ -58,7 +60,8 @@ fn sampling_and_splitting_match_enumeration_within_their_errors() {
         let exact = test(&x, &y, None, measure, plain(1_000_000, 0)).p_value;
         assert_eq!(exact.kind, PType::Exact);
         for seed in 0..3 {
-            let estimate = test(&x, &y, None, measure, Permutations { count: 2_999, seed, ..Permutations::default() }).p_value;
+            let estimate =
+                test(&x, &y, None, measure, Permutations { count: 2_999, seed, ..Permutations::default() }).p_value;
             assert!(matches!(estimate.kind, PType::Sampled | PType::Tail));
             let deviation = (estimate.p / exact.p).log2() / estimate.error;
             assert!(deviation.abs() < 4.5, "{estimate:?} for {exact:?}");
@@ -72,9 +75,12 @@ fn sampling_and_splitting_match_enumeration_within_their_errors() {
 fn wide_bases_permuted_as_kernels_match_the_dense_null() {
     let mut data = Data::new(1);
     let x = data.uniform(60);
-    let y = data.around(&x, 2.2);
-    let [left, right] = [&x, &y].map(|values| operator(std::slice::from_ref(values), 1e-2, |distance| (-distance).exp()));
-    let value = |order: &[usize]| (0..3_600).map(|at| left[(at / 60, at % 60)] * right[(order[at / 60], order[at % 60])]).sum::<f64>();
+    let y = data.around(&x, 1.6);
+    let [left, right] =
+        [&x, &y].map(|values| operator(std::slice::from_ref(values), 1e-2, |distance| (-distance).exp()));
+    let value = |order: &[usize]| {
+        (0..3_600).map(|at| left[(at / 60, at % 60)] * right[(order[at / 60], order[at % 60])]).sum::<f64>()
+    };
     let observed = value(&(0..60).collect::<Vec<_>>());
     let reaching = (0..20_000).filter(|_| value(&data.order(60)) >= observed).count() as f64;
     assert!((10.0..1_000.0).contains(&reaching), "the case should lie in the near tail: {reaching}");
@@ -95,14 +101,18 @@ fn null_p_values_hold_their_level_with_and_without_ties() {
     for (measure, kind) in measures().iter().flat_map(|measure| (0..4).map(move |kind| (measure, kind))) {
         let strata: Vec<u32> = (0..48).map(|row| row % (1 + kind as u32 % 3)).collect();
         let mut draw = |seed: usize| {
-            let shifted = |values: Vec<f64>| -> Vec<f64> { values.iter().zip(&strata).map(|(v, &s)| v + f64::from(s)).collect() };
+            let shifted =
+                |values: Vec<f64>| -> Vec<f64> { values.iter().zip(&strata).map(|(v, &s)| v + f64::from(s)).collect() };
             let (x, y) = (shifted(data.of_kind(48, kind)), shifted(data.of_kind(48, 3 * (kind % 2))));
             test(&x, &y, Some(&strata), measure, plain(99, seed as u64)).p_value.p
         };
         let p_values: Vec<f64> = (0..DRAWS).map(&mut draw).collect();
         for level in [0.05, 0.2, 0.5] {
             let share = p_values.iter().filter(|&&p| p <= level).count() as f64 / DRAWS as f64;
-            assert!((share - level).abs() < 4.0 * (level * (1.0 - level) / DRAWS as f64).sqrt(), "{share} at {level}: {measure:?}, {kind}");
+            assert!(
+                (share - level).abs() < 4.0 * (level * (1.0 - level) / DRAWS as f64).sqrt(),
+                "{share} at {level}: {measure:?}, {kind}"
+            );
         }
     }
 }

@@ -4,12 +4,16 @@ mod common;
 
 use common::*;
 use rankdep::{
-    Adjust, Chs, Column, Control, JointFilter, JointPart, JointScreen, Measure, Pairs, Part, Permutations, Rdc, Screen, Selection,
-    Side, TestOptions, Variable, dep_test,
+    Adjust, Chs, Column, Control, JointFilter, JointPart, JointScreen, Measure, Pairs, Part, Permutations, Rdc, Screen,
+    Selection, Side, TestOptions, Variable, dep_test,
 };
 
 fn options(measure: Measure) -> TestOptions {
-    TestOptions { measure, permutations: Permutations { count: 999, p_min: Some(1e-9), ..Permutations::default() }, ..TestOptions::default() }
+    TestOptions {
+        measure,
+        permutations: Permutations { count: 999, p_min: Some(1e-9), ..Permutations::default() },
+        ..TestOptions::default()
+    }
 }
 
 fn measures() -> [Measure; 3] {
@@ -34,8 +38,11 @@ fn each_row_is_the_single_test_on_the_samples_it_has() {
     }
     x[11][25..50].fill(f64::NAN);
     y[1][..3].fill(f64::NAN);
-    for (measure, stratified) in measures().into_iter().flat_map(|measure| [(measure.clone(), false), (measure, true)]) {
-        let z = |rows: &[usize]| stratified.then(|| Variable::categorical(rows.iter().map(|&row| strata[row]).collect::<Vec<_>>()));
+    for (measure, stratified) in measures().into_iter().flat_map(|measure| [(measure.clone(), false), (measure, true)])
+    {
+        let z = |rows: &[usize]| {
+            stratified.then(|| Variable::categorical(rows.iter().map(|&row| strata[row]).collect::<Vec<_>>()))
+        };
         let screen = screen_of(&x, &y, z(&(0..60).collect::<Vec<_>>()).as_ref(), measure.clone());
         let result = screen.run(&Pairs::All, &Selection::default(), &Control::default()).unwrap();
         assert_eq!(result.hits.len(), 24);
@@ -43,11 +50,17 @@ fn each_row_is_the_single_test_on_the_samples_it_has() {
             let (x, y) = (&x[hit.x as usize], &y[hit.y as usize]);
             let rows: Vec<usize> = (0..60).filter(|&row| !(x[row] + y[row]).is_nan()).collect();
             let kept = |values: &[f64]| Variable::from(rows.iter().map(|&row| values[row]).collect::<Vec<_>>());
-            let single = dep_test(&kept(x), &kept(y), z(&rows).as_ref(), &options(measure.clone()), &one_thread()).unwrap();
+            let single =
+                dep_test(&kept(x), &kept(y), z(&rows).as_ref(), &options(measure.clone()), &one_thread()).unwrap();
             assert_eq!(hit.samples as usize, rows.len());
-            assert!((hit.statistic - single.statistic).abs() < 1e-9, "{hit:?}");
+            // Strata may be numbered differently, and a kernel's factor then truncates elsewhere.
+            assert_close(hit.statistic, single.statistic, if matches!(measure, Measure::Chs(_)) { 1e-6 } else { 1e-9 });
             let error = hit.p_value.error.hypot(single.p_value.error);
-            assert!((hit.p_value.p / single.p_value.p).log2().abs() <= 5.0 * error + 0.02, "{hit:?} {:?}", single.p_value);
+            assert!(
+                (hit.p_value.p / single.p_value.p).log2().abs() <= 5.0 * error + 0.02,
+                "{hit:?} {:?}",
+                single.p_value
+            );
         }
     }
 }
@@ -73,12 +86,18 @@ fn dropping_rows_keeps_the_others_and_barely_raises_their_adjustment() {
     let (x, y) = (many_features(&mut data, 380), many_features(&mut data, 190));
     for (measure, y) in measures().into_iter().zip([&Vec::new(), &y, &Vec::new()]) {
         let screen = screen_of(&x, y, None, measure);
-        for (adjust, max_p, top) in [(Adjust::Bh, 1.0, 900), (Adjust::Bh, 0.02, usize::MAX), (Adjust::Hochberg, 0.5, 40)] {
-            let full = screen.run(&Pairs::All, &Selection { adjust, ..Selection::default() }, &Control::default()).unwrap();
+        for (adjust, max_p, top) in
+            [(Adjust::Bh, 1.0, 900), (Adjust::Bh, 0.02, usize::MAX), (Adjust::Hochberg, 0.5, 40)]
+        {
+            let full =
+                screen.run(&Pairs::All, &Selection { adjust, ..Selection::default() }, &Control::default()).unwrap();
             let selection = Selection { adjust, max_p, top };
             let some = screen.run(&Pairs::All, &selection, &Control::with_threads(3)).unwrap();
             let expected = full.hits.iter().filter(|hit| hit.p_value.p <= max_p).count().min(top);
-            assert_eq!((&some.hits[..], some.tests, some.untestable), (&full.hits[..expected], full.tests, full.untestable));
+            assert_eq!(
+                (&some.hits[..], some.tests, some.untestable),
+                (&full.hits[..expected], full.tests, full.untestable)
+            );
             for (got, exact) in some.adjusted.iter().zip(&full.adjusted) {
                 assert!((1.0 - 1e-12..1.01).contains(&(got / exact)), "{got} for {exact}");
             }
@@ -98,24 +117,35 @@ fn a_lost_or_repeated_part_is_an_error() {
 #[test]
 fn the_joint_screens_shortcuts_lose_no_row() {
     let mut data = Data::new(4);
-    let mut side = |count: usize| -> Columns { (0..count).map(|index| data.of_kind(80, usize::from(index % 50 == 49))).collect() };
+    let mut side =
+        |count: usize| -> Columns { (0..count).map(|index| data.of_kind(80, usize::from(index % 50 == 49))).collect() };
     let (x, mut w) = (side(260), side(260));
     w[5] = data.around(&x[5], 0.2);
     w[6][0] = f64::NAN;
     let signal: Vec<f64> = x[1].iter().zip(&w[2]).map(|(x, w)| (x - 0.5) * (w - 0.5)).collect();
     let permutations = Permutations { count: 1_999, ..Permutations::default() };
-    let mut screen = JointScreen::new(Column::Numeric(data.around(&signal, 0.1).into()), None, Rdc::default(), permutations).unwrap();
+    let mut screen =
+        JointScreen::new(Column::Numeric(data.around(&signal, 0.1).into()), None, Rdc::default(), permutations)
+            .unwrap();
     for (side, features) in [(Side::X, &x), (Side::Y, &w)] {
         columns(features).iter().for_each(|feature| screen.add(side, feature).unwrap());
     }
-    let run = |selection: &Selection, filter: &JointFilter| screen.run(&Pairs::All, selection, filter, &Control::default()).unwrap();
+    let run = |selection: &Selection, filter: &JointFilter| {
+        screen.run(&Pairs::All, selection, filter, &Control::default()).unwrap()
+    };
     let full = run(&Selection::default(), &JointFilter::default());
     assert_eq!((full.hits[0].x, full.hits[0].w, full.tests), (1, 2, 260 * 260));
 
     for (max_p, top, max_r2) in [(1e-3, usize::MAX, 1.0), (1.0, 30, 0.02)] {
-        let (selection, filter) = (Selection { max_p, top, ..Selection::default() }, JointFilter { max_r2, min_rdc: 0.0 });
+        let (selection, filter) =
+            (Selection { max_p, top, ..Selection::default() }, JointFilter { max_r2, min_rdc: 0.0 });
         let some = run(&selection, &filter);
-        let wanted = full.hits.iter().zip(&full.adjusted).filter(|(hit, _)| hit.p_value.p <= max_p && hit.r_squared <= max_r2).take(top);
+        let wanted = full
+            .hits
+            .iter()
+            .zip(&full.adjusted)
+            .filter(|(hit, _)| hit.p_value.p <= max_p && hit.r_squared <= max_r2)
+            .take(top);
         assert_eq!(some.hits.len(), wanted.clone().count());
         for ((got, adjusted), (hit, exact)) in some.hits.iter().zip(&some.adjusted).zip(wanted) {
             assert!((got.x, got.w, got.p_value) == (hit.x, hit.w, hit.p_value) && *adjusted >= exact * (1.0 - 1e-12));

@@ -101,14 +101,20 @@ fn kernel_basis(support: &Support, control: &Control) -> Result<Basis> {
 /// directions, then the quadratic ones. Within a group the eigenvectors are arbitrary.
 fn eigenvalue_groups(values: &[f64], inputs: usize) -> Vec<usize> {
     const MOST_FUNCTIONS: usize = 48;
+    /// The first scale ends at the first such gap, so that a common factor is tried alone.
+    const CLEAR_GAP: f64 = 1.8;
     let most = values.len().min(MOST_FUNCTIONS);
     let gap = |cut: usize| values.get(cut).map_or(f64::INFINITY, |next| values[cut - 1] / next);
     let mut cut = 0;
     let next_cut = |(scale, &size): (usize, &usize)| {
-        let reach = if scale == 0 { inputs } else { (inputs * (inputs + 3) / 2).max(2 * cut).max(2 * size) };
+        let reach = if cut < inputs.min(most) && scale < 2 {
+            inputs
+        } else {
+            (inputs * (inputs + 3) / 2).max(2 * cut).max(2 * size)
+        };
         let allowed = (cut + 1).max(size).min(most).max(1)..=reach.min(most);
-        let widest = allowed.max_by(|&a, &b| gap(a).total_cmp(&gap(b)));
-        cut = widest.unwrap_or(cut);
+        let leading = allowed.clone().find(|&cut| scale == 0 && gap(cut) > CLEAR_GAP);
+        cut = leading.or(allowed.max_by(|&a, &b| gap(a).total_cmp(&gap(b)))).unwrap_or(cut);
         cut
     };
     SCALE_SIZES.iter().enumerate().map(next_cut).collect()

@@ -212,16 +212,8 @@ impl Activation {
     /// Applies the sine or the cosine in place.
     pub(crate) fn apply_built_in(&self, values: &mut [f64]) {
         match self {
-            Self::Cos => update(
-                values,
-                #[inline(always)]
-                |angle| cos(angle),
-            ),
-            _ => update(
-                values,
-                #[inline(always)]
-                |angle| sin(angle),
-            ),
+            Self::Cos => update(values, cos),
+            _ => update(values, sin),
         }
     }
 }

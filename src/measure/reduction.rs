@@ -142,15 +142,19 @@ impl Reduction {
         }
     }
 
-    /// The value from the blocks' sums of squares, unless it needs the entries themselves.
+    /// Whether the blocks' sums of squares only bound the value.
+    pub fn needs_entries(&self) -> bool {
+        matches!(self.rule, Rule::LargestSquare)
+    }
+
+    /// The value from the blocks' sums of squares, or its bound.
     #[inline(always)]
-    pub fn value_of_sums(&self, sum: impl Fn(usize) -> f64) -> Option<f64> {
+    pub fn value_of_sums(&self, sums: impl Iterator<Item = f64>) -> f64 {
         match &self.rule {
-            Rule::SumOfSquares => Some(sum(0)),
-            Rule::LargestSquare => None,
             Rule::BestScore { scores, .. } => {
-                scores.iter().enumerate().map(|(block, score)| score.of(sum(block))).reduce(f64::max)
+                scores.iter().zip(sums).map(|(score, sum)| score.of(sum)).fold(f64::MIN, f64::max)
             }
+            _ => sums.sum(),
         }
     }
 

@@ -265,22 +265,14 @@ impl Null {
         self.values.partition_point(|&known| known < least)
     }
 
-    /// The step of `low`, if its p-value is at most `ratio` times that of `high`.
-    #[inline(always)]
-    pub fn step_within(&self, (low, high): (f64, f64), ratio: f64) -> Option<usize> {
-        let (step, counted) = (self.step(low), self.values.len() - self.listed.len());
-        // Among counts the allowance is known without a second search.
-        let allowed = step + (self.outcomes.saturating_sub(step) as f64 * (1.0 - 1.0 / ratio)) as usize;
-        if allowed < counted && high - self.tolerance() <= self.values[allowed] {
-            return Some(step);
-        }
-        let last = step + self.values[step..].iter().take_while(|&&known| known < high - self.tolerance()).count();
-        (step == last || self.at_step(step).p <= ratio * self.at_step(last).p).then_some(step)
+    /// The number of leading steps whose p-values are counts of draws.
+    pub fn counted_steps(&self) -> usize {
+        self.values.len() - self.listed.len()
     }
 
     #[inline]
     pub fn at_step(&self, step: usize) -> PValue {
-        match step.checked_sub(self.values.len() - self.listed.len()) {
+        match step.checked_sub(self.counted_steps()) {
             None => PValue::sampled(self.outcomes - step, self.outcomes),
             Some(index) => self.listed.get(index).copied().unwrap_or(self.beyond),
         }

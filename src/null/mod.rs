@@ -3,12 +3,14 @@
 pub(crate) mod adjust;
 mod distribution;
 mod enumerate;
+mod index;
 mod layout;
 mod p_value;
 mod pairing;
 mod splitting;
 
 pub(crate) use distribution::{Effort, Null};
+pub(crate) use index::StepIndex;
 pub(crate) use layout::Margins;
 pub use p_value::{PType, PValue, Permutations};
 pub(crate) use pairing::Pairing;

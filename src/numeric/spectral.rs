@@ -84,8 +84,9 @@ impl Block<'_> {
     }
 }
 
+/// The larger eigenvalue of a symmetric 2 × 2 matrix.
 #[inline(always)]
-fn larger_root(first: f64, second: f64, off_diagonal: f64) -> f64 {
+pub(crate) fn larger_root(first: f64, second: f64, off_diagonal: f64) -> f64 {
     let half_gap = 0.5 * (first - second);
     0.5 * (first + second) + (half_gap * half_gap + off_diagonal * off_diagonal).sqrt()
 }
@@ -118,9 +119,11 @@ impl<const SIZE: usize, const QUADS: usize> Gram<SIZE, QUADS> {
 
     #[inline(always)]
     fn add_outer(&mut self, vector: &[Quad]) {
-        for i in 0..SIZE {
-            for quad in 0..QUADS {
-                self.0[i][quad] = self.0[i][quad].plus_scaled(vector[i / 4].0[i % 4], vector[quad]);
+        // A compiler that sees the symmetry computes half the entries, but one at a time.
+        let factors = &Quad::flat(std::hint::black_box(&vector.as_chunks::<QUADS>().0[0]))[..SIZE];
+        for (row, &factor) in self.0.iter_mut().zip(factors) {
+            for (entry, &value) in row.iter_mut().zip(&vector[..QUADS]) {
+                *entry = entry.plus_scaled(factor, value);
             }
         }
     }

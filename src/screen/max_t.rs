@@ -13,7 +13,6 @@ use crate::error::{Error, Result, if_testable};
 use crate::measure::Side;
 use crate::measure::comparison::Comparison;
 use crate::null::{Effort, Null};
-use crate::numeric::vector::vectorized;
 use crate::random::{Stream, derive};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -269,16 +268,10 @@ impl Family<'_> {
                     Some(atoms) => tile.compute(&bundle.rows, &pack(atoms)),
                     None => tile.compute(&bundle.rows, shared_lanes.get_or_insert_with(|| pack(y_atoms))),
                 }
-                vectorized(
-                    #[inline(always)]
-                    || {
-                        for (row, &place) in bundle.places.iter().enumerate() {
-                            for (lane, surprise) in surprises[place].iter_mut().enumerate() {
-                                *surprise = ruler.surprise(tile.bounds(row, lane).1);
-                            }
-                        }
-                    },
-                );
+                for (row, &place) in bundle.places.iter().enumerate() {
+                    let surprises = &mut surprises[place];
+                    tile.each_reaching(row, u32::MAX, &[0.0], |lane, (_, high)| surprises[lane] = ruler.surprise(high));
+                }
             }
         }
         Ok(surprises)

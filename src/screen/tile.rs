@@ -6,6 +6,7 @@
 use crate::data::MISSING;
 use crate::measure::basis::Basis;
 use crate::measure::reduction::Reduction;
+use crate::numeric::spectral::larger_root;
 use crate::numeric::vector::{Quad, vectorized};
 use bytemuck::{Pod, Zeroable};
 use pulp::{Simd, WithSimd};
@@ -116,37 +117,70 @@ impl<'a> Tile<'a> {
         self.reduction.least_sums(value).into_iter().map(lowered).collect()
     }
 
-    /// A bit for each lane of `row` that reaches one of `bars`.
+    /// Visits those of the `wanted` lanes of `row` that reach one of `bars`, with bounds on their true values.
     #[inline(always)]
-    pub fn reaching(&self, row: usize, bars: &[f32]) -> u32 {
-        let mut reached = [0_u32; LANES];
-        for (sums, &bar) in self.sums.iter().zip(bars) {
-            for (lane, reached) in reached.iter_mut().enumerate() {
-                *reached |= u32::from(sums.0[row][lane] >= bar) << lane;
-            }
-        }
-        reached.iter().fold(0, |all, bit| all | bit)
+    pub fn each_reaching(&mut self, row: usize, wanted: u32, bars: &[f32], mut visit: impl FnMut(usize, (f64, f64))) {
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut reached = [0_u32; LANES];
+                for (sums, &bar) in self.sums.iter().zip(bars) {
+                    for (lane, reached) in reached.iter_mut().enumerate() {
+                        *reached |= u32::from(sums.0[row][lane] >= bar) << lane;
+                    }
+                }
+                let lanes = wanted & reached.iter().fold(0, |all, bit| all | bit);
+                let values = self.values(row, lanes);
+                for lane in set_bits(lanes) {
+                    let uncertainty = self.reduction.uncertainty(values[lane], self.error);
+                    visit(lane, (values[lane] - uncertainty, values[lane] + uncertainty));
+                }
+            },
+        );
     }
 
-    /// Bounds on a pair's true value.
+    /// The values of these `lanes` of `row`.
     #[inline(always)]
-    pub fn bounds(&mut self, row: usize, lane: usize) -> (f64, f64) {
-        let value = match self.reduction.value_of_sums(
-            #[inline(always)]
-            |block| f64::from(self.sums[block].0[row][lane]),
-        ) {
-            Some(value) => value,
-            None => {
-                let width = 4 * self.reduction.shape.stride();
+    fn values(&mut self, row: usize, lanes: u32) -> [f64; LANES] {
+        let mut values = [0.0; LANES];
+        if !self.reduction.needs_entries() {
+            for lane in set_bits(lanes) {
+                values[lane] = self.reduction.value_of_sums(self.sums.iter().map(|sums| f64::from(sums.0[row][lane])));
+            }
+        } else if self.reduction.blocks[0].0 == 2 {
+            // Genotypes have two functions, and a closed form that runs across the lanes.
+            let [mut first, mut second, mut both] = [[0.0_f64; LANES]; 3];
+            for column in self.entries.chunks_exact(2) {
+                for lane in 0..LANES {
+                    let (a, b) = (f64::from(column[0].0[row][lane]), f64::from(column[1].0[row][lane]));
+                    first[lane] += a * a;
+                    second[lane] += b * b;
+                    both[lane] += a * b;
+                }
+            }
+            for (lane, value) in values.iter_mut().enumerate() {
+                *value = larger_root(first[lane], second[lane], both[lane]);
+            }
+        } else {
+            let width = 4 * self.reduction.shape.stride();
+            for lane in set_bits(lanes) {
                 for (entry, &(a, b)) in self.entries.iter().zip(&self.needed) {
                     Quad::flat_mut(&mut self.cross)[a * width + b] = f64::from(entry.0[row][lane]);
                 }
-                self.reduction.value(&self.cross, &mut self.scratch)
+                values[lane] = self.reduction.value(&self.cross, &mut self.scratch);
             }
-        };
-        let uncertainty = self.reduction.uncertainty(value, self.error);
-        (value - uncertainty, value + uncertainty)
+        }
+        values
     }
+}
+
+#[inline(always)]
+fn set_bits(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 /// Samples summed in registers before their total is added to the rest.

@@ -11,14 +11,10 @@ use crate::error::Result;
 use crate::measure::Side;
 use crate::measure::basis::Basis;
 use crate::measure::reduction::Reduction;
-use crate::null::{Effort, Null};
-use crate::numeric::vector::vectorized;
+use crate::null::{Effort, Null, StepIndex};
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-/// A dropped pair is counted with the larger p-value that its bounds allow, up to this ratio.
-const LOOSEST: f64 = 1.005;
 
 /// Packed lanes, kept while they fit a budget, because every other group meets them again.
 pub(super) struct LaneCache {
@@ -71,6 +67,7 @@ struct Product<'a> {
     /// For the cross-product of rows with lanes.
     reduction: Reduction,
     is_triangular: bool,
+    index: StepIndex,
 }
 
 /// The values from which pairs are counted, and from which they are measured again.
@@ -106,9 +103,17 @@ pub(super) fn test(
     } else {
         (y, x, comparison.reduction.transposed())
     };
-    let product = Product { run, tester, rows, lanes, reduction, is_triangular: run.plan.is_triangular(tester.job) };
-
     let mut null = tester.null(effort, f64::NEG_INFINITY)?;
+    let product = Product {
+        index: StepIndex::new(&null),
+        run,
+        tester,
+        rows,
+        lanes,
+        reduction,
+        is_triangular: run.plan.is_triangular(tester.job),
+    };
+
     let mut counts: Vec<u64> = Vec::new();
     let mut areas = product.areas().skip(share.0).step_by(share.1).peekable();
     let row = tester.row_maker();
@@ -129,7 +134,7 @@ pub(super) fn test(
         sifted.iter().flat_map(|area| &area.steps).for_each(|&step| counts[step as usize] += 1);
         for (pair, bounds) in measured() {
             // The same rule as for the others, so that counts do not depend on which pairs were measured.
-            counts[null.step_within(*bounds, LOOSEST).unwrap_or_else(|| null.step(pair.observed.value))] += 1;
+            counts[product.index.step_within(&null, *bounds).unwrap_or_else(|| null.step(pair.observed.value))] += 1;
         }
         let tally = &mut run.part().tally;
         tally.tests += sifted.iter().map(|area| area.pairs).sum::<u64>();
@@ -160,7 +165,7 @@ impl Product<'_> {
         let packed_rows: Vec<_> = chunks(rows, ROWS).map(pack).collect();
         let mut tile = Tile::new(&self.reduction, screen.samples);
         let bars = tile.bars(thresholds.counted);
-        let mut sifted = Sifted::default();
+        let (mut sifted, mut reached) = (Sifted::default(), Vec::new());
         let mut doubtful: Vec<(Pair, (f64, f64))> = Vec::new();
         for lanes in chunks(lanes, LANES) {
             self.run.plan.control.check()?;
@@ -169,26 +174,21 @@ impl Product<'_> {
                     packed_rows.iter().filter(|(rows, _)| !self.is_triangular || rows.start + 1 < lanes.end)
                 {
                     tile.compute(packed, packed_lanes);
-                    vectorized(
-                        #[inline(always)]
-                        || {
-                            for row in rows.clone() {
-                                let wanted = self.lanes_wanted(row, &lanes);
-                                sifted.pairs += u64::from(wanted.count_ones());
-                                let mut reaching = wanted & tile.reaching(row - rows.start, &bars);
-                                while reaching != 0 {
-                                    let lane = reaching.trailing_zeros() as usize;
-                                    reaching &= reaching - 1;
-                                    let bounds = tile.bounds(row - rows.start, lane);
-                                    let is_dropped = bounds.1 < thresholds.measured;
-                                    match if is_dropped { null.step_within(bounds, LOOSEST) } else { None } {
-                                        Some(step) => sifted.steps.push(step as u32),
-                                        None => doubtful.push((self.pair(row, lanes.start + lane), bounds)),
-                                    }
-                                }
-                            }
-                        },
-                    );
+                    reached.clear();
+                    for row in rows.clone() {
+                        let wanted = self.lanes_wanted(row, &lanes);
+                        sifted.pairs += u64::from(wanted.count_ones());
+                        tile.each_reaching(row - rows.start, wanted, &bars, |lane, bounds| {
+                            reached.push((row, lane, bounds))
+                        });
+                    }
+                    for &(row, lane, bounds) in &reached {
+                        let is_dropped = bounds.1 < thresholds.measured;
+                        match if is_dropped { self.index.step_within(null, bounds) } else { None } {
+                            Some(step) => sifted.steps.push(step as u32),
+                            None => doubtful.push((self.pair(row, lanes.start + lane), bounds)),
+                        }
+                    }
                 }
             });
         }

@@ -64,7 +64,8 @@ pub fn copula(values: &[f64]) -> Vec<f64> {
 pub fn operator(values: &[Vec<f64>], eps: f64, shape: fn(f64) -> f64) -> Mat<f64> {
     let (points, n): (Columns, usize) = (values.iter().map(|column| copula(column)).collect(), values[0].len());
     let distances = Mat::from_fn(n, n, |i, j| points.iter().map(|c| (c[i] - c[j]).powi(2)).sum::<f64>().sqrt());
-    let mut sorted: Vec<f64> = (0..n).flat_map(|i| distances.col_as_slice(i)[..i].to_vec()).filter(|&d| d > 0.0).collect();
+    let mut sorted: Vec<f64> =
+        (0..n).flat_map(|i| distances.col_as_slice(i)[..i].to_vec()).filter(|&d| d > 0.0).collect();
     sorted.sort_by(f64::total_cmp);
     let sigma = (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0;
     let centring = Mat::from_fn(n, n, |i, j| f64::from(i == j) - 1.0 / n as f64);

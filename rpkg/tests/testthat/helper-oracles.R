@@ -5,14 +5,28 @@ copula_of <- function(x) {
   apply(x, 2, rank) / nrow(x)
 }
 
-plain_rdc <- function(x, y, k = 20, s = 1 / 6, f = sin) {
+plain_rdc <- function(x, y, k = 20, s = 1 / 6, f = sin, correlate = cancor) {
   project <- function(data) {
     inputs <- cbind(copula_of(data), 1)
     weights <- matrix(rnorm(ncol(inputs) * k), ncol = k)
     (inputs %*% weights) * (s / ncol(inputs))
   }
   projections <- lapply(list(x, y), project)
-  cancor(f(projections[[1]]), f(projections[[2]]))$cor[1]
+  correlate(f(projections[[1]]), f(projections[[2]]))$cor[1]
+}
+
+# cancor()'s rank rule, on residual norms that are computed and not, as in cancor(), downdated.
+exact_cancor <- function(x, y) {
+  basis <- function(features) {
+    kept <- matrix(1 / sqrt(nrow(features)), nrow(features))
+    for (feature in asplit(scale(features, scale = FALSE), 2)) {
+      residual <- feature - c(kept %*% crossprod(kept, feature))
+      residual <- residual - c(kept %*% crossprod(kept, residual))
+      if (sum(residual^2) > 1e-14 * sum(feature^2)) kept <- cbind(kept, residual / sqrt(sum(residual^2)))
+    }
+    kept[, -1]
+  }
+  list(cor = svd(crossprod(basis(x), basis(y)))$d)
 }
 
 plain_operator <- function(x, eps = 1e-6, sigma = NULL, kernel = "gaussian", copula = TRUE, groups = NULL) {

@@ -19,16 +19,25 @@ test_that("the coefficients give the reference values on the Boston data", {
 test_that("rdc() has the original's formals, values and random stream", {
   expect_identical(as.list(formals(rdc)), alist(x = , y = , k = 20, s = 1 / 6, f = sin)) # nolint
   agrees <- function(seed) {
+    x <- seeded(rnorm(100), -seed)
+    y <- x^2 + rnorm(100, sd = 3)
+    ours <- seeded(c(rdc(x, y), runif(1)), seed)
+    plain <- seeded(c(plain_rdc(x, y), runif(1)), seed)
+    c(abs(ours[1] - plain[1]) < 1e-6, ours[2] == plain[2])
+  }
+  shares <- rowMeans(vapply(1:2000, agrees, c(NA, NA)))
+  expect_gte(shares[1], 0.97)
+  expect_identical(shares[2], 1)
+})
+
+test_that("rdc() follows the rank rule exactly, also where rounding sways cancor()", {
+  for (seed in 1:200) {
     set.seed(seed)
     n <- sample(c(40, 150, 900), 1)
     x <- switch(seed %% 4 + 1, rnorm(n), round(rnorm(n), 1), pmax(rnorm(n), 0.5), matrix(rnorm(2 * n), n))
     y <- rowSums(as.matrix(x))^2 + rnorm(n, sd = 3)
-    ours <- seeded(c(rdc(x, y), runif(1)), seed)
-    plain <- seeded(c(plain_rdc(x, y), runif(1)), seed)
-    expect_identical(ours[2], plain[2])
-    abs(ours[1] - plain[1]) < 1e-6
+    expect_equal(seeded(rdc(x, y), seed), seeded(plain_rdc(x, y, correlate = exact_cancor), seed), tolerance = 1e-6)
   }
-  expect_gte(mean(vapply(1:400, agrees, NA)), 0.97)
 })
 
 test_that("any function works as `f`", {

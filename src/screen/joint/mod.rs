@@ -150,7 +150,7 @@ impl JointScreen {
         };
         require(values.len() == self.samples(), name, &format!("{} samples long", self.samples()), values.len())?;
         let features = &mut self.features[side as usize];
-        if features.len() % 1024 == 0 {
+        if features.len().is_multiple_of(1024) {
             require_memory(8192.0 * values.len() as f64, "The features", "Screen fewer at once")?;
         }
         let rows: Box<[u32]> = (0..values.len() as u32).filter(|&row| values[row as usize] != 0.0).collect();
