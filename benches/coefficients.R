@@ -10,7 +10,10 @@ cat("Peak memory so far:", peak_gigabytes(), "GB\n")
 for (n in 10^(2:6)) {
   x <- rnorm(n)
   y <- x^2 + rnorm(n)
-  race(paste("`rdc()`, n =", format(n, big.mark = ",", scientific = FALSE)), function() rdc(x, y), "plain R", function() plain_rdc(x, y))
+  race(
+    paste("`rdc()`, n =", format(n, big.mark = ",", scientific = FALSE)), function() rdc(x, y), "plain R",
+    function() plain_rdc(x, y)
+  )
 }
 
 x <- rnorm(2000)

@@ -10,7 +10,11 @@ phenotypes <- c(
 
 compare <- function(y) {
   classical <- apply(all$genes, 2, function(gene) {
-    if (is.factor(y)) wilcox.test(gene ~ y, exact = FALSE)$p.value else cor.test(gene, y, method = "spearman", exact = FALSE)$p.value
+    if (is.factor(y)) {
+      wilcox.test(gene ~ y, exact = FALSE)$p.value
+    } else {
+      cor.test(gene, y, method = "spearman", exact = FALSE)$p.value
+    }
   })
   theirs <- names(which(p.adjust(classical, "BH") <= 0.05))
   screen <- dep_screen(all$genes, y)

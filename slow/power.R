@@ -25,7 +25,9 @@ power_table <- function(shapes, n, noises, draws, statistics) {
   }
   RNGkind("L'Ecuyer-CMRG")
   set.seed(n)
-  rows <- parallel::mclapply(shapes, function(shape) rowMeans(vapply(noises, cell, numeric(length(statistics)), shape = shape)))
+  rows <- parallel::mclapply(
+    shapes, function(shape) rowMeans(vapply(noises, cell, numeric(length(statistics)), shape = shape))
+  )
   table <- do.call(rbind, rows)
   cat("\nn =", n, "\n")
   print(round(rbind(table, mean = colMeans(table)), 2))

@@ -51,7 +51,10 @@ brute <- do.call(rbind, lapply(c("multiscale", "rdc", "chs"), function(method) {
     }
     truth <- test(x, y, B = 2e7, tail = FALSE)
     tests <- vapply(9000 + 200 * 1:10, function(b) unlist(test(x, y, B = b)[c("p.value", "p.error")]), c(0, 0))
-    data.frame(method, kind, p = truth$p.value, miss = log2(tests[1, ] / truth$p.value), error = sqrt(tests[2, ]^2 + truth$p.error^2))
+    data.frame(
+      method, kind, p = truth$p.value, miss = log2(tests[1, ] / truth$p.value),
+      error = sqrt(tests[2, ]^2 + truth$p.error^2)
+    )
   }))
 }))
 print(aggregate(cbind(p, miss, error) ~ method + kind, brute, mean), digits = 2)

@@ -22,7 +22,9 @@ dep_matrix <- function(x, y = NULL, method = c("rdc", "chs"), ...) {
   measure <- measure_options(method, options, c("threads", "features", "assay"), eps = 1e-6)
   study <- as_study(list(x = x, y = y), options, short_label(substitute(y)))
   load <- study_loader(study, list(measure = draw_weights(measure)))
-  values <- run_engine("matrix", list(), options[["threads"]], prepare = load, label = "Measuring", custom = measure$custom)
+  values <- run_engine(
+    "matrix", list(), options[["threads"]], prepare = load, label = "Measuring", custom = measure$custom
+  )
   names <- list(study$features$x$names, (study$features$y %||% study$features$x)$names)
   dimnames(values) <- if (any(lengths(names) > 0)) names
   if (anyNA(values)) {

@@ -79,7 +79,9 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   pairs <- pair_indices(pairs, study$features$x, study$features$y %||% study$features$x)
   settings <- list(measure = draw_weights(measure))
   settings$null <- null_options(options)
-  found <- run_screen("screen", c(selection, list(pairs = pairs)), study_loader(study, settings), measure$custom, options)
+  found <- run_screen(
+    "screen", c(selection, list(pairs = pairs)), study_loader(study, settings), measure$custom, options
+  )
 
   about <- about_screen(found, settings, selection, scheme)
   screen <- screen_table(found, study, about)

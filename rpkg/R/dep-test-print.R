@@ -13,7 +13,9 @@ print.dep_test <- function(x, digits = 4, ...) {
   values <- c(x$statistic, x$parameter)
   values <- paste(names(values), "=", vapply(values, format, "", digits = digits))
   relation <- if (identical(x$p.type, "floor")) "<" else "="
-  p_value <- paste("p-value", relation, format(x$p.value, digits = if (identical(x$p.type, "exact")) digits else min(digits, 3)))
+  p_value <- paste(
+    "p-value", relation, format(x$p.value, digits = if (identical(x$p.type, "exact")) digits else min(digits, 3))
+  )
   writeLines(c(
     "", paste0("\t", x$method), "",
     paste0("data:  ", x$data.name),
@@ -21,7 +23,9 @@ print.dep_test <- function(x, digits = 4, ...) {
     if (!is.na(x$p.value)) {
       c(
         paste("canonical correlation:", format(unname(x$estimate), digits = digits)),
-        if (!is.null(x$resolution)) paste0("resolution: ", counted(x$resolution[1], "function"), " of x by ", x$resolution[2], " of y"),
+        if (!is.null(x$resolution)) {
+          paste0("resolution: ", counted(x$resolution[1], "function"), " of x by ", x$resolution[2], " of y")
+        },
         paste("p-value:", describe_precision(x)),
         paste("permuted:", describe_scheme(x$scheme, x$strata))
       )
@@ -39,7 +43,9 @@ describe_precision <- function(test) {
   is_least <- test$p.value <= 1 / (test$B + 1)
   switch(test$p.type,
     exact = paste("exact, from all", counted(test$B, "possible table")),
-    sampled = paste0("sampled from ", counted(test$B, "permutation"), if (is_least) ", and the least they can show" else error),
+    sampled = paste0(
+      "sampled from ", counted(test$B, "permutation"), if (is_least) ", and the least they can show" else error
+    ),
     tail = paste0("tail estimate by multilevel splitting", error),
     floor = "a floor; the tail was followed no further (see `p_min`)"
   )
@@ -53,6 +59,8 @@ describe_scheme <- function(scheme, strata) {
   switch(scheme,
     free = "all samples (exact null)",
     strata = paste("within", counted(strata), "strata of z (exact null)"),
-    matched = paste0("within blocks matched on z", if (strata > 1) paste(", in", counted(strata), "strata"), " (approximate null)")
+    matched = paste0(
+      "within blocks matched on z", if (strata > 1) paste(", in", counted(strata), "strata"), " (approximate null)"
+    )
   )
 }

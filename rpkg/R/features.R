@@ -28,7 +28,11 @@ as_features <- function(x, name, in_rows = FALSE, assay = NULL, label = name) {
   if (length(dim(x)) != 2) {
     return(column_features(as_columns(x, name), label, if (is.atomic(x)) names(x)))
   }
-  if (is.data.frame(x) || inherits(x, "DataFrame")) frame_features(x, name, in_rows) else matrix_features(x, name, in_rows)
+  if (is.data.frame(x) || inherits(x, "DataFrame")) {
+    frame_features(x, name, in_rows)
+  } else {
+    matrix_features(x, name, in_rows)
+  }
 }
 
 #' The index of the chosen assay
@@ -79,7 +83,10 @@ frame_features <- function(x, name, in_rows) {
   }
   text <- Position(is.integer, columns)
   if (!is.na(text)) {
-    abort("Column ", quoted(names(columns)[text]), " of `", name, "` must hold numbers, with `features = \"rows\"`. Remove it.")
+    abort(
+      "Column ", quoted(names(columns)[text]), " of `", name,
+      "` must hold numbers, with `features = \"rows\"`. Remove it."
+    )
   }
   values <- matrix(as.double(unlist(columns, use.names = FALSE)), nrow(x), dimnames = list(row_names, names(columns)))
   matrix_features(values, name, TRUE)
@@ -113,7 +120,9 @@ matrix_features <- function(x, name, in_rows) {
 read_features <- function(features, which, rows) {
   data <- features$data
   if (is.list(data)) {
-    return(list(columns = if (identical(rows, seq_len(features$samples))) data[which] else take_rows(data[which], rows)))
+    return(
+      list(columns = if (identical(rows, seq_len(features$samples))) data[which] else take_rows(data[which], rows))
+    )
   }
   if (!identical(which, seq_len(features$count)) || !identical(rows, seq_len(features$samples))) {
     data <- if (features$in_rows) data[which, rows, drop = FALSE] else data[rows, which, drop = FALSE]
@@ -122,7 +131,10 @@ read_features <- function(features, which, rows) {
   if (!is.numeric(data) && !is.logical(data)) {
     abort("The features must be numbers, not of type ", typeof(data), ".")
   }
-  list(matrix = if (is.double(data) && !is.object(data)) data else array(as.double(data), dim(data)), in_rows = features$in_rows)
+  list(
+    matrix = if (is.double(data) && !is.object(data)) data else array(as.double(data), dim(data)),
+    in_rows = features$in_rows
+  )
 }
 
 #' Read some features as a list of columns
@@ -130,7 +142,9 @@ read_features <- function(features, which, rows) {
 #' @noRd
 read_columns <- function(features, which, rows) {
   block <- read_features(features, which, rows)
-  block$columns %||% lapply(seq_along(which), function(j) unname(if (block$in_rows) block$matrix[j, ] else block$matrix[, j]))
+  block$columns %||% lapply(
+    seq_along(which), function(j) unname(if (block$in_rows) block$matrix[j, ] else block$matrix[, j])
+  )
 }
 
 #' Hand features to the engine block by block, so that no large matrix is ever dense or copied whole
@@ -141,7 +155,9 @@ read_columns <- function(features, which, rows) {
 add_features <- function(act, side, features, rows) {
   size <- max(1, 2^21 %/% max(1, length(rows)))
   for (first in seq(1, features$count, by = size)) {
-    act("add_features", c(list(side = side), read_features(features, first:min(first + size - 1, features$count), rows)))
+    act(
+      "add_features", c(list(side = side), read_features(features, first:min(first + size - 1, features$count), rows))
+    )
     Sys.sleep(0)
   }
 }

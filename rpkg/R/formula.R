@@ -44,7 +44,7 @@ formula_terms <- function(expression, others) {
   if (is_call_to(expression, c("+", "("))) {
     return(do.call(c, lapply(as.list(expression)[-1], formula_terms, others)))
   }
-  if (is_call_to(expression, c("*", ":", "/", "^", "|", "%in%")) || (is_call_to(expression, "-") && length(expression) == 3)) {
+  if (is_call_to(expression, c("*", ":", "/", "^", "|", "%in%", "-")) && length(expression) == 3) {
     abort("`", deparse1(expression), "` is ambiguous in a formula. Join columns with `+`, and put arithmetic in `I()`.")
   }
   if (identical(expression, quote(.))) others else list(expression)
@@ -59,13 +59,19 @@ formula_side <- function(terms, evaluate, rows) {
   columns <- stats::setNames(lapply(terms, evaluate), vapply(terms, deparse1, ""))
   sizes <- vapply(columns, NROW, 0)
   if (length(unique(sizes)) != 1) {
-    abort("The terms of a formula must have the same length, not ", paste0(names(sizes), ": ", sizes, collapse = ", "), ".")
+    abort(
+      "The terms of a formula must have the same length, not ", paste0(names(sizes), ": ", sizes, collapse = ", "), "."
+    )
   }
   side <- structure(columns, class = "data.frame", row.names = seq_len(sizes[1]))
   if (is.null(rows)) {
     return(side)
   }
-  fits <- if (is.logical(rows)) length(rows) == sizes[1] else is.numeric(rows) && all(abs(rows) <= sizes[1], na.rm = TRUE)
+  fits <- if (is.logical(rows)) {
+    length(rows) == sizes[1]
+  } else {
+    is.numeric(rows) && all(abs(rows) <= sizes[1], na.rm = TRUE)
+  }
   if (!fits) {
     abort("`subset` must choose among ", counted(sizes[1], "row"), ", not be ", describe(rows), ".")
   }

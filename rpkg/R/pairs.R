@@ -68,7 +68,9 @@ as_positions <- function(positions, name) {
   }
   ends <- list(start = positions[["start"]], end = positions[["end"]] %||% positions[["start"]])
   for (column in names(Filter(function(values) !is.numeric(values) && !all(is.na(values)), ends))) {
-    abort("Column \"", column, "\" of `", name, "` must hold numbers, not text such as ", quoted(ends[[column]], 1), ".")
+    abort(
+      "Column \"", column, "\" of `", name, "` must hold numbers, not text such as ", quoted(ends[[column]], 1), "."
+    )
   }
   ends <- lapply(ends, as.double)
   ends$end[is.na(ends$end)] <- ends$start[is.na(ends$end)]
@@ -76,7 +78,10 @@ as_positions <- function(positions, name) {
   table <- data.frame(id = as_id(positions[["id"]]), chr = chr, start = do.call(pmin, ends), end = do.call(pmax, ends))
   is_placed <- !is.na(chr) & nzchar(chr) & is.finite(table$start + table$end)
   if (!all(is_placed)) {
-    inform("`", name, "` has ", counted(sum(!is_placed), "feature"), " without a position, left out: ", quoted(table$id[!is_placed]), ".")
+    inform(
+      "`", name, "` has ", counted(sum(!is_placed), "feature"), " without a position, left out: ",
+      quoted(table$id[!is_placed]), "."
+    )
   }
   table[is_placed, ]
 }
@@ -118,7 +123,10 @@ feature_indices <- function(keys, features, column) {
   names <- feature_names(features)
   found <- if (is.numeric(keys)) match(keys, seq_along(names)) else match(as.character(keys), names, incomparables = NA)
   if (anyNA(found)) {
-    abort("Column ", column, " of `pairs` has ", quoted(unique(keys[is.na(found)])), ", not among the ", counted(features$count, "feature"), ".")
+    abort(
+      "Column ", column, " of `pairs` has ", quoted(unique(keys[is.na(found)])), ", not among the ",
+      counted(features$count, "feature"), "."
+    )
   }
   ambiguous <- if (!is.numeric(keys)) intersect(names[duplicated(names)], as.character(keys))
   if (length(ambiguous)) {

@@ -55,7 +55,9 @@ from_sheet <- function(value, name, x) {
     return(NULL)
   }
   if (length(unknown)) {
-    abort("`", name, "` names ", quoted(unknown), ", which the sample sheet lacks. It has ", quoted(names(x$sheet), 20), ".")
+    abort(
+      "`", name, "` names ", quoted(unknown), ", which the sample sheet lacks. It has ", quoted(names(x$sheet), 20), "."
+    )
   }
   column_features(as_columns(x$sheet[value], name), value, NULL)
 }
@@ -67,8 +69,9 @@ align_samples <- function(features) {
   reference <- Position(function(own) !is.null(own$sample_names), features, nomatch = 1)
   align <- function(name) {
     check_sample_count(features[[name]], name, features$x)
-    match_samples(features[[reference]]$sample_names, features[[name]]$sample_names, c(names(features)[reference], name)) %||%
-      seq_len(features$x$samples)
+    labels <- c(names(features)[reference], name)
+    order <- match_samples(features[[reference]]$sample_names, features[[name]]$sample_names, labels)
+    order %||% seq_len(features$x$samples)
   }
   sapply(names(features), align, simplify = FALSE)
 }
@@ -85,7 +88,9 @@ check_sample_count <- function(own, name, x) {
   hint <- if (x$count == own$samples && is.null(x$sheet)) {
     paste0(" If `x` is the other way round, set `features = ", layout(x, TRUE), "`.")
   } else if (own$count == x$samples && name != "z") {
-    paste0(" If `", name, "` is the other way round, set `features = c(", layout(x, FALSE), ", ", layout(own, TRUE), ")`.")
+    paste0(
+      " If `", name, "` is the other way round, set `features = c(", layout(x, FALSE), ", ", layout(own, TRUE), ")`."
+    )
   }
   abort("`", name, "` has ", counted(own$samples, "sample"), ", but `x` has ", counted(x$samples), ".", hint)
 }
@@ -113,7 +118,10 @@ match_samples <- function(wanted, own, labels) {
     )
   }
   if (anyDuplicated(order)) {
-    abort("The samples of ", between, " cannot be matched by name, because ", quoted(wanted[anyDuplicated(order)]), " is repeated.")
+    abort(
+      "The samples of ", between, " cannot be matched by name, because ", quoted(wanted[anyDuplicated(order)]),
+      " is repeated."
+    )
   }
   inform("The samples of ", between, " are in different orders, and were matched by name.")
   order

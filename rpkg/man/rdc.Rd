@@ -25,9 +25,10 @@ The largest canonical correlation between random nonlinear features of the ranks
 }
 \details{
 This is a drop-in for the authors' original function: under the same \code{\link[=set.seed]{set.seed()}} it gives the
-same number, and leaves the random stream in the same place. In 1 or 2 seeds of 100 a feature sits
-on the rank threshold of \code{\link[=cancor]{cancor()}}, and the original then disagrees even with itself when the
-rows are reordered. This function does not depend on their order.
+same number, and leaves the random stream in the same place. The exception is a feature near the
+rank threshold of \code{\link[=cancor]{cancor()}}, where rounding error decides for the original, which then disagrees
+with itself when the rows are reordered. That is 2 seeds in 100 for small samples, and more with
+many rows, columns or ties. This function applies the rule exactly, whatever the rows' order.
 
 Independent data score above 0, the more so with few samples or many ties: use \code{\link[=rdc_test]{rdc_test()}} to
 judge a value.

@@ -1,5 +1,5 @@
 # In a checkout, build the real workspace, and keep target/ outside the package.
-# In a tarball, workspace/ holds a copy of it.
+# In a tarball, workspace/ holds a copy of it, and from `make dist` the crates too.
 IN_CHECKOUT = test -L workspace/Cargo.toml && test -f ../../Cargo.toml
 
 $(SHLIB): librankdep_r.a
@@ -9,12 +9,13 @@ librankdep_r.a: always
 	command -v cargo > /dev/null || { echo "rankdep needs Rust 1.89 or later: see https://rustup.rs"; exit 1; }; \
 	here="$$PWD"; \
 	if $(IN_CHECKOUT); then cd ../..; else cd workspace; fi; \
+	if test -f vendor.tar.xz; then tar -xJf vendor.tar.xz && mkdir -p .cargo && cp vendor.toml .cargo/config.toml; fi; \
 	cargo --version && rustc --version && \
 	cargo build --release --locked --package rankdep-r --target-dir target $(CARGO_TARGET) && \
 	cp target/$(TARGET_FOLDER)release/librankdep_r.a "$$here"/
 
 tidy: $(SHLIB)
-	rm -rf librankdep_r.a workspace/target
+	rm -rf librankdep_r.a workspace/target workspace/vendor
 
 always:
 

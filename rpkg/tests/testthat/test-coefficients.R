@@ -60,7 +60,9 @@ test_that("CHS matches the dense formulas with every option", {
   x <- matrix(rexp(240), 80)
   y <- x[, 1] + rnorm(80)
   z <- round(rnorm(80), 1)
-  settings <- list(list(), list(kernel = "laplace"), list(copula = FALSE), list(sigma = 0.2, eps = 1e-3), list(sigma = 40))
+  settings <- list(
+    list(), list(kernel = "laplace"), list(copula = FALSE), list(sigma = 0.2, eps = 1e-3), list(sigma = 40)
+  )
   for (options in settings) {
     expect_equal(do.call(chs, c(list(x, y), options)), do.call(plain_chs, c(list(x, y), options)), tolerance = 1e-6)
     expect_equal(

@@ -5,7 +5,8 @@ test_that("a phenotype screen has the fixed columns, in order of p-value", {
   screen <- seeded(dep_screen(genes, patients$age))
   expect_s3_class(screen, c("dep_screen", "data.frame"), exact = TRUE)
   expect_named(screen, c(
-    "x", "y", "n", "statistic", "estimate", "spearman", "resolution", "p.value", "p.error", "p.type", "adj.p.value", "status"
+    "x", "y", "n", "statistic", "estimate", "spearman", "resolution", "p.value", "p.error", "p.type", "adj.p.value",
+    "status"
   ))
   expect_false(is.unsorted(screen$p.value))
   expect_identical(unique(screen$n), sum(!is.na(patients$age)))
@@ -15,7 +16,9 @@ test_that("a phenotype screen has the fixed columns, in order of p-value", {
 
 test_that("a screen's statistic is the coefficient under the same seed", {
   screen <- seeded(dep_screen(genes[, 1:5], patients$subtype, method = "rdc"))
-  expect_equal(screen$statistic, unname(vapply(screen$x, function(gene) seeded(rdc(genes[, gene], patients$subtype)), 0)))
+  expect_equal(
+    screen$statistic, unname(vapply(screen$x, function(gene) seeded(rdc(genes[, gene], patients$subtype)), 0))
+  )
   expect_true(all(is.na(screen$spearman)))
 })
 
@@ -82,8 +85,12 @@ test_that("pairs within a matrix come once, and agree with dep_matrix()", {
 test_that("dep_matrix() holds each pair's coefficient on its complete rows", {
   air <- airquality[, 1:4]
   kept <- complete.cases(air[1:2])
-  expect_equal(seeded(dep_matrix(air[1], air[2:4]))["Ozone", "Solar.R"], seeded(rdc(air$Ozone[kept], air$Solar.R[kept])))
-  expect_equal(dep_matrix(air, method = "chs")["Solar.R", "Ozone"], plain_chs(air$Ozone[kept], air$Solar.R[kept]), tolerance = 1e-6)
+  expect_equal(
+    seeded(dep_matrix(air[1], air[2:4]))["Ozone", "Solar.R"], seeded(rdc(air$Ozone[kept], air$Solar.R[kept]))
+  )
+  expect_equal(
+    dep_matrix(air, method = "chs")["Solar.R", "Ozone"], plain_chs(air$Ozone[kept], air$Solar.R[kept]), tolerance = 1e-6
+  )
   expect_warning(dep_matrix(cbind(air, flat = 1)), "9 NAs")
 })
 
@@ -113,7 +120,9 @@ test_that("the joint screen reports RDC, R squared and each member's own RDC", {
   expect_equal(screen$statistic[1], seeded(rdc(genes[rows, c(2, 9)], y[rows])))
   expect_equal(screen$r.squared[1], summary(lm(y ~ x[, 2] + genes[, 9]))$r.squared)
   expect_equal(c(screen$rdc.x[1], screen$rdc.w[1]), c(seeded(rdc(x[rows, 2], y[rows])), seeded(rdc(genes[, 9], y))))
-  single <- seeded(rdc_test(genes[, c(screen$x[8], screen$w[8])][!is.na(x[, screen$x[8]]), ], y[!is.na(x[, screen$x[8]])]))
+  single <- seeded(
+    rdc_test(genes[, c(screen$x[8], screen$w[8])][!is.na(x[, screen$x[8]]), ], y[!is.na(x[, screen$x[8]])])
+  )
   expect_lt(abs(log2(single$p.value / screen$p.value[8])), 4 * sqrt(single$p.error^2 + screen$p.error[8]^2))
 
   some <- seeded(dep_screen_joint(x, genes[, 7:10], y, max_r2 = 0.05, min_rdc = 0.4))

@@ -1,7 +1,9 @@
 test_that("small nulls are enumerated, and match classical exact tests", {
   halves <- rep(0:1, each = 4)
   for (method in c("multiscale", "rdc", "chs")) {
-    expect_identical(dep_test(halves, halves, method = method)[c("p.value", "p.type")], list(p.value = 2 / 70, p.type = "exact"))
+    expect_identical(
+      dep_test(halves, halves, method = method)[c("p.value", "p.type")], list(p.value = 2 / 70, p.type = "exact")
+    )
     expect_identical(dep_test(c(rep(0, 7), 1), halves, method = method)$p.value, 1)
     expect_identical(dep_test(rep(0:1, 50), rep(c(0, 0, 1, 1), 25), method = method)$p.value, 1)
     expect_equal(dep_test(rep(0:1, each = 20), rep(0:1, each = 20), method = method)$p.value / (2 / choose(40, 20)), 1)
@@ -38,11 +40,16 @@ test_that("a p-value beyond the floor is the floor, and prints as one", {
 
 test_that("a test's statistic is the coefficient", {
   with(MASS::Boston, {
-    expect_equal(seeded(rdc_test(rm, dis, B = 9, tail = FALSE, s = 2, f = cos))$statistic[[1]], seeded(rdc(rm, dis, s = 2, f = cos)))
+    expect_equal(
+      seeded(rdc_test(rm, dis, B = 9, tail = FALSE, s = 2, f = cos))$statistic[[1]],
+      seeded(rdc(rm, dis, s = 2, f = cos))
+    )
     test <- chs_test(cbind(rm, age), dis, B = 9, tail = FALSE)
     expect_identical(test$parameter, c(eps = 0.01))
     expect_equal(test$statistic[[1]], chs(cbind(rm, age), dis, eps = 0.01))
-    expect_equal(chs_joint_test(list(rm, age, dis), B = 9, tail = FALSE)$statistic[[1]], chs_joint(list(rm, age, dis), eps = 0.01))
+    expect_equal(
+      chs_joint_test(list(rm, age, dis), B = 9, tail = FALSE)$statistic[[1]], chs_joint(list(rm, age, dis), eps = 0.01)
+    )
   })
 })
 
@@ -74,7 +81,9 @@ test_that("the multiscale statistic is symmetric", {
   score <- function(x, y) dep_test(x, y, B = 9, tail = FALSE)$statistic
   sides <- list(iris$Sepal.Width, iris$Species, iris[, c(1, 3)], iris[, 4:5])
   for (pair in combn(4, 2, simplify = FALSE)) {
-    expect_equal(score(sides[[pair[1]]], sides[[pair[2]]]), score(sides[[pair[2]]], sides[[pair[1]]]), tolerance = 1e-10)
+    expect_equal(
+      score(sides[[pair[1]]], sides[[pair[2]]]), score(sides[[pair[2]]], sides[[pair[1]]]), tolerance = 1e-10
+    )
   }
 })
 
@@ -102,5 +111,7 @@ test_that("strata that cannot inform the test are counted", {
   batch <- rep(c("a", "b", "c"), each = 10)
   expect_message(dep_test(c(rep(0, 10), 1:20), 30:1, batch), "20 of 30 samples are informative")
   expect_warning(expect_identical(dep_test(batch, 1:30, batch)$p.value, NA_real_), "`x` is constant given `z`")
-  expect_identical(seeded(dep_test(cars$speed, cars$dist, rep(1, 50)))$p.value, seeded(dep_test(cars$speed, cars$dist))$p.value)
+  expect_identical(
+    seeded(dep_test(cars$speed, cars$dist, rep(1, 50)))$p.value, seeded(dep_test(cars$speed, cars$dist))$p.value
+  )
 })

@@ -22,7 +22,9 @@ test_that("every layout and matrix class gives the same screen", {
 test_that("containers give their assay, sample sheet and annotation", {
   skip_if_not_installed("SummarizedExperiment")
   notes <- data.frame(symbol = toupper(colnames(counts)), n = 1, row.names = colnames(counts))
-  experiment <- SummarizedExperiment::SummarizedExperiment(list(zero = 0 * t(counts), counts = t(counts)), notes, colData = sheet)
+  experiment <- SummarizedExperiment::SummarizedExperiment(
+    list(zero = 0 * t(counts), counts = t(counts)), notes, colData = sheet
+  )
   set <- Biobase::ExpressionSet(t(counts), Biobase::AnnotatedDataFrame(sheet), Biobase::AnnotatedDataFrame(notes))
   expect_identical(run(experiment, "age", "sex", assay = "counts"), clean)
   expect_identical(run(set, "age", "sex"), clean)

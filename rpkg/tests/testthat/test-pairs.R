@@ -2,7 +2,10 @@ test_that("cis_pairs() finds what comparing every pair finds", {
   set.seed(1)
   place <- function(n, prefix, chromosomes, longest) {
     start <- sample(300, n, replace = TRUE)
-    data.frame(id = paste0(prefix, seq_len(n)), chr = sample(chromosomes, n, TRUE), start, end = start + sample(0:longest, n, TRUE))
+    data.frame(
+      id = paste0(prefix, seq_len(n)), chr = sample(chromosomes, n, TRUE), start,
+      end = start + sample(0:longest, n, TRUE)
+    )
   }
   x <- place(200, "v", c("1", "2", "MT"), 30)
   y <- place(40, "g", c("chr1", "chr2", "chrM", "chrX"), 60)
@@ -28,7 +31,9 @@ test_that("cis_pairs() names what is wrong", {
 test_that("listed pairs are rows of the full screen, by name or by index", {
   genes <- all_leukemia$expression[, 1:8]
   full <- seeded(dep_screen(genes[, 1:4], genes[, 5:8], method = "rdc"))
-  by_name <- seeded(dep_screen(genes[, 1:4], genes[, 5:8], method = "rdc", pairs = data.frame(full$x, full$y)[c(9, 2), ]))
+  by_name <- seeded(
+    dep_screen(genes[, 1:4], genes[, 5:8], method = "rdc", pairs = data.frame(full$x, full$y)[c(9, 2), ])
+  )
   expect_identical(by_name$statistic, full$statistic[c(2, 9)])
   expect_equal(by_name$adj.p.value, p.adjust(by_name$p.value, "BH"))
   expect_identical(dep_screen(genes, pairs = cbind(7, 2))$x, colnames(genes)[7])

@@ -11,7 +11,8 @@ each_call <- function(calls, check) {
 test_that("anything ordered is ranked as numbers", {
   same <- list(
     as.double(x), exp(x / 9), replace(x, c(which.min(x), which.max(x)), c(-Inf, Inf)), as.Date("2020-01-01") + x,
-    as.POSIXlt(as.POSIXct("2020-01-01", tz = "UTC") + x), as.difftime(x, units = "days"), ordered(x), matrix(x), array(x), I(x),
+    as.POSIXlt(as.POSIXct("2020-01-01", tz = "UTC") + x), as.difftime(x, units = "days"), ordered(x), matrix(x),
+    array(x), I(x),
     data.frame(x), tibble::tibble(x), data.table::data.table(x), Matrix::Matrix(x, sparse = TRUE)
   )
   each_call(entry_points, function(call, name) {
@@ -43,7 +44,9 @@ test_that("missing values make a coefficient NA, and are left out of tests and s
 })
 
 test_that("data that define no answer give NA and say why", {
-  hopeless <- list(list(rep(2, 60), y), list(x, rep("a", 60)), list(rep(NA, 60), y), list(1, 1), list(numeric(), numeric()))
+  hopeless <- list(
+    list(rep(2, 60), y), list(x, rep("a", 60)), list(rep(NA, 60), y), list(1, 1), list(numeric(), numeric())
+  )
   for (case in hopeless) {
     each_call(c(coefficient_calls, test_calls, screen_calls["dep_matrix"]), function(call, name) {
       expect_warning(value <- call(case[[1]], case[[2]]), "constant|missing|too few", class = "rankdep_warning")
@@ -84,11 +87,16 @@ test_that("bad options are a classed error in the user's own call", {
     k = 0, k = 2.5, k = 1e9, s = 0, s = NA, f = "sin", B = 0, B = 1e12, tail = NA, p_min = 0, threads = 0, eps = 1
   )
   for (j in seq_along(bad)) {
-    expect_error(do.call(rdc_test, c(list(x, y), bad[j])), paste0("`", names(bad)[j], "`"), class = "rankdep_error_input")
+    expect_error(
+      do.call(rdc_test, c(list(x, y), bad[j])), paste0("`", names(bad)[j], "`"), class = "rankdep_error_input"
+    )
   }
   bad <- list(eps = 0, sigma = -1, kernel = "cubic", copula = "no", max_rank = 0, adjust = "sidak", top = 0, max_p = 2)
   for (j in seq_along(bad)) {
-    expect_error(do.call(dep_screen, c(list(x, y, method = "chs"), bad[j])), paste0("`", names(bad)[j], "`"), class = "rankdep_error_input")
+    expect_error(
+      do.call(dep_screen, c(list(x, y, method = "chs"), bad[j])), paste0("`", names(bad)[j], "`"),
+      class = "rankdep_error_input"
+    )
   }
   expect_identical(conditionCall(expect_error(chs(x, y, eps = -1))), quote(chs(x, y, eps = -1)))
 })
@@ -96,7 +104,8 @@ test_that("bad options are a classed error in the user's own call", {
 test_that("any shape, type and option gives a proper result or a classed error", {
   column <- function(n) {
     values <- switch(sample(7, 1),
-      rnorm(n), rpois(n, 0.3), runif(n) > 0.5, sample(letters[1:3], n, TRUE), rep(1, n), rcauchy(n) * 1e150, rnorm(n) * 1e-310
+      rnorm(n), rpois(n, 0.3), runif(n) > 0.5, sample(letters[1:3], n, TRUE), rep(1, n), rcauchy(n) * 1e150,
+      rnorm(n) * 1e-310
     )
     replace(values, runif(n) < sample(c(0, 0, 0.1), 1), NA)
   }
@@ -105,15 +114,22 @@ test_that("any shape, type and option gives a proper result or a classed error",
     set.seed(seed)
     n <- sample(c(0:5, 9, 25, 70), 1, prob = c(rep(1, 6), 3, 5, 5))
     options <- switch(sample(6, 1),
-      list(), list(), list(method = "rdc", k = sample(c(1, 3, 30), 1), s = 10^sample(-8:8, 1)), list(method = "rdc", f = cos),
+      list(), list(), list(method = "rdc", k = sample(c(1, 3, 30), 1), s = 10^sample(-8:8, 1)),
+      list(method = "rdc", f = cos),
       list(method = "chs", copula = FALSE, eps = 10^sample(-12:5, 1)),
       list(method = "chs", kernel = "laplace", sigma = 10^sample(c(-200, -2:2, 200), 1), max_rank = sample(9, 1))
     )
     run <- if (seed %% 2) dep_test else function(...) dep_screen(..., adjust = sample(c("BH", "maxT", "hommel"), 1))
-    arguments <- c(list(frame(n), frame(n), if (runif(1) < 0.4) frame(n), B = sample(c(1, 19, 200), 1), p_min = 1e-4), options)
-    result <- tryCatch(suppressWarnings(suppressMessages(do.call(run, arguments))), rankdep_error_input = function(error) list())
+    arguments <- c(
+      list(frame(n), frame(n), if (runif(1) < 0.4) frame(n), B = sample(c(1, 19, 200), 1), p_min = 1e-4), options
+    )
+    result <- tryCatch(
+      suppressWarnings(suppressMessages(do.call(run, arguments))), rankdep_error_input = function(error) list()
+    )
     numbers <- c(result$p.value, result$adj.p.value, result$estimate, result$statistic, result$p.error)
-    is_proper <- !any(is.nan(numbers) | is.infinite(numbers)) && identical(is.na(result$p.value), is.na(unname(result$statistic)))
+    is_proper <- !any(is.nan(numbers) | is.infinite(numbers)) && identical(
+      is.na(result$p.value), is.na(unname(result$statistic))
+    )
     expect_true(is_proper && all(result$p.value > 0 & result$p.value <= 1, na.rm = TRUE), label = paste("seed", seed))
   }
 })
