@@ -57,6 +57,16 @@ fn the_scores_are_canonical_and_the_first_correlation_is_rdc() {
     }
 }
 
+#[test]
+fn large_fits_stay_accurate_as_the_features_grow_collinear() {
+    let (x, y) = related(9000, 6);
+    for s in [5.0, 4.0, 3.0] {
+        let options = FitOptions { rdc: Rdc { k: 340, s, ..Rdc::default() }, ..FitOptions::default() };
+        let coefficient = rdc(&x.view().into(), &y.view().into(), &options.rdc, &Control::with_threads(1)).unwrap();
+        assert!((fit(&x, &y, &options, 1).correlations[0] - coefficient).abs() < 1e-7, "s = {s}");
+    }
+}
+
 fn dense_features(data: &Array2<f64>, weights: &[f64], s: f64) -> Array2<f64> {
     let (rows, columns) = data.dim();
     let copula = |(row, column): (usize, usize)| {

@@ -17,9 +17,14 @@
 #' data: fit on most of them with each of a few values, and keep the one whose scores correlate best
 #' on the rest, as in the last example. `cor` cannot choose, because it rewards overfitting.
 #'
-#' More features fit better and overfit more. A ridge of 1e-4 to 1e-2 curbs that. It also allows
-#' fewer samples than features, and keeps the memory to a few `k` by `k` matrices however collinear
-#' they are. With a ridge, `cor` is the scores' plain correlation, which need not fall from one pair
+#' Large fits hold only a few `k` by `k` matrices. But if `s` is so small that the features are nearly
+#' collinear, and there is no ridge, they are held whole and orthogonalised one by one, which is far slower.
+#'
+#' @section Ridge:
+#' More features fit better and overfit more. A ridge curbs that, and allows fewer samples than
+#' features. It damps the features' nonlinear parts first, and with the default `s` it leaves little
+#' else than a rank correlation, so choose the two together.
+#' With a ridge, `cor` is the scores' plain correlation, which need not fall from one pair
 #' to the next, and different pairs are only nearly uncorrelated.
 #'
 #' @inheritSection rdc Data

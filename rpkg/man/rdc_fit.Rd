@@ -61,9 +61,16 @@ hundreds the features are nearly linear until \code{s} is about 10 to 60. Choose
 data: fit on most of them with each of a few values, and keep the one whose scores correlate best
 on the rest, as in the last example. \code{cor} cannot choose, because it rewards overfitting.
 
-More features fit better and overfit more. A ridge of 1e-4 to 1e-2 curbs that. It also allows
-fewer samples than features, and keeps the memory to a few \code{k} by \code{k} matrices however collinear
-they are. With a ridge, \code{cor} is the scores' plain correlation, which need not fall from one pair
+Large fits hold only a few \code{k} by \code{k} matrices. But if \code{s} is so small that the features are nearly
+collinear, and there is no ridge, they are held whole and orthogonalised one by one, which is far slower.
+}
+
+\section{Ridge}{
+
+More features fit better and overfit more. A ridge curbs that, and allows fewer samples than
+features. It damps the features' nonlinear parts first, and with the default \code{s} it leaves little
+else than a rank correlation, so choose the two together.
+With a ridge, \code{cor} is the scores' plain correlation, which need not fall from one pair
 to the next, and different pairs are only nearly uncorrelated.
 }
 

@@ -14,10 +14,11 @@ use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Accum, Mat, MatRef, Par, Side};
 
 /// Up to this sum of variance inflation factors, the rank rule keeps every feature, and rounding
-/// moves a correlation by about 1e-7 at most.
-const MOST_INFLATION: f64 = 1e9;
-/// A direction with less than this share of the features' mean variance is rounding error.
-const LEAST_VARIANCE: f64 = 1e-10;
+/// changes no direction's variance by more than a small share.
+const MOST_INFLATION: f64 = 1e12;
+/// Along a direction with this share of the features' mean variance, rounding moves a correlation
+/// by about 1e-7. Weaker directions are not trusted.
+const LEAST_VARIANCE: f64 = 1e-9;
 
 /// The means (less their origin) and covariances of x's features followed by y's.
 struct Moments {
@@ -52,6 +53,9 @@ pub(super) fn solve(features: &[Features<'_>; 2], options: &FitOptions, control:
     // With a ridge, the scores' variances fall short of 1 and the singular values of their correlations.
     let spreads = [spreads(x_own, directions[0].as_ref(), control)?, spreads(y_own, directions[1].as_ref(), control)?];
     let real: Vec<usize> = (0..values.len()).filter(|&pair| spreads[0][pair] > 0.0 && spreads[1][pair] > 0.0).collect();
+    if options.ridge == 0.0 && real.len() < values.len() {
+        return Ok(None);
+    }
     if real.is_empty() {
         return Err(Error::invalid("ridge", "leaves no component, because the features are exactly uncorrelated"));
     }
@@ -124,7 +128,7 @@ fn whitener(covariance: MatRef<'_, f64>, ridge: f64, control: &Control) -> Resul
     Ok((inflation.is_finite() && (ridge > 0.0 || inflation <= MOST_INFLATION)).then_some(matrix))
 }
 
-/// The standard deviation of the scores along each direction, or 0 where the features do not vary.
+/// The standard deviation of the scores along each direction, or 0 where it is too weak to trust.
 fn spreads(covariance: MatRef<'_, f64>, directions: MatRef<'_, f64>, control: &Control) -> Result<Vec<f64>> {
     let (images, least) = (product(covariance, directions, control)?, LEAST_VARIANCE * mean_variance(covariance));
     let spread = |index: usize| {
