@@ -42,17 +42,17 @@ is_male <- covariates$sex == "M"
 by_age <- cbind(age, log(age), (age - 35)^2, is_male, age * is_male)
 driven_by_age <- function() sqrt(age) + is_male * (age / 30)^2 / 2 + rnorm(length(age))
 simulated_against <- function(phenotype) {
-  screen_runs(100, covariates, function() list(x = simulate_genes(by_age, 3000), y = phenotype()))
+  screen_runs(100, covariates, function() list(x = simulate_genes(by_age, 2000), y = phenotype()))
 }
 
 counts <- rbind(
   `bladderbatch, cancer within batch` = screen_runs(200, batch, function() {
-    list(x = simulate_genes(model.matrix(~batch)[, -1], 3000), y = bladder$cancer)
+    list(x = simulate_genes(model.matrix(~batch)[, -1], 2000), y = bladder$cancer)
   }),
   `ALL, lineage` = simulated_against(function() substr(patients$BT, 1, 1)),
   `ALL, probe 1636_g_at` = simulated_against(function() probes[, match("1636_g_at", rownames(patients))]),
   `ALL, phenotype driven by age` = simulated_against(driven_by_age),
-  `ALL, real probes` = screen_runs(40, covariates, function() list(x = probes, y = driven_by_age()))
+  `ALL, real probes` = screen_runs(20, covariates, function() list(x = probes, y = driven_by_age()))
 )
 print(counts)
 

@@ -3,14 +3,14 @@
 use super::jump::Cuts;
 use super::order::Order;
 use super::ridge::{Fit, Prior, Term};
-use super::scores::{FEWEST_CURVES, MOST_CURVES, Scores};
+use super::scores::{FEWEST_CURVES, MOST_CURVES, Scores, coarse_count};
 use super::span::Groups;
 use super::spectrum::Spectrum;
 use super::terms::{Frame, INTERACTION_COLUMNS, MOST_SLOPES};
 use crate::control::Control;
 use crate::data::{Column, Variable};
 use crate::error::{Result, Untestable, require_memory};
-use faer::Mat;
+use faer::{Col, Mat, MatRef};
 
 /// With fewer degrees of freedom than this, or than three for each column, no trend can be judged.
 const LEAST_FREEDOM: usize = 9;
@@ -60,7 +60,7 @@ impl Covariates {
         let curves: Vec<_> = scores.iter().map(|scores| scores.curves(FEWEST_CURVES)).collect();
         let mut nonlinear = control.map(&scores, |scores| Ok(frame.term(scores.fine_curves(), Prior::Smooth)))?;
         let cuts = control.map(scores.iter().zip(&nonlinear), |(scores, smooth)| {
-            Ok(Cuts::new(&scores.uniform, &frame.strata, [frame.linear.columns.as_ref(), smooth.columns.as_ref()]))
+            Ok(Cuts::new(&scores.uniform, &frame.strata, [frame.linear.columns.as_ref(), coarse(smooth)]))
         })?;
         let copula: Vec<_> = scores.into_iter().map(|scores| scores.uniform).collect();
         let (interactions, modifiers) = control.both(
@@ -80,15 +80,23 @@ impl Covariates {
         })
     }
 
-    /// A term for each column in which the residuals of `fit` show a jump.
+    /// A term for each column in which the response jumps. The terms of `fit` must end with `nonlinear`.
     pub(super) fn jumps(&self, fit: &Fit) -> Vec<Term> {
         let strata = &self.frame.strata;
         let level = strata.residuals(self.frame.linear.columns.as_ref(), fit.residuals.as_mat().to_owned());
-        let step = |(cuts, smooth): (&Cuts, &Term)| {
-            cuts.best_step(strata.residuals(smooth.columns.as_ref(), level.clone()).col(0), fit.noise)
+        let coefficients = &fit.coefficients[fit.coefficients.len() - self.nonlinear.len()..];
+        let step = |((cuts, smooth), coefficients): ((&Cuts, &Term), &Col<f64>)| {
+            let with_own_curve = &level + &smooth.columns * coefficients.as_mat();
+            cuts.best_step(strata.residuals(coarse(smooth), with_own_curve).col(0), fit.noise)
         };
-        self.cuts.iter().zip(&self.nonlinear).filter_map(step).map(|step| self.frame.term(step, Prior::Flat)).collect()
+        let steps = self.cuts.iter().zip(&self.nonlinear).zip(coefficients).filter_map(step);
+        steps.map(|step| self.frame.term(step, Prior::Flat)).collect()
     }
+}
+
+/// The curves that a jump competes with. The fine ones would hide it, and still not fit it.
+fn coarse(smooth: &Term) -> MatRef<'_, f64> {
+    smooth.columns.subcols(0, smooth.columns.ncols().min(coarse_count(smooth.columns.nrows())))
 }
 
 /// Centred and scaled so that powers cannot overflow. Infinite values leave only the ranks.

@@ -77,6 +77,8 @@ pub(super) struct Fit {
     pub residuals: Col<f64>,
     /// The residual variance.
     pub noise: f64,
+    /// For each term.
+    pub coefficients: Vec<Col<f64>>,
     /// For each term and column, the share of its coefficient that the fit kept.
     shrinkage: Vec<Vec<f64>>,
 }
@@ -116,7 +118,7 @@ impl Fit {
                 break;
             }
         }
-        Ok(Self { residuals, noise, shrinkage })
+        Ok(Self { residuals, noise, coefficients, shrinkage })
     }
 
     /// The columns of `terms` that the fit used, each with the share that it kept.

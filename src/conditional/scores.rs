@@ -62,6 +62,6 @@ impl Scores {
 }
 
 /// How many curves a smooth trend needs, at the n^⅓ rate of nonparametric regression.
-fn coarse_count(samples: usize) -> usize {
+pub(super) fn coarse_count(samples: usize) -> usize {
     ((2.0 * (samples as f64).cbrt()) as usize).clamp(FEWEST_CURVES, MOST_COARSE)
 }
