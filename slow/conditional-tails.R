@@ -1,4 +1,5 @@
 # Far tails of conditional screens on real designs. Every gene is null given the covariates.
+# RUNS sets the number of screens for each design.
 source("slow/support/conditional-laws.R")
 library(rankdep)
 data("ALL", package = "ALL")
@@ -18,6 +19,7 @@ simulate_genes <- function(effects, count) {
 }
 
 levels <- 10^-(2:6)
+runs <- as.integer(Sys.getenv("RUNS", 200))
 
 # Screens `runs` draws of list(x, y), and counts the runs in which BH finds something, and the small p-values.
 screen_runs <- function(runs, z, draw) {
@@ -42,17 +44,17 @@ is_male <- covariates$sex == "M"
 by_age <- cbind(age, log(age), (age - 35)^2, is_male, age * is_male)
 driven_by_age <- function() sqrt(age) + is_male * (age / 30)^2 / 2 + rnorm(length(age))
 simulated_against <- function(phenotype) {
-  screen_runs(100, covariates, function() list(x = simulate_genes(by_age, 2000), y = phenotype()))
+  screen_runs(runs, covariates, function() list(x = simulate_genes(by_age, 2000), y = phenotype()))
 }
 
 counts <- rbind(
-  `bladderbatch, cancer within batch` = screen_runs(200, batch, function() {
+  `bladderbatch, cancer within batch` = screen_runs(runs, batch, function() {
     list(x = simulate_genes(model.matrix(~batch)[, -1], 2000), y = bladder$cancer)
   }),
   `ALL, lineage` = simulated_against(function() substr(patients$BT, 1, 1)),
   `ALL, probe 1636_g_at` = simulated_against(function() probes[, match("1636_g_at", rownames(patients))]),
   `ALL, phenotype driven by age` = simulated_against(driven_by_age),
-  `ALL, real probes` = screen_runs(20, covariates, function() list(x = probes, y = driven_by_age()))
+  `ALL, real probes` = screen_runs(runs %/% 10, covariates, function() list(x = probes, y = driven_by_age()))
 )
 print(counts)
 
