@@ -3,7 +3,11 @@
 source("slow/support/conditional-laws.R")
 
 oscillation <- function(n, frequency) {
-  twin_cell(function() normal_z(n, 1), function(z) sin(frequency * z[, 1]) + 0.3 * rnorm(n))
+  function() {
+    z <- rnorm(n)
+    noisy <- function() sin(frequency * z) + 0.3 * rnorm(n)
+    list(x = noisy(), y = noisy(), z = z)
+  }
 }
 
 # Five visits for each subject. x and y share the subject's level, and its slope in time.
