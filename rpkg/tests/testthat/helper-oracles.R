@@ -49,9 +49,12 @@ plain_chs_cond <- function(x, y, z, ...) {
   sum((plain_operator(y, ...) %*% residual) * t(plain_operator(cbind(x, z), ...) %*% residual))
 }
 
+common_divisor <- function(a, b) if (b == 0) a else common_divisor(b, a %% b)
+
 # The exact two-sided p-value of a rank sum, with ties, as a function of which samples are chosen.
 rank_sum_test <- function(x, chosen) {
   scores <- 2 * rank(x) - min(2 * rank(x))
+  scores <- scores / Reduce(common_divisor, unique(scores))
   top <- sum(sort(scores, decreasing = TRUE)[seq_len(chosen)])
   ways <- matrix(0, top + 1, chosen + 1)
   ways[1, 1] <- 1

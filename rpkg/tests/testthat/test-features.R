@@ -11,7 +11,8 @@ test_that("every layout and matrix class gives the same screen", {
   sparse <- Matrix::Matrix(counts, sparse = TRUE)
   on_disk <- HDF5Array::writeHDF5Array(counts, withr::local_tempfile(), with.dimnames = TRUE)
   whole <- `storage.mode<-`(counts, "integer")
-  for (x in list(whole, as.data.frame(counts), tibble::as_tibble(counts), data.table::as.data.table(counts), sparse, on_disk)) {
+  frames <- list(as.data.frame(counts), tibble::as_tibble(counts), data.table::as.data.table(counts))
+  for (x in c(frames, list(whole, sparse, on_disk))) {
     expect_identical(run(x, sheet$age, sheet$sex), clean)
   }
   for (x in list(t(counts), as.data.frame(t(counts)), Matrix::t(sparse), DelayedArray::t(on_disk))) {
