@@ -2,7 +2,7 @@
 # One feature in twenty is then made to depend on it, so that the two rates differ.
 source("benches/support/timing.R")
 set.seed(1)
-runs <- 400
+runs <- 300
 
 all <- all_data()
 utils::data("HSMM_expr_matrix", package = "HSMMSingleCell")

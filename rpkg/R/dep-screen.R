@@ -9,6 +9,9 @@
 #' serves few stops early if none is significant. Where there are over 100 nulls, the rarely used
 #' ones are followed down to 0.001 over the number of tests, unless `p_min` is given.
 #'
+#' With `method = "rdc"` all features share one draw of the weights, and a draw can be blind to fine
+#' patterns. The default method has no such luck in it.
+#'
 #' @section Samples:
 #' If `x`, `y` and `z` name their samples, they are matched by name; names that overlap only in part
 #' are an error. Otherwise, and if the names have nothing in common, they go by position.
@@ -83,6 +86,7 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
     "screen", c(selection, list(pairs = pairs)), study_loader(study, settings), measure$custom, options
   )
 
+  inform_informative(found$informative, length(study$rows$x), scheme)
   about <- about_screen(found, settings, selection, scheme)
   screen <- screen_table(found, study, about)
   warn_if_too_coarse(screen, about)

@@ -156,13 +156,23 @@ run_test <- function(task, variables, z, method, options, labels) {
   if (inherits(result, "untestable")) {
     warn_untestable(result, variables)
     result <- list(statistic = NA_real_, estimate = NA_real_, p.value = NA_real_, p.error = NA_real_)
-  } else if (scheme$name == "strata" && result$informative < n) {
+  }
+  inform_informative(result$informative, n, scheme)
+  new_dep_test(result, variables, measure, scheme, labels, is_joint = task == "joint_test")
+}
+
+#' Say how many samples are informative, if some strata are not
+#' @param informative A whole number, or `NULL` if it is not known.
+#' @param n A whole number: all samples.
+#' @param scheme A list from [scheme_of()].
+#' @noRd
+inform_informative <- function(informative, n, scheme) {
+  if (scheme$name == "strata" && isTRUE(informative < n)) {
     inform(
-      counted(result$informative), " of ", counted(n, "sample"), " are informative: ",
+      counted(informative), " of ", counted(n, "sample"), " are informative: ",
       "the others lie in strata of `z` where a variable is constant."
     )
   }
-  new_dep_test(result, variables, measure, scheme, labels, is_joint = task == "joint_test")
 }
 
 #' Assemble a test's result

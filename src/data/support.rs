@@ -1,6 +1,6 @@
 //! A variable's distinct values: everything about it that a permutation leaves unchanged.
 
-use crate::numeric::vector::{dot, update};
+use crate::numeric::vector::{dot, sum, update};
 use crate::random::derive;
 use std::ops::Range;
 
@@ -52,7 +52,11 @@ impl Support {
 
     /// Each atom, repeated as often as it occurs.
     pub fn sorted_samples(&self) -> Vec<u32> {
-        let mut atoms = Vec::with_capacity(self.samples());
+        let samples = self.samples();
+        if samples == self.atoms() {
+            return (0..samples as u32).collect();
+        }
+        let mut atoms = Vec::with_capacity(samples);
         for (&count, atom) in self.counts.iter().zip(0..) {
             atoms.extend(std::iter::repeat_n(atom, count as usize));
         }
@@ -67,11 +71,11 @@ impl Support {
     pub fn copula(&self) -> Vec<f64> {
         let mut copula = Vec::with_capacity(self.atoms());
         for atoms in self.strata() {
-            let size = f64::from(self.counts[atoms.clone()].iter().sum::<u32>());
+            let step = 0.5 / f64::from(self.counts[atoms.clone()].iter().sum::<u32>());
             let mut below = 0;
             copula.extend(self.counts[atoms].iter().map(|&count| {
                 below += count;
-                (f64::from(below) - 0.5 * f64::from(count - 1)) / size
+                f64::from(2 * below + 1 - count) * step
             }));
         }
         copula
@@ -118,7 +122,7 @@ pub(crate) struct Mass {
 
 impl Mass {
     pub fn new(weights: Vec<f64>, stratum_ends: Vec<usize>) -> Self {
-        let totals = ranges(&stratum_ends).map(|atoms| weights[atoms].iter().sum()).collect();
+        let totals = ranges(&stratum_ends).map(|atoms| sum(&weights[atoms])).collect();
         Self { weights, stratum_ends, totals }
     }
 

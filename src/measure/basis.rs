@@ -1,5 +1,6 @@
 //! Functions of a variable, tabulated on its atoms.
 
+use crate::control::chunks;
 use crate::data::Mass;
 use crate::error::{Result, require_memory};
 use crate::numeric::vector::{Quad, update, vectorized};
@@ -69,8 +70,9 @@ pub(crate) struct Orthonormal<'a> {
     mass: &'a Mass,
     /// This and the functions are padded with zeros to whole quads.
     weights: Vec<Quad>,
-    columns: Vec<Vec<Quad>>,
-    candidate: Vec<Quad>,
+    /// The columns one after another, and then room for a candidate.
+    columns: Vec<Quad>,
+    rank: usize,
 }
 
 impl<'a> Orthonormal<'a> {
@@ -78,13 +80,14 @@ impl<'a> Orthonormal<'a> {
     const LEAST_NEW: f64 = 1e-7;
 
     pub fn new(mass: &'a Mass) -> Self {
+        const USUAL_RANK: usize = 6;
         let mut weights = vec![Quad::ZERO; mass.weights.len().div_ceil(4)];
         Quad::flat_mut(&mut weights)[..mass.weights.len()].copy_from_slice(&mass.weights);
-        Self { mass, weights, columns: Vec::new(), candidate: Vec::new() }
+        Self { mass, columns: Vec::with_capacity(USUAL_RANK * weights.len()), weights, rank: 0 }
     }
 
     pub fn rank(&self) -> usize {
-        self.columns.len()
+        self.rank
     }
 
     /// Whether the columns already span every function of the atoms.
@@ -102,39 +105,45 @@ impl<'a> Orthonormal<'a> {
         if self.is_complete() {
             return false;
         }
-        self.candidate.resize(self.weights.len(), Quad::ZERO);
-        write(&mut Quad::flat_mut(&mut self.candidate)[..self.mass.weights.len()]);
+        let start = self.rank * self.weights.len();
+        self.columns.resize(start + self.weights.len(), Quad::ZERO);
+        write(&mut Quad::flat_mut(&mut self.columns[start..])[..self.mass.weights.len()]);
         let (whole, new) = self.project_out();
         if new <= Self::LEAST_NEW.powi(2) * whole {
             return false;
         }
         // One pass is enough to decide, but leaves errors that the division would blow up.
         let factor = 1.0 / self.project_out().1.sqrt();
-        update(Quad::flat_mut(&mut self.candidate), |value| value * factor);
-        self.columns.push(std::mem::take(&mut self.candidate));
+        update(Quad::flat_mut(&mut self.columns[start..]), |value| value * factor);
+        self.rank += 1;
         true
     }
 
     /// Centres the candidate and removes the columns from it. Returns its squared norm before and after.
     fn project_out(&mut self) -> (f64, f64) {
-        self.mass.centre(&mut Quad::flat_mut(&mut self.candidate)[..self.mass.weights.len()]);
-        let mut remove = |columns: &[Vec<Quad>]| {
-            let remove = [remove::<0>, remove::<1>, remove::<2>, remove::<3>, remove::<4>, remove::<5>][columns.len()];
-            remove(&mut self.candidate, &self.weights, columns)
-        };
-        let (first, rest) = self.columns.split_at(self.columns.len().min(5));
+        let length = self.weights.len();
+        let (columns, candidate) = self.columns.split_at_mut(self.rank * length);
+        self.mass.centre(&mut Quad::flat_mut(candidate)[..self.mass.weights.len()]);
+        let by_count = [remove::<0>, remove::<1>, remove::<2>, remove::<3>, remove::<4>, remove::<5>];
+        let mut remove = |columns: &[Quad]| by_count[columns.len() / length](candidate, &self.weights, columns);
+        let (first, rest) = columns.split_at(self.rank.min(5) * length);
         let (whole, new) = remove(first);
-        (whole, rest.chunks(5).fold(new, |_, columns| remove(columns).1))
+        (whole, rest.chunks(5 * length).fold(new, |_, columns| remove(columns).1))
     }
 
     pub fn into_basis(self) -> Result<Basis> {
+        const ROWS_IN_CACHE: usize = 128;
         let atoms = self.mass.weights.len();
         let mut basis = Basis::filled(atoms, self.rank(), |_| Ok(()))?;
         let stride = basis.rows().quads;
-        for (quad, columns) in self.columns.chunks(4).enumerate() {
-            let columns: Vec<&[f64]> = columns.iter().map(|column| &Quad::flat(column)[..atoms]).collect();
-            for (atom, row) in basis.table.chunks_exact_mut(stride).enumerate() {
-                row[quad] = Quad(std::array::from_fn(|lane| columns.get(lane).map_or(0.0, |column| column[atom])));
+        let (length, table) = (4 * self.weights.len(), Quad::flat_mut(&mut basis.table));
+        for rows in chunks(0..atoms, ROWS_IN_CACHE) {
+            for (function, column) in Quad::flat(&self.columns).chunks(length).take(self.rank).enumerate() {
+                for (row, &value) in
+                    table[4 * stride * rows.start..].chunks_exact_mut(4 * stride).zip(&column[rows.clone()])
+                {
+                    row[function] = value;
+                }
             }
         }
         Ok(basis)
@@ -142,12 +151,12 @@ impl<'a> Orthonormal<'a> {
 }
 
 /// Removes `COUNT` orthonormal columns from `function` in two passes. Returns its squared norm before and after.
-fn remove<const COUNT: usize>(function: &mut [Quad], weights: &[Quad], columns: &[Vec<Quad>]) -> (f64, f64) {
+fn remove<const COUNT: usize>(function: &mut [Quad], weights: &[Quad], columns: &[Quad]) -> (f64, f64) {
     vectorized(
         #[inline(always)]
         || {
             let (length, weights) = (function.len(), &weights[..function.len()]);
-            let columns: [&[Quad]; COUNT] = std::array::from_fn(|index| &columns[index][..length]);
+            let columns: [&[Quad]; COUNT] = std::array::from_fn(|index| &columns[index * length..][..length]);
             let (mut before, mut after, mut dots) = (Quad::ZERO, Quad::ZERO, [Quad::ZERO; COUNT]);
             for at in 0..length {
                 let weighted = Quad::ZERO.plus_product(weights[at], function[at]);

@@ -169,7 +169,7 @@ impl PanelJob<'_> {
         );
         for (row, sums) in sums.iter().enumerate() {
             for (entry, &sum) in cross[row * self.stride..].iter_mut().zip(sums) {
-                *entry = entry.plus_scaled(1.0, sum);
+                *entry = entry.plus(sum);
             }
         }
     }

@@ -5,8 +5,8 @@ use super::basis::{Basis, Orthonormal, check_level_count, indicator, indicator_b
 use crate::control::Control;
 use crate::data::{Mass, Support};
 use crate::error::{Error, Result, require, require_memory};
-use crate::numeric::elementary::{cos, normal_quantile, sin};
-use crate::numeric::quadrature::gauss_rule;
+use crate::numeric::elementary::{SMALL_ANGLE, cos, normal_quantile, sin, small_sin};
+use crate::numeric::quadrature::quadrature_rule;
 use crate::numeric::vector::{add_scaled, update, update_with};
 use crate::random::Stream;
 use ndarray::{Array2, ShapeBuilder};
@@ -128,18 +128,19 @@ impl Rdc {
             return self.custom_basis(custom.as_ref(), support, &inputs, &features, control);
         }
         let mut kept: Vec<usize> = (0..self.k).collect();
-        if self.is_nearly_polynomial(support, &features) {
-            let (nodes, node_weights) = gauss_rule(inputs[0], &mass.weights, QUADRATURE_NODES)?;
-            let node_mass = Mass::new(node_weights, vec![QUADRATURE_NODES]);
+        if self.is_nearly_polynomial(support, &features)
+            && let Some((nodes, node_weights)) = quadrature_rule(inputs[0], &mass.weights)
+        {
+            let node_mass = Mass::new(node_weights, vec![nodes.len()]);
             self.orthonormalise(&node_mass, &[&nodes], &features, &mut kept, control)?;
         }
         Ok((self.orthonormalise(&mass, &inputs, &features, &mut kept, control)?.into_basis()?, kept))
     }
 
-    /// Slow waves in one column are polynomials to rounding error. A Gauss rule then has the
+    /// Slow waves in one column are polynomials to rounding error. A quadrature rule then has the
     /// same inner products as the data, and tells which few features the rank rule will keep.
     fn is_nearly_polynomial(&self, support: &Support, features: &[&[f64]]) -> bool {
-        const WORTH_QUADRATURE: usize = 200;
+        const WORTH_QUADRATURE: usize = 80;
         const FASTEST_WAVE: f64 = 1.0;
         support.is_one_numeric_column()
             && support.stratum_ends.len() == 1
@@ -205,8 +206,6 @@ impl Rdc {
         Ok((basis.into_basis()?, kept))
     }
 }
-
-const QUADRATURE_NODES: usize = 8;
 
 impl Activation {
     /// Applies the sine or the cosine in place.

@@ -24,6 +24,20 @@ pub(crate) fn sin(x: f64) -> f64 {
     sine_after(x, turns - ROUNDER, turns)
 }
 
+pub(crate) const SMALL_ANGLE: f64 = 0.7;
+
+/// The sine of an angle up to [`SMALL_ANGLE`] in size, in half the steps.
+#[inline(always)]
+pub(crate) fn small_sin(angle: f64) -> f64 {
+    sine_series::<4>(angle)
+}
+
+#[inline(always)]
+fn sine_series<const PAIRS: usize>(angle: f64) -> f64 {
+    let square = -angle * angle;
+    (polynomial::<PAIRS>(square, |degree| INVERSE_FACTORIALS[2 * degree + 3]) * square).mul_add(angle, angle)
+}
+
 #[inline(always)]
 pub(crate) fn cos(x: f64) -> f64 {
     let turns = x.mul_add(FRAC_1_PI, 0.5) + ROUNDER;
@@ -34,9 +48,7 @@ pub(crate) fn cos(x: f64) -> f64 {
 #[inline(always)]
 fn sine_after(x: f64, half_turns: f64, parity: f64) -> f64 {
     let angle = half_turns.mul_add(-PI_REST, half_turns.mul_add(-PI, x));
-    let square = -angle * angle;
-    let series = polynomial::<5>(square, |degree| INVERSE_FACTORIALS[2 * degree + 3]);
-    let sine = (series * square).mul_add(angle, angle);
+    let sine = sine_series::<5>(angle);
     f64::from_bits(sine.to_bits() ^ (parity.to_bits() << 63))
 }
 
@@ -74,6 +86,7 @@ mod tests {
             let x = f64::from(step).powi(3) * 1.37e-9;
             assert!((super::sin(x) - x.sin()).abs() < 4e-16, "sin {x}");
             assert!((super::cos(x) - x.cos()).abs() < 4e-16, "cos {x}");
+            assert!((super::small_sin(x % 0.7) - (x % 0.7).sin()).abs() < 2e-16, "small {x}");
             let x = x.abs().min(299.0);
             assert!((super::decay(x) / (-x).exp() - 1.0).abs() < 5e-16, "exp {x}");
         }

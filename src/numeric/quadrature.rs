@@ -1,62 +1,64 @@
-//! Gauss quadrature for a discrete distribution (Golub and Welsch 1969).
+//! Interpolatory quadrature for a discrete distribution on [0, 1], at Chebyshev's nodes (Fejér's rule).
 
-use super::matrix::eigen;
-use super::vector::{update, vectorized};
-use crate::error::Result;
-use faer::Mat;
+use super::elementary::cos;
+use super::vector::{Quad, update, vectorized};
+use std::f64::consts::PI;
 
-/// `size` nodes and weights that sum every polynomial of degree under `2 · size` as the given
-/// points and weights do, up to one constant factor. There must be more than `size` points.
-pub(crate) fn gauss_rule(points: &[f64], weights: &[f64], size: usize) -> Result<(Vec<f64>, Vec<f64>)> {
-    let mut jacobi = Mat::<f64>::zeros(size, size);
-    let (mut previous, mut current) = (vec![1.0; points.len()], vec![0.0; points.len()]);
-    // Stieltjes's recurrence. These coefficients make its first step give the constant.
-    let (mut centre, mut ratio, mut previous_norm) = (0.0, -1.0, f64::INFINITY);
-    for degree in 0..size {
-        let (norm, moment) = recur(points, weights, (centre, ratio), &current, &mut previous);
-        std::mem::swap(&mut previous, &mut current);
-        (centre, ratio, previous_norm) = (moment / norm, norm / previous_norm, norm);
-        jacobi[(degree, degree)] = centre;
-        if degree > 0 {
-            jacobi[(degree, degree - 1)] = ratio.sqrt();
-        }
-    }
-    let (nodes, vectors) = eigen(jacobi.as_ref())?;
-    let mut weights: Vec<f64> = vectors.row(0).iter().copied().collect();
-    update(&mut weights, |root| root * root);
-    Ok((nodes, weights))
+const NODES: usize = 16;
+
+/// Nodes and weights that sum every polynomial of degree under 16 as the given points and weights
+/// do. `None` if a weight would not be positive, as happens when the points leave wide gaps.
+pub(crate) fn quadrature_rule(points: &[f64], weights: &[f64]) -> Option<(Vec<f64>, Vec<f64>)> {
+    let moments = chebyshev_moments(points, weights);
+    let mut nodes: Vec<f64> = (0..NODES).map(|node| PI * (node as f64 + 0.5) / NODES as f64).collect();
+    update(&mut nodes, cos);
+    // Clenshaw's recurrence for m₀ + 2 Σ mⱼ Tⱼ(node).
+    let weight = |&node: &f64| {
+        let step = |(last, before): (f64, f64), moment: &f64| (2.0 * (moment + node * last) - before, last);
+        let (last, before) = moments[1..].iter().rev().fold((0.0, 0.0), step);
+        (moments[0] + node * last - before) / NODES as f64
+    };
+    let rule: Vec<f64> = nodes.iter().map(weight).collect();
+    update(&mut nodes, |node| 0.5 * (node + 1.0));
+    rule.iter().all(|&weight| weight > 0.0).then_some((nodes, rule))
 }
 
-/// Replaces `previous` by the next orthogonal polynomial p, and returns Σ w p² and Σ w p² x.
-fn recur(
-    points: &[f64],
-    weights: &[f64],
-    (centre, ratio): (f64, f64),
-    current: &[f64],
-    previous: &mut [f64],
-) -> (f64, f64) {
-    const LANES: usize = 8;
-    vectorized(
-        #[inline(always)]
-        || {
-            let (mut norms, mut moments) = ([0.0; LANES], [0.0; LANES]);
-            let whole = points.len() / LANES * LANES;
-            let mut step = |lane: usize, point: f64, weight: f64, current: f64, previous: &mut f64| {
-                *previous = (point - centre) * current - ratio * *previous;
-                let term = weight * *previous * *previous;
-                norms[lane] += term;
-                moments[lane] += term * point;
-            };
-            let [x, w, c] = [points, weights, current].map(|values| values.as_chunks::<LANES>().0);
-            for (((&x, &w), &c), p) in x.iter().zip(w).zip(c).zip(previous.as_chunks_mut::<LANES>().0) {
-                for lane in 0..LANES {
-                    step(lane, x[lane], w[lane], c[lane], &mut p[lane]);
+/// Σ w Tⱼ(2x − 1), for each degree j.
+fn chebyshev_moments(points: &[f64], weights: &[f64]) -> [f64; NODES] {
+    let padded = |rest: &[f64]| std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0.0));
+    let ((points, last_points), (weights, last_weights)) = (points.as_chunks::<4>(), weights.as_chunks::<4>());
+    let mut sums = [Quad::ZERO; NODES];
+    for (points, weights) in [(points, weights), (&[padded(last_points)], &[padded(last_weights)])] {
+        vectorized(
+            #[inline(always)]
+            || {
+                for (&points, &weights) in points.iter().zip(weights) {
+                    let twice = Quad([-2.0; 4]).plus_scaled(4.0, Quad(points));
+                    // From w T₋₁ = w T₁ and w T₀.
+                    let mut before = Quad::ZERO.plus_product(Quad::ZERO.plus_scaled(0.5, twice), Quad(weights));
+                    let mut term = Quad(weights);
+                    for sum in &mut sums {
+                        *sum = sum.plus(term);
+                        (before, term) = (term, Quad([-0.0; 4]).minus(before).plus_product(twice, term));
+                    }
                 }
-            }
-            for at in whole..points.len() {
-                step(0, points[at], weights[at], current[at], &mut previous[at]);
-            }
-            (norms.iter().sum(), moments.iter().sum())
-        },
-    )
+            },
+        );
+    }
+    sums.map(Quad::sum)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn it_sums_powers_as_the_points_do() {
+        let points: Vec<f64> = (1..=301).map(|rank| f64::from(rank) / 301.0).collect();
+        let weights: Vec<f64> = (0..301).map(|rank| f64::from(1 + rank % 3)).collect();
+        let (nodes, rule) = super::quadrature_rule(&points, &weights).unwrap();
+        let sum = |at: &[f64], by: &[f64], power| at.iter().zip(by).map(|(x, w)| w * f64::powi(*x, power)).sum::<f64>();
+        for power in 0..16 {
+            assert!((sum(&nodes, &rule, power) / sum(&points, &weights, power) - 1.0).abs() < 1e-12);
+        }
+        assert!(super::quadrature_rule(&points[200..], &weights[200..]).is_none());
+    }
 }

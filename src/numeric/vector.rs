@@ -38,6 +38,11 @@ impl Quad {
     }
 
     #[inline(always)]
+    pub fn plus(self, other: Self) -> Self {
+        Self(from_fn(|lane| self.0[lane] + other.0[lane]))
+    }
+
+    #[inline(always)]
     pub fn minus(self, other: Self) -> Self {
         Self(from_fn(|lane| self.0[lane] - other.0[lane]))
     }
@@ -70,6 +75,11 @@ impl Quad {
 /// Σ wᵢ aᵢ bᵢ.
 pub(crate) fn weighted_dot(weights: &[f64], a: &[f64], b: &[f64]) -> f64 {
     sum_of(weights, a, b, |w, a, b| w * a * b)
+}
+
+/// Σ aᵢ.
+pub(crate) fn sum(a: &[f64]) -> f64 {
+    sum_of(a, a, a, |_, _, a| a)
 }
 
 /// Σ aᵢ bᵢ.

@@ -122,6 +122,8 @@ pub struct ScreenResult {
     pub untestable: u64,
     /// Those pairs themselves, if there is a single `y`.
     pub skipped: Vec<Skipped>,
+    /// If there is a single `y`, the number of samples in the strata where it varies.
+    pub informative: Option<usize>,
 }
 
 impl Screen {
@@ -144,6 +146,13 @@ impl Screen {
     /// Which samples its tests exchange.
     pub fn scheme(&self) -> Scheme {
         self.scheme
+    }
+
+    /// With a single `y`, the number of samples in the strata where it varies. No others inform a test.
+    fn informative(&self) -> Option<usize> {
+        let support = &self.y.groups.first().filter(|_| self.y.len() == 1)?.support;
+        let varying = support.strata().filter(|atoms| atoms.len() > 1);
+        Some(varying.flat_map(|atoms| &support.counts[atoms]).map(|&count| count as usize).sum())
     }
 
     /// Adds each column of `matrix` as a feature. The matrix may have any memory layout.

@@ -27,6 +27,7 @@ pub struct Part {
     pub(super) tally: Tally<Hit>,
     untestable: u64,
     skipped: Vec<Skipped>,
+    informative: Option<usize>,
     max_t: Vec<Exceedances>,
 }
 
@@ -53,7 +54,14 @@ impl Part {
         whole.skipped.sort_by_key(|pair| pair.x);
         let tests = whole.tally.tests;
         let (hits, adjusted) = whole.tally.finish(|hits, adjusted| max_t::adjust(whole.max_t, hits, adjusted));
-        Ok(ScreenResult { hits, adjusted, tests, untestable: whole.untestable, skipped: whole.skipped })
+        Ok(ScreenResult {
+            hits,
+            adjusted,
+            tests,
+            untestable: whole.untestable,
+            skipped: whole.skipped,
+            informative: whole.informative,
+        })
     }
 }
 
@@ -71,7 +79,14 @@ impl Screen {
         let (all, tests) = (plan.count(|_| true), plan.count(|group| !group.support.is_constant()));
         let is_small = all <= SMALL_SCREEN || self.y.len() == 1;
         let tally = Tally::new(*selection, tests, is_small)?;
-        let part = Part { share, tally, untestable: 0, skipped: Vec::new(), max_t: Vec::new() };
+        let part = Part {
+            share,
+            tally,
+            untestable: 0,
+            skipped: Vec::new(),
+            informative: self.informative(),
+            max_t: Vec::new(),
+        };
         let run = Run { lanes: LaneCache::new(self), plan, tests, share, part: Mutex::new(part) };
         control.run(f64::INFINITY, || {
             control.expect(all / share.1 as u64);

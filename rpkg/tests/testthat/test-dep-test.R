@@ -110,6 +110,7 @@ test_that("a formula is the same test", {
 test_that("strata that cannot inform the test are counted", {
   batch <- rep(c("a", "b", "c"), each = 10)
   expect_message(dep_test(c(rep(0, 10), 1:20), 30:1, batch), "20 of 30 samples are informative")
+  expect_message(dep_screen(30:1, c(rep(0, 10), 1:20), batch), "20 of 30 samples are informative")
   expect_warning(expect_identical(dep_test(batch, 1:30, batch)$p.value, NA_real_), "`x` is constant given `z`")
   expect_identical(
     seeded(dep_test(cars$speed, cars$dist, rep(1, 50)))$p.value, seeded(dep_test(cars$speed, cars$dist))$p.value

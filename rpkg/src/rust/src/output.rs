@@ -118,7 +118,7 @@ impl From<TestResult> for Value {
 }
 
 impl From<ScreenResult> for Value {
-    fn from(ScreenResult { hits, adjusted, tests, untestable, skipped }: ScreenResult) -> Self {
+    fn from(ScreenResult { hits, adjusted, tests, untestable, skipped, informative }: ScreenResult) -> Self {
         let mut rows = vec![
             ("x", Self::integers(&hits, |hit| hit.x + 1)),
             ("y", Self::integers(&hits, |hit| hit.y + 1)),
@@ -141,6 +141,7 @@ impl From<ScreenResult> for Value {
         Self::List(vec![
             ("rows", Self::List(rows)),
             ("skipped", Self::List(skipped)),
+            ("informative", informative.map_or(Self::Null, |samples| (samples as f64).into())),
             ("tests", (tests as f64).into()),
             ("untestable", (untestable as f64).into()),
         ])
