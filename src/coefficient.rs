@@ -12,7 +12,7 @@ use crate::measure::{Measure, Side};
 use crate::numeric::matrix::product;
 
 /// Multiply-adds for each value ranked and embedded, roughly, to decide on threads.
-pub(crate) const WORK_PER_VALUE: f64 = 100.0;
+const WORK_PER_VALUE: f64 = 100.0;
 
 /// The Randomized Dependence Coefficient, from 0 to 1.
 ///

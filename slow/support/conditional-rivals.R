@@ -2,6 +2,8 @@
 
 # A Python that has causal-learn: RANKDEP_PYTHON, or one that is set up under target/.
 rival_python <- function() {
+  # R's own library path can hand Python the wrong shared libraries.
+  Sys.unsetenv("LD_LIBRARY_PATH")
   python <- Sys.getenv("RANKDEP_PYTHON", "target/causal-learn/bin/python")
   has_package <- function() {
     file.exists(python) && system2(python, c("-c", shQuote("import causallearn")), stderr = FALSE) == 0

@@ -1,6 +1,6 @@
 //! A bound on the permutation p-value, which saves following the tail of an overwhelming statistic.
 
-use crate::test::Problem;
+use crate::problem::Problem;
 
 /// Bounds the chance that a permutation reaches `value`. Each sample must be its own atom, and
 /// the bases centred within the blocks.

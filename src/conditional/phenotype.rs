@@ -14,7 +14,7 @@ use crate::error::{Result, Untestable};
 use crate::measure::Side;
 use crate::measure::basis::Basis;
 use crate::measure::chs::Chs;
-use crate::test::Problem;
+use crate::problem::Problem;
 use faer::Mat;
 use std::sync::Arc;
 

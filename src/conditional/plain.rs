@@ -13,7 +13,7 @@ use crate::measure::basis::Basis;
 use crate::measure::chs::Chs;
 use crate::measure::{Measure, Side};
 use crate::numeric::matrix::product;
-use crate::test::Problem;
+use crate::problem::Problem;
 use faer::Mat;
 use std::sync::Arc;
 

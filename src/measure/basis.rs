@@ -179,6 +179,45 @@ fn remove<const COUNT: usize>(function: &mut [Quad], weights: &[Quad], columns: 
     )
 }
 
+/// The columns that [`Orthonormal`] would keep of a short row-major `table` with these row weights.
+/// Taking each kept column out of all later ones at once saves the overhead of many tiny passes.
+pub(crate) fn independent_columns(table: &mut [f64], weights: &[f64]) -> Vec<usize> {
+    let width = table.len() / weights.len();
+    vectorized(
+        #[inline(always)]
+        || {
+            let (mut direction, mut kept) = (vec![1.0; weights.len()], Vec::new());
+            let (mut overlaps, mut norms) = (vec![0.0; width], vec![0.0; width]);
+            let (mut square, mut wholes): (f64, Vec<f64>) = (weights.iter().sum(), Vec::new());
+            // The first direction is the constant, which centres the columns.
+            loop {
+                overlaps.fill(0.0);
+                norms.fill(0.0);
+                for ((row, weight), along) in table.chunks_exact(width).zip(weights).zip(&direction) {
+                    let factor = weight * along / square;
+                    for (overlap, value) in overlaps.iter_mut().zip(row) {
+                        *overlap = factor.mul_add(*value, *overlap);
+                    }
+                }
+                for ((row, weight), along) in table.chunks_exact_mut(width).zip(weights).zip(&direction) {
+                    for ((value, overlap), norm) in row.iter_mut().zip(&overlaps).zip(&mut norms) {
+                        *value = (-along).mul_add(*overlap, *value);
+                        *norm = (weight * *value).mul_add(*value, *norm);
+                    }
+                }
+                if kept.is_empty() {
+                    wholes.clone_from(&norms);
+                }
+                let is_new = |&column: &usize| norms[column] > Orthonormal::LEAST_NEW.powi(2) * wholes[column];
+                let Some(next) = (kept.last().map_or(0, |last| last + 1)..width).find(is_new) else { return kept };
+                direction.iter_mut().zip(table.chunks_exact(width)).for_each(|(along, row)| *along = row[next]);
+                square = norms[next];
+                kept.push(next);
+            }
+        },
+    )
+}
+
 /// The centred indicators of an unordered factor, made orthonormal.
 pub(crate) fn indicator_basis(support: &crate::data::Support, control: &crate::Control) -> Result<Basis> {
     check_level_count(support.level_count())?;

@@ -1,7 +1,7 @@
 //! RDC's basis: random features of the copula (Lopez-Paz, Hennig and Schölkopf 2013).
 
 use super::Side;
-use super::basis::{Basis, Orthonormal, check_level_count, indicator, indicator_basis};
+use super::basis::{Basis, Orthonormal, check_level_count, independent_columns, indicator, indicator_basis};
 use crate::control::Control;
 use crate::data::{Mass, Support};
 use crate::error::{Error, Result, require, require_memory};
@@ -131,8 +131,12 @@ impl Rdc {
         if self.is_nearly_polynomial(support, &features)
             && let Some((nodes, node_weights)) = quadrature_rule(inputs[0], &mass.weights)
         {
-            let node_mass = Mass::new(node_weights, vec![nodes.len()]);
-            self.orthonormalise(&node_mass, &[&nodes], &features, &mut kept, control)?;
+            let mut table = Vec::with_capacity(nodes.len() * self.k);
+            for node in nodes {
+                table.extend(features.iter().map(|weights| 0.5 * self.s * (weights[0] * node + weights[1])));
+            }
+            self.f.apply_built_in(&mut table);
+            kept = independent_columns(&mut table, &node_weights);
         }
         Ok((self.orthonormalise(&mass, &inputs, &features, &mut kept, control)?.into_basis()?, kept))
     }
@@ -162,7 +166,13 @@ impl Rdc {
             control.check().is_ok()
                 && basis.offer_with(|feature| {
                     self.project(inputs, features[index], feature);
-                    self.f.apply_built_in(feature);
+                    // The inputs lie in [0, 1].
+                    let mean_size =
+                        features[index].iter().map(|weight| weight.abs()).sum::<f64>() / (inputs.len() + 1) as f64;
+                    match self.f {
+                        Activation::Sin if self.s.abs() * mean_size <= SMALL_ANGLE => update(feature, small_sin),
+                        _ => self.f.apply_built_in(feature),
+                    }
                 })
         });
         control.check().map(|()| basis)

@@ -56,12 +56,19 @@ impl Effort {
             return Self { stops_early, ..single };
         }
         let floor = options.tail.then(|| options.p_min.unwrap_or(1e-3 / tests as f64));
-        Self { particles: 128, floor, stops_early, ..single }
+        // Among thousands of small jobs, splitting reaches the tail sooner than more draws would.
+        let is_minor = options.tail && nulls > 10 * FEW_NULLS && served < 1_000;
+        let draws = if is_minor { single.draws.min(2_500) } else { single.draws };
+        Self { draws, particles: 128, floor, stops_early, ..single }
     }
 
     /// For a pair of a joint screen of `tests`, or for a class of its pairs.
     pub fn joint(options: &Permutations, tests: u64, is_one_pair: bool) -> Self {
-        Self { stops_early: is_one_pair, ..Self::shared(options, 1, tests, tests as usize) }
+        Self {
+            stops_early: is_one_pair,
+            draws: Self::single(options).draws,
+            ..Self::shared(options, 1, tests, tests as usize)
+        }
     }
 
     /// For a null that only has to put tie patterns on one scale, down to `floor`.
@@ -155,7 +162,7 @@ impl Null {
         self.beyond = PValue::sampled(0, self.outcomes);
         if self.effort.floor.is_some() {
             // With fewer exceedances than this, the tail is the more precise estimate.
-            let rank = (self.outcomes / 200).clamp(10, self.particle_count() / 3);
+            let rank = (self.outcomes / 200).max((self.outcomes / 80).min(32)).clamp(10, self.particle_count() / 3);
             let level = self.values[self.outcomes - rank];
             self.values.truncate(self.values.partition_point(|&value| value <= level + tolerance));
             self.tail = Tail::From(rank);
@@ -180,7 +187,8 @@ impl Null {
 
     /// Fewer for very many samples, where each particle is large.
     fn particle_count(&self) -> usize {
-        self.effort.particles.min(((1 << 22) / self.pairing.layout.start.len()).max(256))
+        let samples = self.pairing.layout.start.len();
+        self.effort.particles.min(((1 << 22) / samples).max(if samples > 50_000 { 128 } else { 256 }))
     }
 
     /// Follows the tail until it reaches `value` or ends.

@@ -107,6 +107,24 @@ impl Pairing {
         }
     }
 
+    /// Reads the rows that these swaps need, if they cannot all be in cache, so that the misses overlap.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, arrangement: &[u32], swaps: &[(usize, usize)]) {
+        const QUADS_IN_CACHE: usize = 1 << 13;
+        let Form::Bases(bases) = &self.form else { return };
+        if arrangement.len() * (bases.fixed_quads + bases.moving.rows().quads) > QUADS_IN_CACHE {
+            let mut bits = 0;
+            for place in swaps.iter().flat_map(|&(first, second)| [first, second]) {
+                let fixed = bases.fixed_rows().get(place.min(bases.places.len()));
+                for row in [fixed, bases.moving.rows().get(arrangement[place] as usize)] {
+                    bits ^=
+                        row[0].0[0].to_bits() ^ row[row.len() / 2].0[0].to_bits() ^ row[row.len() - 1].0[0].to_bits();
+                }
+            }
+            std::hint::black_box(bits);
+        }
+    }
+
     /// Writes the state after swapping two places to `next`, and compares it with `bar`.
     #[inline(always)]
     pub(super) fn try_swap(

@@ -156,6 +156,9 @@ impl Splitting {
     }
 }
 
+/// Swaps are proposed this many at a time, so that their rows can be fetched together.
+const BATCH: usize = 16;
+
 /// Metropolis steps among the arrangements at or above a level.
 struct Walk<'a> {
     pairing: &'a Pairing,
@@ -177,8 +180,16 @@ impl Walk<'_> {
             #[inline(always)]
             || {
                 let mut accepted = 0;
-                for _ in 0..proposals {
-                    let places = pairing.layout.propose_swap(stream);
+                let mut batch = [(0, 0); BATCH];
+                for number in 0..proposals {
+                    if number % BATCH == 0 {
+                        let batch = &mut batch[..BATCH.min(proposals - number)];
+                        for places in batch.iter_mut() {
+                            *places = pairing.layout.propose_swap(stream);
+                        }
+                        pairing.prefetch(arrangement, batch);
+                    }
+                    let places = batch[number % BATCH];
                     if arrangement[places.0] == arrangement[places.1] {
                         continue;
                     }

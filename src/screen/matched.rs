@@ -12,7 +12,7 @@ use crate::error::{Error, Result, if_testable};
 use crate::measure::Side;
 use crate::null::adjust::Adjust;
 use crate::null::{Effort, Null, Pairing};
-use crate::test::Problem;
+use crate::problem::Problem;
 
 const PAIRS_PER_TASK: usize = 16;
 

@@ -17,8 +17,8 @@ use crate::data::{Column, Strata, Variable, check_sample_count, complete_length}
 use crate::error::{Result, Untestable, require};
 use crate::measure::Side;
 use crate::null::PValue;
+use crate::problem::TestOptions;
 use crate::scheme::Scheme;
-use crate::test::TestOptions;
 use features::Features;
 use ndarray::ArrayView2;
 pub use run::Part;

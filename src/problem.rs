@@ -1,0 +1,95 @@
+//! A test once its data are embedded: its options, its permutation problem and its result.
+
+use crate::coefficient::rank_both;
+use crate::control::Control;
+use crate::data::{Strata, Ties, Variable};
+use crate::error::Result;
+use crate::measure::Measure;
+use crate::measure::comparison::Comparison;
+use crate::null::{Effort, Margins, Null, PValue, Pairing, Permutations};
+use crate::scheme::{Conditioning, Scheme};
+
+/// How many values of the null a result keeps.
+const PICTURED: usize = 999;
+
+/// What to test with.
+#[derive(Clone, Debug, Default)]
+pub struct TestOptions {
+    /// The measure of dependence.
+    pub measure: Measure,
+    /// How its null distribution is found.
+    pub permutations: Permutations,
+    /// How a `z` with continuous columns is treated.
+    pub conditioning: Conditioning,
+}
+
+impl TestOptions {
+    pub(crate) fn validate(&self) -> Result<()> {
+        self.measure.validate()?;
+        self.permutations.validate()
+    }
+}
+
+/// The outcome of a test.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TestResult {
+    /// The measure's value.
+    pub statistic: f64,
+    /// An effect size from 0 to 1: the largest canonical correlation of the functions used.
+    pub estimate: f64,
+    /// For the multiscale measure, how many functions of x and of y gave the best score.
+    pub resolution: Option<(usize, usize)>,
+    /// The p-value, its precision, and how it was got.
+    pub p_value: PValue,
+    /// The number of permutations drawn, or of outcomes enumerated.
+    pub outcomes: usize,
+    /// Which samples were exchanged.
+    pub scheme: Scheme,
+    /// The number of samples in blocks where both variables vary.
+    pub informative: usize,
+    /// Up to 999 values that picture the statistic's null distribution.
+    pub null: Vec<f64>,
+}
+
+/// Two bases, the samples that join them, and the blocks within which those are exchangeable.
+pub(crate) struct Problem {
+    pub comparison: Comparison,
+    /// Each sample's atom of x and of y.
+    pub atoms: (Vec<u32>, Vec<u32>),
+    pub margins: Margins,
+}
+
+impl Problem {
+    pub fn within(
+        strata: &Strata,
+        x: &Variable<'_>,
+        y: &Variable<'_>,
+        measure: &Measure,
+        control: &Control,
+    ) -> Result<Self> {
+        let (x, y): (Ties, Ties) = rank_both(x, y, strata, measure, control)?;
+        Ok(Self {
+            comparison: Comparison::new(measure, &x.support, &y.support, control)?,
+            atoms: x.matched_with(&y),
+            margins: Margins::of_supports(&x.support, &y.support),
+        })
+    }
+
+    pub fn test(self, scheme: Scheme, effort: Effort, options: &TestOptions, control: &Control) -> Result<TestResult> {
+        let TestOptions { measure, permutations, .. } = options;
+        let observed = self.comparison.observe((&self.atoms.0, &self.atoms.1), control)?;
+        let informative = self.margins.informative();
+        let pairing = Pairing::new(&self.comparison, self.margins, control)?;
+        let null = Null::new(pairing, effort, permutations.seed, observed.value, control)?;
+        Ok(TestResult {
+            statistic: measure.statistic(observed.value),
+            estimate: observed.estimate,
+            resolution: observed.resolution,
+            p_value: null.p_value(observed.value),
+            outcomes: null.outcomes,
+            scheme,
+            informative,
+            null: null.picture(PICTURED).into_iter().map(|value| measure.statistic(value)).collect(),
+        })
+    }
+}
