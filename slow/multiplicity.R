@@ -2,25 +2,26 @@
 # One feature in twenty is then made to depend on it, so that the two rates differ.
 source("benches/support/timing.R")
 set.seed(1)
-runs <- 300
+options(cli.progress_show_after = Inf)
+runs <- as.integer(Sys.getenv("RUNS", "400"))
 
 all <- all_data()
 utils::data("HSMM_expr_matrix", package = "HSMMSingleCell")
 cells <- t(HSMM_expr_matrix[rowSums(HSMM_expr_matrix > 0) >= 3, ])
 utils::data("listeria", package = "qtl")
-genotypes <- qtl::pull.geno(listeria)
+genotypes <- qtl::pull.geno(listeria)[, 1:40]
 genotypes[genotypes > 3] <- NA
 
 # In the last design, the higher a mouse's phenotype, the likelier its calls are to be missing.
 designs <- list(
-  `ALL, 400 probes, lineage` = list(x = all$genes[, sample(12625, 400)], y = substr(all$sheet$BT, 1, 1) == "T"),
-  `HSMM, 100 zero-inflated genes` = list(x = cells[, sample(ncol(cells), 100)], y = rowSums(cells > 0)),
+  `ALL, 100 probes, lineage` = list(x = all$genes[, sample(12625, 100)], y = substr(all$sheet$BT, 1, 1) == "T"),
+  `HSMM, 40 zero-inflated genes` = list(x = cells[, sample(ncol(cells), 40)], y = rowSums(cells > 0)),
   `listeria genotypes` = list(x = genotypes, y = listeria$pheno$T264),
   `the same, missing by phenotype` = list(x = genotypes, y = listeria$pheno$T264, is_biased = TRUE)
 )
 
 errors <- function(design) {
-  y <- sample(design$y)
+  y <- unname(sample(design$y))
   x <- design$x
   real <- seq_len(ncol(x) / 20)
   for (j in real) {
@@ -30,7 +31,7 @@ errors <- function(design) {
     x[runif(length(x)) < 0.7 * (rank(y) / length(y))^2] <- NA
   }
   colnames(x) <- seq_len(ncol(x))
-  screen <- dep_screen(x, y, adjust = "maxT", B = 199, p_min = 1e-5)
+  screen <- dep_screen(x, y, adjust = "maxT", B = 199, p_min = 4e-4)
   screen <- screen[screen$status == "ok", ]
   is_null <- !screen$x %in% real
   found <- p.adjust(screen$p.value, "BH") <= 0.05

@@ -73,7 +73,7 @@ impl Effort {
 
     /// For a null that only has to put tie patterns on one scale, down to `floor`.
     pub fn rough(floor: f64) -> Self {
-        Self { tables: 2_000, draws: 2_000, particles: 128, floor: Some(floor), stops_early: false }
+        Self { tables: 2_000, draws: 2_000, particles: 48, floor: Some(floor), stops_early: false }
     }
 }
 

@@ -101,7 +101,7 @@ pub(super) fn count(plan: &Plan<'_>, share: (usize, usize)) -> Result<Vec<Exceed
         return Err(Error::invalid("adjust", "can be max-T only with a `y` or with `pairs`"));
     }
     let tests = plan.count(|group| !group.support.is_constant());
-    let effort = Effort::rough(1e-3 / tests.min(plan.screen.x.len() as u64).max(1) as f64);
+    let effort = Effort::rough(0.01 / tests.min(plan.screen.x.len() as u64).max(1) as f64);
     let (mut scales, mut members) = (Vec::new(), Vec::new());
     let scale_job = |job: &Job| {
         let Ok(tester) = if_testable(Tester::new(plan, job))? else { return Ok(None) };

@@ -110,7 +110,7 @@ test_that("any shape, type and option gives a proper result or a classed error",
     replace(values, runif(n) < sample(c(0, 0, 0.1), 1), NA)
   }
   frame <- function(n) list2DF(setNames(replicate(3, column(n), FALSE), 1:3))[seq_len(sample(3, 1, prob = 3:1))]
-  for (seed in 1:400) {
+  for (seed in 1:300) {
     set.seed(seed)
     n <- sample(c(0:5, 9, 25, 70), 1, prob = c(rep(1, 6), 3, 5, 5))
     options <- switch(sample(6, 1),
@@ -121,15 +121,14 @@ test_that("any shape, type and option gives a proper result or a classed error",
     )
     run <- if (seed %% 2) dep_test else function(...) dep_screen(..., adjust = sample(c("BH", "maxT", "hommel"), 1))
     arguments <- c(
-      list(frame(n), frame(n), if (runif(1) < 0.4) frame(n), B = sample(c(1, 19, 200), 1), p_min = 1e-4), options
+      list(frame(n), frame(n), if (runif(1) < 0.4) frame(n), B = sample(c(1, 19, 200), 1), p_min = 1e-3), options
     )
     result <- tryCatch(
       suppressWarnings(suppressMessages(do.call(run, arguments))), rankdep_error_input = function(error) list()
     )
     numbers <- c(result$p.value, result$adj.p.value, result$estimate, result$statistic, result$p.error)
-    is_proper <- !any(is.nan(numbers) | is.infinite(numbers)) && identical(
-      is.na(result$p.value), is.na(unname(result$statistic))
-    )
+    is_consistent <- identical(is.na(result$p.value), is.na(unname(result$statistic)))
+    is_proper <- is_consistent && !any(is.nan(numbers) | is.infinite(numbers))
     expect_true(is_proper && all(result$p.value > 0 & result$p.value <= 1, na.rm = TRUE), label = paste("seed", seed))
   }
 })

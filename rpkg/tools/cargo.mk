@@ -1,3 +1,4 @@
+# Shared by Makevars and Makevars.win, and run from src/.
 # In a checkout, build the real workspace, and keep target/ outside the package.
 # In a tarball, workspace/ holds a copy of it, and from `make dist` the crates too.
 IN_CHECKOUT = test -L workspace/Cargo.toml && test -f ../../Cargo.toml
