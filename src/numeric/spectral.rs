@@ -19,10 +19,10 @@ pub(crate) struct Block<'a> {
 /// Enough squarings to tell apart eigenvalues that differ by rounding error.
 const MOST_SQUARINGS: usize = 46;
 
-/// Calls `$small` with the Gram matrix of a block whose shorter side is at most 20.
+/// Calls `$small` with the Gram matrix of a block whose shorter side is at most 32.
 macro_rules! with_gram {
     ($block:expr, |$gram:ident| $small:expr, $large:expr) => {
-        with_gram!($block, $gram, $small, $large, [(4, 1), (5, 2), (8, 2), (12, 3), (16, 4), (20, 5)])
+        with_gram!($block, $gram, $small, $large, [(4, 1), (5, 2), (8, 2), (12, 3), (16, 4), (20, 5), (24, 6), (28, 7), (32, 8)])
     };
     ($block:expr, $gram:ident, $small:expr, $large:expr, [$(($size:literal, $quads:literal)),*]) => {
         match $block.rows.min($block.columns) {
@@ -207,7 +207,7 @@ mod tests {
     #[test]
     fn it_matches_the_svd_in_every_shape() {
         let mut stream = Stream::new(1, 1);
-        for (rows, columns) in (1..23_usize).flat_map(|rows| (1..23_usize).map(move |c| (rows, c))) {
+        for (rows, columns) in (1..35_usize).flat_map(|rows| (1..35_usize).map(move |c| (rows, c))) {
             for nearly_repeated in [false, true] {
                 let stride = columns.div_ceil(4) + 1;
                 let mut entries = vec![Quad::ZERO; rows * stride];
