@@ -13,7 +13,7 @@
 #'
 #' Above 65,536 pairs, `max_p` and `top` also let a cheap bound pass over most pairs, which then
 #' count as 1 in `adj.p.value`. Pairs with missing values, many ties or strongly correlated members,
-#' listed `pairs`, and any `f` but `sin` or a larger `s` do without it, and take some 15 times as long.
+#' listed `pairs`, and any `f` but `sin` or a larger `s` do without it, and take much longer.
 #'
 #' @inheritSection dep_screen Samples
 #' @inheritParams dep_screen

@@ -73,7 +73,8 @@ the same pattern of ties share one exact null distribution, so a screen costs li
 its statistics. A null that serves many tests is drawn more precisely than \code{B} asks, and one that
 serves few stops early if none is significant. Where there are over 100 nulls, the rarely used
 ones are followed down to 0.001 over the number of tests, unless \code{p_min} is given, and with
-about twice the error of a single test.
+a larger \code{p.error}. Where there are over 1,000 and \code{tail = TRUE}, those that serve under 1,000
+tests draw at most 2,500 permutations before they turn to the tail.
 
 With \code{method = "rdc"} all features share one draw of the weights, and a draw can be blind to fine
 patterns. The default method has no such luck in it.

@@ -64,7 +64,7 @@ are followed to 0.001 over the number of pairs, unless \code{p_min} is given.
 
 Above 65,536 pairs, \code{max_p} and \code{top} also let a cheap bound pass over most pairs, which then
 count as 1 in \code{adj.p.value}. Pairs with missing values, many ties or strongly correlated members,
-listed \code{pairs}, and any \code{f} but \code{sin} or a larger \code{s} do without it, and take some 15 times as long.
+listed \code{pairs}, and any \code{f} but \code{sin} or a larger \code{s} do without it, and take much longer.
 }
 \section{Samples}{
 
