@@ -5,7 +5,7 @@ set -eu
 # R packages, each as its name in R and, if it is from Bioconductor, ":bioc".
 demo="cli"
 test="$demo callr data.table knitr lintr MASS Matrix remotes rmarkdown roxygen2 testthat tibble withr
-  broom generics Biobase:bioc BiocParallel:bioc DelayedArray:bioc GenomicRanges:bioc HDF5Array:bioc
+  generics Biobase:bioc BiocParallel:bioc DelayedArray:bioc GenomicRanges:bioc HDF5Array:bioc
   SummarizedExperiment:bioc"
 slow="$test acepack energy qtl ALL:bioc bladderbatch:bioc HSMMSingleCell:bioc"
 bench="$slow coin multtest:bioc"

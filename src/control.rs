@@ -93,6 +93,14 @@ impl Control {
         items.into_par_iter().with_max_len(1).map(checked).collect()
     }
 
+    /// Deals `items` out in waves that grow from one for each thread to `most` for each. Work between
+    /// waves, such as tightening a cutoff, then comes early and soon costs little.
+    pub(crate) fn waves<I>(&self, mut items: impl Iterator<Item = I>, most: usize) -> impl Iterator<Item = Vec<I>> {
+        let threads = self.threads.max(1);
+        let sizes = std::iter::successors(Some(threads), move |size| Some((size + size / 2 + 1).min(most * threads)));
+        sizes.map(move |size| items.by_ref().take(size).collect::<Vec<I>>()).take_while(|wave| !wave.is_empty())
+    }
+
     /// Runs two jobs, side by side inside [`Self::run`].
     pub(crate) fn both<A: Send, B: Send>(
         &self,

@@ -6,7 +6,7 @@ use crate::data::{Strata, Ties, Variable};
 use crate::error::Result;
 use crate::measure::Measure;
 use crate::measure::comparison::Comparison;
-use crate::null::{Effort, Margins, Null, PValue, Pairing, Permutations};
+use crate::null::{Effort, Margins, Null, PType, PValue, Pairing, Permutations, is_rarer_than};
 use crate::scheme::{Conditioning, Scheme};
 
 /// How many values of the null a result keeps.
@@ -79,13 +79,20 @@ impl Problem {
         let TestOptions { measure, permutations, .. } = options;
         let observed = self.comparison.observe((&self.atoms.0, &self.atoms.1), control)?;
         let informative = self.margins.informative();
+        let known_floor =
+            effort.floor().filter(|&floor| is_rarer_than(floor, observed.value, &self.comparison, &self.margins));
+        let effort = if known_floor.is_some() { effort.for_picture(PICTURED) } else { effort };
         let pairing = Pairing::new(&self.comparison, self.margins, control)?;
         let null = Null::new(pairing, effort, permutations.seed, observed.value, control)?;
+        let p_value = match (null.p_value(observed.value), known_floor) {
+            (PValue { kind: PType::Sampled, .. }, Some(floor)) => PValue::new(floor, 0.0, PType::Floor),
+            (p_value, _) => p_value,
+        };
         Ok(TestResult {
             statistic: measure.statistic(observed.value),
             estimate: observed.estimate,
             resolution: observed.resolution,
-            p_value: null.p_value(observed.value),
+            p_value,
             outcomes: null.outcomes,
             scheme,
             informative,

@@ -6,12 +6,10 @@ use crate::error::{Error, Result, Untestable, if_testable, require};
 use crate::measure::basis::Basis;
 use crate::measure::chs::Chs;
 use crate::measure::comparison::Comparison;
-use crate::measure::kernel::KernelMatrix;
 use crate::measure::rdc::{Rdc, Weights};
 use crate::measure::{Measure, Side};
-use crate::numeric::matrix::{failed, product};
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::{Mat, MatRef, Par};
+use crate::numeric::matrix::product;
+use faer::Mat;
 use std::sync::Arc;
 
 /// Candidates for each work item.
@@ -132,9 +130,9 @@ impl<'a> Judge<'a> {
                 Ok(Self::Rdc { rdc, usual_inputs, usual: prepare_rdc(rdc, usual_inputs, y, control)? })
             }
             Measure::Chs(chs) => {
-                let mut unexplained = on_samples(&chs.basis(&y.support, control)?, y);
+                let mut unexplained = chs.basis(&y.support, control)?.at(&y.atom_of);
                 if !chosen.atom_of.is_empty() {
-                    let given = on_samples(&chs.basis(&chosen.support, control)?, chosen);
+                    let given = chs.basis(&chosen.support, control)?.at(&chosen.atom_of);
                     let overlap = product(given.transpose(), unexplained.as_ref(), control)?;
                     unexplained -= product(given.as_ref(), overlap.as_ref(), control)?;
                 }
@@ -160,11 +158,7 @@ impl<'a> Judge<'a> {
                 for (mut sums, function) in sums.col_iter_mut().zip(unexplained.col_iter()) {
                     set.atom_of.iter().zip(function.iter()).for_each(|(&atom, value)| sums[atom as usize] += value);
                 }
-                if has_nearly_full_rank(chs, &set.support) {
-                    return explained_by_whole_kernel(chs, &set.support, sums.as_ref());
-                }
-                let basis = chs.basis(&set.support, control)?;
-                Ok(product(basis.matrix().transpose(), sums.as_ref(), control)?.squared_norm_l2())
+                chs.explained(&set.support, sums.as_ref(), control)
             }
         }
     }
@@ -188,37 +182,4 @@ fn prepare_rdc(rdc: &Rdc, inputs: usize, y: &Ties, control: &Control) -> Result<
     let measure = Measure::Rdc(Rdc { k: rdc.k, s: rdc.s, f: rdc.f.clone(), weights });
     let basis = measure.basis(&y.support, Side::Y, control)?;
     Ok((measure, basis.into()))
-}
-
-fn on_samples(basis: &Basis, ties: &Ties) -> Mat<f64> {
-    let table = basis.matrix();
-    Mat::from_fn(ties.atom_of.len(), basis.rank(), |row, function| table[(ties.atom_of[row] as usize, function)])
-}
-
-/// Whether the kernel's low-rank factor would be so wide that the whole matrix is cheaper.
-fn has_nearly_full_rank(chs: &Chs, support: &Support) -> bool {
-    const MOST_ATOMS: [usize; 5] = [0, 0, 250, 800, 2000];
-    const LEAST_STABLE_EPS: f64 = 1e-8;
-    let most = MOST_ATOMS[support.coordinates.len().min(MOST_ATOMS.len() - 1)];
-    support.atoms() <= most && chs.max_rank.is_none() && chs.eps >= LEAST_STABLE_EPS
-}
-
-/// tr(AᵀRA) for centred columns A, given as their `sums` over each atom, by R = I − nε(G + nεI)⁻¹.
-///
-/// Centring the kernel is the same as projecting out the constant in the metric of (K + nεI)⁻¹.
-fn explained_by_whole_kernel(chs: &Chs, support: &Support, sums: MatRef<'_, f64>) -> Result<f64> {
-    let (atoms, ridge) = (support.atoms(), support.samples() as f64 * chs.eps);
-    let (kernel, counts) = (KernelMatrix::new(support, chs.kernel, chs.sigma), support.mass().weights);
-    let mut matrix = Mat::<f64>::zeros(atoms, atoms);
-    for atom in 0..atoms {
-        kernel.column(atom, atom, &mut matrix.col_as_slice_mut(atom)[atom..]);
-        matrix[(atom, atom)] += ridge / counts[atom];
-    }
-    let mean = |atom: usize, column: usize| if column == 0 { 1.0 } else { sums[(atom, column - 1)] / counts[atom] };
-    let mut solved = Mat::from_fn(atoms, 1 + sums.ncols(), mean);
-    let whole: f64 = sums.row_iter().zip(&counts).map(|(sums, count)| sums.squared_norm_l2() / count).sum();
-    solve_lower_triangular_in_place(matrix.llt(faer::Side::Lower).map_err(failed)?.L(), solved.as_mut(), Par::Seq);
-    let (constant, means) = solved.split_at_col(1);
-    let along_constant = (constant.transpose() * means).squared_norm_l2() / constant.squared_norm_l2();
-    Ok((whole - ridge * (means.squared_norm_l2() - along_constant)).max(0.0))
 }

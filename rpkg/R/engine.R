@@ -46,7 +46,7 @@ value_of <- function(reply) {
 #' @param arguments A named list.
 #' @param threads What the user gave as `threads`, or `NULL`.
 #' @param is_quick A flag: whether the task is too short to need interrupting.
-#' @param prepare A function to call first on a function that acts on the session, or `NULL`.
+#' @param prepare A function to call first on a function that acts on the runner, or `NULL`.
 #' @param label A string for the progress bar, or `NULL` for none.
 #' @param custom The user's `f`, or `NULL`.
 #' @noRd
@@ -55,8 +55,8 @@ run_engine <- function(task, arguments, threads = NULL, is_quick = FALSE, prepar
   if (is_quick && is.null(custom)) {
     return(value_of(.Call(wrap__run_now, task, arguments, thread_count(threads))))
   }
-  session <- .Call(wrap__open_session, thread_count(threads))
-  act <- function(action, arguments = list()) value_of(.Call(wrap__act, session, action, arguments))
+  runner <- .Call(wrap__open_runner, thread_count(threads))
+  act <- function(action, arguments = list()) value_of(.Call(wrap__act, runner, action, arguments))
   on.exit(act("close"))
   if (!is.null(prepare)) {
     prepare(act)
@@ -65,8 +65,8 @@ run_engine <- function(task, arguments, threads = NULL, is_quick = FALSE, prepar
   await(act, label, custom)
 }
 
-#' Wait for a session's task, showing progress and applying the user's `f` for it
-#' @param act A function that acts on the session.
+#' Wait for a runner's task, showing progress and applying the user's `f` for it
+#' @param act A function that acts on the runner.
 #' @inheritParams run_engine
 #' @noRd
 await <- function(act, label, custom) {

@@ -148,7 +148,7 @@ read_columns <- function(features, which, rows) {
 }
 
 #' Hand features to the engine block by block, so that no large matrix is ever dense or copied whole
-#' @param act A function that acts on the engine's session.
+#' @param act A function that acts on the engine's runner.
 #' @param side A string: `"x"` or `"y"`.
 #' @inheritParams read_features
 #' @noRd

@@ -127,7 +127,7 @@ match_samples <- function(wanted, own, labels) {
   order
 }
 
-#' A function that loads a study into the engine's session
+#' A function that loads a study into the engine's runner
 #' @param study A list from [as_study()].
 #' @param settings A list of the `measure` and, for tests, the `null` options.
 #' @param action A string: the action that creates the engine's screen.

@@ -6,7 +6,6 @@
 //! on y as well, and [`Prepared::against`] on x. `docs/conditional.md` gives the reasons.
 
 mod blocks;
-mod bound;
 mod covariates;
 mod detrended;
 mod jump;
@@ -27,7 +26,7 @@ use crate::measure::Measure;
 use crate::measure::basis::Basis;
 use crate::measure::chs::Chs;
 use crate::measure::comparison::Comparison;
-use crate::null::{Effort, Margins, PType, PValue, Permutations};
+use crate::null::{Effort, Margins};
 use crate::problem::{Problem, TestOptions, TestResult};
 use crate::scheme::Scheme;
 pub(crate) use covariates::Covariates;
@@ -103,16 +102,7 @@ pub(crate) fn test(
 ) -> Result<TestResult> {
     let options = &admitted(options)?;
     let (problem, _) = problem(variables, options, control)?;
-    let value = problem.comparison.value((&problem.atoms.0, &problem.atoms.1), control)?;
-    let is_bounded = |floor: &f64| options.conditioning.detrend && bound::largest_p(&problem, value) < *floor;
-    let known_floor = options.permutations.p_min.filter(|floor| options.permutations.tail && is_bounded(floor));
-    let permutations =
-        Permutations { tail: options.permutations.tail && known_floor.is_none(), ..options.permutations.clone() };
-    let mut result = problem.test(scheme, Effort::approximate(&permutations), options, control)?;
-    if let Some(floor) = known_floor.filter(|&floor| floor < result.p_value.p) {
-        result.p_value = PValue::new(floor, 0.0, PType::Floor);
-    }
-    Ok(result)
+    problem.test(scheme, Effort::approximate(&options.permutations), options, control)
 }
 
 /// A basis with an atom for each row of `columns`, block after block.

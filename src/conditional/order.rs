@@ -1,6 +1,6 @@
 //! An order of the samples that the order of the input rows does not affect.
 
-use crate::data::{Column, Scale, Strata, Ties, Variable};
+use crate::data::{Scale, Strata, Ties, Variable};
 use crate::error::Result;
 
 /// Samples sorted by z, then by y, then by x. Each refinement only moves samples that agree in all
@@ -35,17 +35,6 @@ impl Order {
     }
 
     pub fn arrange(&self, variable: &Variable<'_>) -> Variable<'static> {
-        variable.select(&self.rows)
-    }
-}
-
-impl Variable<'_> {
-    /// These rows, in this order.
-    pub(crate) fn select(&self, rows: &[usize]) -> Variable<'static> {
-        let select = |column: &Column<'_>| match column {
-            Column::Numeric(values) => Column::Numeric(rows.iter().map(|&row| values[row]).collect()),
-            Column::Categorical(codes) => Column::Categorical(rows.iter().map(|&row| codes[row]).collect()),
-        };
-        Variable { columns: self.columns.iter().map(select).collect() }
+        variable.of_rows(&self.rows)
     }
 }

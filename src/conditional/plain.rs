@@ -51,7 +51,5 @@ impl<'a> Plain<'a> {
 /// CHS's basis, with a row for each sample.
 fn embed(variable: &Variable<'_>, chs: &Chs, control: &Control) -> Result<Mat<f64>> {
     let Ties { support, atom_of } = Ties::new(variable, &Strata::default(), chs.scale())?;
-    let basis = Measure::Chs(chs.clone()).basis(&support, Side::X, control)?;
-    let table = basis.matrix();
-    Ok(Mat::from_fn(atom_of.len(), basis.rank(), |row, column| table[(atom_of[row] as usize, column)]))
+    Ok(Measure::Chs(chs.clone()).basis(&support, Side::X, control)?.at(&atom_of))
 }

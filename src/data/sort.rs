@@ -1,5 +1,8 @@
 //! Sorting a column, which is most of the cost of a large coefficient.
 
+use crate::numeric::elementary::ROUNDER;
+use crate::numeric::vector::{has_nan, vectorized};
+
 /// An integer that sorts as `value` does, with −0 equal to 0.
 #[inline(always)]
 fn order_key(value: f64) -> u64 {
@@ -9,27 +12,118 @@ fn order_key(value: f64) -> u64 {
 
 /// The rows that are not NaN, by increasing value, each with whether it differs from the one before.
 ///
-/// Sorting single words is twice as fast as sorting pairs, so each word holds the row in place of
-/// its key's last bits, and the few runs that this leaves undecided are sorted again.
+/// Two passes of a radix sort put the rows in order of their cell on a fine, even grid. Only the
+/// few that share a cell are compared.
 pub(super) fn sorted_rows(values: &[f64]) -> (Vec<u32>, Vec<bool>) {
-    let row_mask = values.len().next_power_of_two() as u64 - 1;
-    let mut words: Vec<u64> = Vec::with_capacity(values.len());
-    let observed = values.iter().zip(0_u64..).filter(|(value, _)| !value.is_nan());
-    words.extend(observed.map(|(&value, row)| order_key(value) & !row_mask | row));
-    // Leaving the row out of the comparison keeps the sort fast on heavily tied data.
-    words.sort_unstable_by_key(|word| word | row_mask);
-
-    let key = |word: &u64| order_key(values[(word & row_mask) as usize]);
-    let mut is_new = vec![true; words.len()];
-    let mut start = 0;
-    for run in words.chunk_by_mut(|a, b| a ^ b <= row_mask) {
-        if run.len() > 1 {
-            run.sort_unstable_by_key(key);
-            for (flag, pair) in is_new[start + 1..].iter_mut().zip(run.windows(2)) {
-                *flag = key(&pair[0]) != key(&pair[1]);
-            }
-        }
-        start += run.len();
+    let digit_bits = (values.len().max(1).ilog2() / 2 + 3).min(11);
+    let mut words = vec![0; values.len()];
+    vectorized(
+        #[inline(always)]
+        || place_on_grid(values, (1 << (2 * digit_bits)) - 1, &mut words),
+    );
+    if has_nan(values) {
+        words.retain(|&word| !values[word as u32 as usize].is_nan());
     }
-    (words.iter().map(|word| (word & row_mask) as u32).collect(), is_new)
+    sort_by_two_digits(&mut words, digit_bits);
+
+    let mut rows: Vec<u32> = words.iter().map(|&word| word as u32).collect();
+    let (mut is_new, mut keyed) = (vec![true; rows.len()], Vec::new());
+    let mut start = 0;
+    while let Some(skipped) = words[start..].windows(2).position(|pair| pair[0] >> 32 == pair[1] >> 32) {
+        start += skipped;
+        let end = start + words[start..].iter().take_while(|&word| word >> 32 == words[start] >> 32).count();
+        keyed.clear();
+        keyed.extend(rows[start..end].iter().map(|&row| (order_key(values[row as usize]), row)));
+        keyed.sort_unstable_by_key(|entry| entry.0);
+        rows[start..end].iter_mut().zip(&keyed).for_each(|(row, entry)| *row = entry.1);
+        is_new[start + 1..end].iter_mut().zip(keyed.windows(2)).for_each(|(flag, pair)| *flag = pair[0].0 != pair[1].0);
+        start = end;
+    }
+    (rows, is_new)
+}
+
+/// Makes each word a value's cell, and then its row.
+#[inline(always)]
+fn place_on_grid(values: &[f64], last_cell: u32, words: &mut [u64]) {
+    let ((low, high), last) = (finite_range(values), f64::from(last_cell));
+    let cells_per_unit = last / (high - low);
+    for ((word, value), row) in words.iter_mut().zip(values).zip(0_u64..) {
+        let place = (value - low) * cells_per_unit;
+        let place = if place > 0.0 { place } else { 0.0 };
+        *word = (if place < last { place } else { last } + ROUNDER).to_bits() << 32 | row;
+    }
+}
+
+/// A range that the grid can span: wider than a point, and clear of overflow.
+#[inline(always)]
+fn finite_range(values: &[f64]) -> (f64, f64) {
+    const FAR: f64 = 1e300;
+    let (mut lows, mut highs) = ([FAR; 4], [-FAR; 4]);
+    for values in values.as_chunks::<4>().0 {
+        for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(values) {
+            let value = if value.abs() < FAR { value } else { f64::NAN };
+            *low = if value < *low { value } else { *low };
+            *high = if value > *high { value } else { *high };
+        }
+    }
+    let (low, high) = (lows.into_iter().fold(FAR, f64::min), highs.into_iter().fold(-FAR, f64::max));
+    if high - low > 1.0 / FAR { (low, high) } else { (-1.0, 1.0) }
+}
+
+/// Sorts by the two digits that follow each word's low half.
+fn sort_by_two_digits(words: &mut [u64], bits: u32) {
+    let digit = |word: u64, place: u32| (word >> (32 + place * bits)) as usize & ((1 << bits) - 1);
+    let mut starts = vec![[0_u32; 2]; 1 << bits];
+    for &word in words.iter() {
+        starts[digit(word, 0)][0] += 1;
+        starts[digit(word, 1)][1] += 1;
+    }
+    starts.iter_mut().fold([0, 0], |before, counts| {
+        let own = std::mem::replace(counts, before);
+        [before[0] + own[0], before[1] + own[1]]
+    });
+    let mut scatter = |from: &[u64], to: &mut [u64], place: u32| {
+        for &word in from {
+            let next = &mut starts[digit(word, place)][place as usize];
+            to[*next as usize] = word;
+            *next += 1;
+        }
+    };
+    let mut halfway = vec![0; words.len()];
+    scatter(words, &mut halfway, 0);
+    scatter(&halfway, words, 1);
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::random::Stream;
+
+    #[test]
+    fn it_matches_the_standard_sort_on_any_scale() {
+        const ODD: [f64; 8] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, -0.0, f64::MAX, f64::MIN, 5e-324];
+        let shapes: [fn(f64) -> f64; 6] = [
+            |u| u,
+            |u| (1400.0 * (u - 0.5)).exp(),
+            |u| (5.0 * u).floor(),
+            |u| 1.0 + 1e-14 * u,
+            |u| 1e-320 * u,
+            |_| 3.0,
+        ];
+        for case in 0..600 {
+            let mut stream = Stream::new(1, case as u64);
+            let length = stream.below([6, 60, 3_000][case / 6 % 3]);
+            let draw = |_| match stream.below(if case < 300 { 40 } else { 1 << 30 }) {
+                odd if odd < ODD.len() => ODD[odd],
+                _ => shapes[case % 6](stream.uniform()),
+            };
+            let values: Vec<f64> = (0..length).map(draw).collect();
+            let mut expected: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+            expected.sort_by(f64::total_cmp);
+            let (mut rows, is_new) = super::sorted_rows(&values);
+            assert!(rows.iter().map(|&row| values[row as usize]).eq(expected.iter().copied()), "{case}");
+            assert!(is_new.iter().enumerate().all(|(i, &flag)| flag == (i == 0 || expected[i - 1] != expected[i])));
+            rows.sort_unstable();
+            assert!(rows.windows(2).all(|pair| pair[0] < pair[1]));
+        }
+    }
 }

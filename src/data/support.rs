@@ -71,7 +71,12 @@ impl Support {
     pub fn copula(&self) -> Vec<f64> {
         let mut copula = Vec::with_capacity(self.atoms());
         for atoms in self.strata() {
-            let step = 0.5 / f64::from(self.counts[atoms.clone()].iter().sum::<u32>());
+            let size: u32 = self.counts[atoms.clone()].iter().sum();
+            let step = 0.5 / f64::from(size);
+            if size as usize == atoms.len() {
+                copula.extend((0..size as i32).map(|below| f64::from(2 * below + 2) * step));
+                continue;
+            }
             let mut below = 0;
             copula.extend(self.counts[atoms].iter().map(|&count| {
                 below += count;

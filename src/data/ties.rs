@@ -95,7 +95,6 @@ impl Ties {
     fn group(values: &[f64], strata: &Strata) -> Self {
         let (mut rows, mut is_new) = sorted_rows(values);
         let stratum = |row: u32| strata.of_row(row as usize);
-        let mut stratum_ends = Vec::new();
         if !strata.labels.is_empty() {
             rows.sort_by_key(|&row| stratum(row));
             for (flag, pair) in is_new.iter_mut().skip(1).zip(rows.windows(2)) {
@@ -104,15 +103,20 @@ impl Ties {
             }
         }
         let mut atom_of = vec![MISSING; values.len()];
-        let mut counts = vec![0_u32; is_new.iter().filter(|&&is_new| is_new).count()];
-        let (mut atoms, mut is_new) = (0, is_new.into_iter());
-        for members in rows.chunk_by(|&a, &b| stratum(a) == stratum(b)) {
-            for (&row, is_new) in members.iter().zip(&mut is_new) {
-                atoms += usize::from(is_new);
-                counts[atoms - 1] += 1;
-                atom_of[row as usize] = atoms as u32 - 1;
-            }
-            stratum_ends.push(atoms);
+        // Each atom's end among the rows. Storing it, not adding to a count, leaves the loop no chain of waits.
+        let mut ends = vec![0_u32; rows.len() + 1];
+        let mut atoms = 0;
+        for ((&row, is_new), end) in rows.iter().zip(is_new).zip(1..) {
+            atoms += usize::from(is_new);
+            ends[atoms] = end;
+            atom_of[row as usize] = atoms as u32 - 1;
+        }
+        let counts = ends[..=atoms].windows(2).map(|pair| pair[1] - pair[0]).collect();
+        let (mut stratum_ends, mut rest) = (Vec::new(), &rows[..]);
+        while let Some(&first) = rest.first() {
+            let size = rest.partition_point(|&row| stratum(row) == stratum(first));
+            stratum_ends.push(atom_of[rest[size - 1] as usize] as usize + 1);
+            rest = &rest[size..];
         }
         Self { support: Support { counts, stratum_ends, ..Support::default() }, atom_of }
     }
@@ -156,7 +160,7 @@ impl Ties {
     }
 
     /// `value` of the last sample in each atom.
-    fn per_atom<T: Clone + Default>(&self, value: impl Fn(usize) -> T) -> Vec<T> {
+    pub fn per_atom<T: Clone + Default>(&self, value: impl Fn(usize) -> T) -> Vec<T> {
         let mut values = vec![T::default(); self.support.atoms()];
         for (row, &atom) in self.atom_of.iter().enumerate().filter(|(_, atom)| **atom != MISSING) {
             values[atom as usize] = value(row);
@@ -198,9 +202,13 @@ impl Ties {
 
     /// The atoms of both variables for each sample, in an order that the rows' order does not affect.
     pub fn matched_with(&self, other: &Self) -> (Vec<u32>, Vec<u32>) {
+        let mut partners = vec![0; self.atom_of.len()];
+        if self.support.atoms() == partners.len() {
+            self.atom_of.iter().zip(&other.atom_of).for_each(|(&atom, &partner)| partners[atom as usize] = partner);
+            return (self.support.sorted_samples(), partners);
+        }
         let mut ends = Vec::with_capacity(self.support.atoms());
         ends.extend(self.support.counts.iter().scan(0, |start, &count| Some(std::mem::replace(start, *start + count))));
-        let mut partners = vec![0; self.atom_of.len()];
         for (&atom, &partner) in self.atom_of.iter().zip(&other.atom_of) {
             partners[ends[atom as usize] as usize] = partner;
             ends[atom as usize] += 1;

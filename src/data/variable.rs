@@ -1,6 +1,7 @@
 //! The data as a caller hands them over.
 
 use crate::error::{Error, Result, Untestable, require_memory};
+use crate::numeric::vector::has_nan;
 use ndarray::{ArrayView1, ArrayView2};
 use std::borrow::Cow;
 
@@ -37,7 +38,7 @@ impl Column<'_> {
 
     fn has_missing(&self) -> bool {
         match self {
-            Self::Numeric(values) => values.iter().any(|value| value.is_nan()),
+            Self::Numeric(values) => has_nan(values),
             Self::Categorical(codes) => codes.contains(&MISSING),
         }
     }
@@ -69,6 +70,11 @@ impl<'a> Variable<'a> {
     pub fn joined<'b: 'a>(parts: impl IntoIterator<Item = &'a Variable<'b>>) -> Self {
         let columns = parts.into_iter().flat_map(|part| part.columns.iter().map(Column::borrowed));
         Self { columns: columns.collect() }
+    }
+
+    /// A copy of these samples.
+    pub(crate) fn of_rows(&self, rows: &[usize]) -> Variable<'static> {
+        Variable { columns: self.columns.iter().map(|column| column.of_rows(rows)).collect() }
     }
 
     /// The number of samples and the number of columns.

@@ -4,7 +4,7 @@ use crate::control::chunks;
 use crate::data::Mass;
 use crate::error::{Result, require_memory};
 use crate::numeric::vector::{Quad, update, vectorized};
-use faer::{MatMut, MatRef};
+use faer::{Mat, MatMut, MatRef};
 
 /// A table with a row for each atom and a column for each function, padded to whole quads.
 #[derive(Clone, Debug)]
@@ -44,10 +44,26 @@ impl Basis {
         Rows { table: &self.table, quads: self.rank.div_ceil(4) }
     }
 
+    pub fn table_mut(&mut self) -> &mut [Quad] {
+        &mut self.table
+    }
+
     pub fn matrix(&self) -> MatRef<'_, f64> {
         let width = 4 * self.rank.div_ceil(4);
         let flat = Quad::flat(&self.table);
         MatRef::from_row_major_slice(flat, flat.len() / width.max(1), width).subcols(0, self.rank)
+    }
+
+    /// The rows of these atoms.
+    pub fn at(&self, atoms: &[u32]) -> Mat<f64> {
+        let (table, mut rows) = (self.matrix(), Mat::zeros(atoms.len(), self.rank));
+        // A few columns at a time, so that both sides are read and written in whole cache lines.
+        for columns in chunks(0..self.rank, 8) {
+            for (row, &atom) in atoms.iter().enumerate() {
+                columns.clone().for_each(|column| rows[(row, column)] = table[(atom as usize, column)]);
+            }
+        }
+        rows
     }
 }
 
@@ -63,6 +79,13 @@ impl<'a> Rows<'a> {
     pub fn get(self, row: usize) -> &'a [Quad] {
         &self.table[row * self.quads..][..self.quads]
     }
+
+    /// Reads a little of these rows, so that their cache misses overlap.
+    #[inline(always)]
+    pub fn prefetch(self, rows: impl Iterator<Item = usize>) {
+        let ends = |row: &[Quad]| [0, row.len() / 2, row.len() - 1].map(|quad| row[quad].0[0].to_bits());
+        std::hint::black_box(rows.map(|row| ends(self.get(row))).fold(0, |bits, [a, b, c]| bits ^ a ^ b ^ c));
+    }
 }
 
 /// Gram-Schmidt with the rank rule of R's `cancor`, which is part of RDC's definition.
@@ -77,7 +100,7 @@ pub(crate) struct Orthonormal<'a> {
 
 impl<'a> Orthonormal<'a> {
     /// A function is dropped when less than this share of its centred norm is new.
-    const LEAST_NEW: f64 = 1e-7;
+    pub const LEAST_NEW: f64 = 1e-7;
 
     pub fn new(mass: &'a Mass) -> Self {
         const USUAL_RANK: usize = 6;
@@ -98,6 +121,13 @@ impl<'a> Orthonormal<'a> {
     /// Adds what is new in `function`, and says whether anything was.
     pub fn offer(&mut self, function: &[f64]) -> bool {
         self.offer_with(|values| values.copy_from_slice(function))
+    }
+
+    /// The same for a function so huge or tiny that its squares might leave a double's range.
+    pub fn offer_rescaled(&mut self, mut function: Vec<f64>) -> bool {
+        let largest = function.iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+        update(&mut function, |value| value / largest);
+        self.offer(&function)
     }
 
     /// The same for the function that `write` tabulates.
@@ -175,45 +205,6 @@ fn remove<const COUNT: usize>(function: &mut [Quad], weights: &[Quad], columns: 
                 function[at] = value;
             }
             (before.sum(), after.sum())
-        },
-    )
-}
-
-/// The columns that [`Orthonormal`] would keep of a short row-major `table` with these row weights.
-/// Taking each kept column out of all later ones at once saves the overhead of many tiny passes.
-pub(crate) fn independent_columns(table: &mut [f64], weights: &[f64]) -> Vec<usize> {
-    let width = table.len() / weights.len();
-    vectorized(
-        #[inline(always)]
-        || {
-            let (mut direction, mut kept) = (vec![1.0; weights.len()], Vec::new());
-            let (mut overlaps, mut norms) = (vec![0.0; width], vec![0.0; width]);
-            let (mut square, mut wholes): (f64, Vec<f64>) = (weights.iter().sum(), Vec::new());
-            // The first direction is the constant, which centres the columns.
-            loop {
-                overlaps.fill(0.0);
-                norms.fill(0.0);
-                for ((row, weight), along) in table.chunks_exact(width).zip(weights).zip(&direction) {
-                    let factor = weight * along / square;
-                    for (overlap, value) in overlaps.iter_mut().zip(row) {
-                        *overlap = factor.mul_add(*value, *overlap);
-                    }
-                }
-                for ((row, weight), along) in table.chunks_exact_mut(width).zip(weights).zip(&direction) {
-                    for ((value, overlap), norm) in row.iter_mut().zip(&overlaps).zip(&mut norms) {
-                        *value = (-along).mul_add(*overlap, *value);
-                        *norm = (weight * *value).mul_add(*value, *norm);
-                    }
-                }
-                if kept.is_empty() {
-                    wholes.clone_from(&norms);
-                }
-                let is_new = |&column: &usize| norms[column] > Orthonormal::LEAST_NEW.powi(2) * wholes[column];
-                let Some(next) = (kept.last().map_or(0, |last| last + 1)..width).find(is_new) else { return kept };
-                direction.iter_mut().zip(table.chunks_exact(width)).for_each(|(along, row)| *along = row[next]);
-                square = norms[next];
-                kept.push(next);
-            }
         },
     )
 }

@@ -1,13 +1,14 @@
 //! CHS's basis: U with UUᵀ = G(G + nεI)⁻¹, for the centred kernel G (Reddi and Póczos 2013).
 
 use super::basis::Basis;
-use super::kernel::{Kernel, KernelMatrix};
+use super::kernel::{Factor, Kernel, KernelMatrix};
+use super::whole_kernel::WholeKernel;
 use crate::control::Control;
 use crate::data::{Scale, Support};
 use crate::error::{Result, require, require_memory};
-use crate::numeric::matrix::{eigen, failed, multiply_into};
+use crate::numeric::matrix::{eigen, failed, multiply_into, product};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Mat, Par, Side};
+use faer::{Mat, MatRef, Par, Side};
 
 /// The share of UUᵀ's trace that each of the two truncations may leave out.
 const ACCURACY: f64 = 1e-7;
@@ -53,12 +54,34 @@ impl Chs {
         if self.copula { Scale::Copula } else { Scale::Raw }
     }
 
-    pub(crate) fn basis(&self, support: &Support, control: &Control) -> Result<Basis> {
+    /// The centred low-rank factor L of the kernel, LᵀL, and nε.
+    fn factor(&self, support: &Support, control: &Control) -> Result<(Factor, Mat<f64>, f64)> {
         let enough = |spread: f64| ACCURACY * self.eps.min(spread);
         let mut factor = KernelMatrix::new(support, self.kernel, self.sigma).factor(&enough, self.max_rank, control)?;
         require_memory((32 * factor.rank().pow(2)) as f64, "The kernel", "Set a lower `max_rank`")?;
         let gram = factor.centre(support, control)?;
-        let ridge = support.samples() as f64 * self.eps;
+        Ok((factor, gram, support.samples() as f64 * self.eps))
+    }
+
+    /// tr(AᵀUUᵀA) without U, for centred columns A that are given as their `sums` over each atom.
+    pub(crate) fn explained(&self, support: &Support, sums: MatRef<'_, f64>, control: &Control) -> Result<f64> {
+        if let Some(whole) = WholeKernel::new(self, support)? {
+            return Ok(whole.explained(sums));
+        }
+        let (factor, gram, ridge) = self.factor(support, control)?;
+        let overlaps = product(factor.matrix().transpose(), sums, control)?;
+        Ok(product(shrink_by_cholesky(gram, ridge)?.0.transpose(), overlaps.as_ref(), control)?.squared_norm_l2())
+    }
+
+    pub(crate) fn basis(&self, support: &Support, control: &Control) -> Result<Basis> {
+        // A Gaussian kernel's factor is narrower than the whole, which every later step gains from.
+        if self.kernel == Kernel::Laplace
+            && let Some(whole) = WholeKernel::new(self, support)?
+            && let Some(basis) = whole.into_basis(control)?
+        {
+            return Ok(basis);
+        }
+        let (factor, gram, ridge) = self.factor(support, control)?;
         let (transform, weights) = if factor.rank() <= MOST_FOR_EIGEN {
             shrink_by_eigen(gram, ridge)?
         } else {

@@ -3,7 +3,8 @@
 use super::basis::{Basis, Rows};
 use crate::control::{Control, chunks};
 use crate::error::Result;
-use crate::numeric::vector::{Quad, vectorized};
+use crate::numeric::matrix::product;
+use crate::numeric::vector::{Quad, add_scaled, vectorized};
 use faer::Mat;
 use std::ops::Range;
 
@@ -35,7 +36,7 @@ impl Shape {
             } else if run[0] == 1 {
                 (8, 1)
             } else {
-                (5, 2)
+                (6, 2)
             };
             let even_rows = run.len().div_ceil(run.len().div_ceil(most_rows));
             for rows in chunks(start..start + run.len(), even_rows) {
@@ -70,9 +71,13 @@ impl Shape {
         right_rows: &[u32],
         cross: &mut [Quad],
     ) {
-        // Every panel reads the same rows, so they come in runs that stay in cache.
-        const RUN: usize = 192;
-        let run = if self.panels.len() == 1 { usize::MAX } else { RUN };
+        // Every panel reads the same rows, so they come in runs that stay in the first cache.
+        const QUADS_PER_RUN: usize = 512;
+        let run = match QUADS_PER_RUN / (left.quads + right.quads) {
+            _ if self.panels.len() == 1 => usize::MAX,
+            fitting @ 32.. => fitting,
+            _ => 128,
+        };
         let stride = self.stride();
         for rows in left_rows.chunks(run).zip(right_rows.chunks(run)) {
             for panel in &self.panels {
@@ -87,7 +92,7 @@ impl Shape {
                         }
                     };
                 }
-                by_size!(1: 1 2 3 4 5 6 7 8; 2: 1 2 3 4 5; 3: 1 2 3; 4: 1 2 3;);
+                by_size!(1: 1 2 3 4 5 6 7 8; 2: 1 2 3 4 5 6; 3: 1 2 3; 4: 1 2 3;);
             }
         }
     }
@@ -114,11 +119,20 @@ impl Shape {
 
     /// The cross-product of two bases over the samples with these atoms.
     pub fn cross(&self, x: &Basis, y: &Basis, atoms: (&[u32], &[u32]), control: &Control) -> Result<Vec<Quad>> {
-        let samples_at_once = ((1 << 26) / self.cost().max(1)).clamp(192, 1 << 16);
+        /// From this many quads on, gathering the rows for a threaded matrix product pays.
+        const WIDE: usize = 1 << 13;
+        let samples_at_once = ((1 << 26) / self.cost().max(1)).clamp(512, 1 << 16);
         let mut cross = self.zeros();
         for (x_atoms, y_atoms) in atoms.0.chunks(samples_at_once).zip(atoms.1.chunks(samples_at_once)) {
             control.check()?;
-            self.accumulate(x.rows(), x_atoms, y.rows(), y_atoms, &mut cross);
+            if self.cost() < WIDE || self.cost() < cross.len() {
+                self.accumulate(x.rows(), x_atoms, y.rows(), y_atoms, &mut cross);
+                continue;
+            }
+            let part = product(y.at(y_atoms).transpose(), x.at(x_atoms).as_ref(), control)?;
+            for (index, row) in cross.chunks_mut(self.stride()).enumerate() {
+                add_scaled(Quad::flat_mut(row), 1.0, part.col_as_slice(index));
+            }
         }
         Ok(cross)
     }
@@ -146,23 +160,24 @@ struct PanelJob<'a> {
 
 impl PanelJob<'_> {
     fn run<const ROWS: usize, const QUADS: usize>(self, cross: &mut [Quad]) {
-        let (left, left_stride) = (&Quad::flat(self.left.table)[self.first_row..], 4 * self.left.quads);
-        let (right, right_stride) = (&self.right.table[self.first_quad..], self.right.quads);
-        let (last_left, last_right) = (left.len() - ROWS, right.len() - QUADS);
+        let left = (&Quad::flat(self.left.table)[self.first_row..], 4 * self.left.quads);
+        let right = (&self.right.table[self.first_quad..], self.right.quads);
         let sums = vectorized(
             #[inline(always)]
             move || {
-                let mut sums = [[Quad::ZERO; QUADS]; ROWS];
-                for (&left_row, &right_row) in self.rows.0.iter().zip(self.rows.1) {
-                    let (left_at, right_at) = (left_row as usize * left_stride, right_row as usize * right_stride);
-                    // One test here lets the compiler drop the four in the slices.
-                    assert!(left_at <= last_left && right_at <= last_right);
-                    let (factors, values) = (&left[left_at..][..ROWS], &right[right_at..][..QUADS]);
-                    for row in 0..ROWS {
-                        for quad in 0..QUADS {
-                            sums[row][quad] = sums[row][quad].plus_scaled(factors[row], values[quad]);
-                        }
-                    }
+                let [mut sums, mut twins] = [[[Quad::ZERO; QUADS]; ROWS]; 2];
+                // Under eight sums leave the multipliers waiting, so a small panel takes two samples at once.
+                let paired = if ROWS * QUADS <= 6 { self.rows.0.len() / 2 * 2 } else { 0 };
+                let pairs = self.rows.0[..paired].as_chunks::<2>().0.iter().zip(self.rows.1.as_chunks::<2>().0);
+                for (left_rows, right_rows) in pairs {
+                    add_outer(&mut sums, left, left_rows[0], right, right_rows[0]);
+                    add_outer(&mut twins, left, left_rows[1], right, right_rows[1]);
+                }
+                for (sum, &twin) in sums.as_flattened_mut().iter_mut().zip(twins.as_flattened()) {
+                    *sum = sum.plus(twin);
+                }
+                for (&left_row, &right_row) in self.rows.0[paired..].iter().zip(&self.rows.1[paired..]) {
+                    add_outer(&mut sums, left, left_row, right, right_row);
                 }
                 sums
             },
@@ -171,6 +186,28 @@ impl PanelJob<'_> {
             for (entry, &sum) in cross[row * self.stride..].iter_mut().zip(sums) {
                 *entry = entry.plus(sum);
             }
+        }
+    }
+}
+
+/// Adds the outer product of two rows, each from a table with its stride.
+#[inline(always)]
+fn add_outer<const ROWS: usize, const QUADS: usize>(
+    sums: &mut [[Quad; QUADS]; ROWS],
+    (left, left_stride): (&[f64], usize),
+    left_row: u32,
+    (right, right_stride): (&[Quad], usize),
+    right_row: u32,
+) {
+    let (left_at, right_at) = (left_row as usize * left_stride, right_row as usize * right_stride);
+    // One test here lets the compiler drop the four in the slices.
+    assert!(
+        left.len() >= ROWS && right.len() >= QUADS && left_at <= left.len() - ROWS && right_at <= right.len() - QUADS
+    );
+    let (factors, values) = (&left[left_at..][..ROWS], &right[right_at..][..QUADS]);
+    for row in 0..ROWS {
+        for quad in 0..QUADS {
+            sums[row][quad] = sums[row][quad].plus_scaled(factors[row], values[quad]);
         }
     }
 }

@@ -11,7 +11,7 @@ use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-const MOST_COLUMNS: usize = 10_000;
+pub(super) const MOST_COLUMNS: usize = 10_000;
 const MOST_ENTRIES: usize = 1 << 28;
 /// Residuals below this are rounding error.
 const NOISE: f64 = 1e-14;

@@ -9,6 +9,8 @@ pub(crate) mod kernel;
 pub(crate) mod multiscale;
 pub(crate) mod rdc;
 pub(crate) mod reduction;
+mod slow_waves;
+mod whole_kernel;
 
 use crate::control::Control;
 use crate::data::{Scale, Support};

@@ -16,7 +16,9 @@ use std::f64::consts::PI;
 const SCALE_SIZES: [usize; 5] = [1, 2, 4, 8, 16];
 
 /// Above 1 this favours coarse resolutions, where most real signals lie.
-const PENALTY: f64 = 1.3;
+const PENALTY: f64 = 1.5;
+/// The same where the coarsest has several functions already, and so less power to spare.
+const WIDE_PENALTY: f64 = 2.5;
 
 /// The pairs of scales that are tried, each with its mirror image.
 const RESOLUTIONS: [(usize, usize); 11] =
@@ -74,7 +76,7 @@ fn rank_basis(support: &Support) -> Result<Basis> {
 
 /// The normal score with its tails drawn in, which also finds steps and bounded trends.
 fn trend(place: f64) -> f64 {
-    const CLIPPED: f64 = 0.05;
+    const CLIPPED: f64 = 0.125;
     normal_quantile(CLIPPED + (1.0 - 2.0 * CLIPPED) * place)
 }
 
@@ -126,10 +128,11 @@ pub(super) fn reduction(x: &Basis, y: &Basis, freedom: usize) -> Reduction {
     let mut sizes: Vec<(usize, usize)> = mirrored.map(|(a, b)| (x.scales[a], y.scales[b])).collect();
     sizes.sort_unstable();
     sizes.dedup();
+    let multiple = if sizes[0] == (1, 1) { PENALTY } else { WIDE_PENALTY };
     let penalty = |&(a, b): &(usize, usize)| {
         let smaller = sizes.iter().filter(|(c, d)| c * d < a * b).count();
         let equal = sizes.iter().filter(|(c, d)| c * d == a * b).count();
-        PENALTY * (smaller as f64 + 0.5 * (equal + 1) as f64).ln()
+        multiple * (smaller as f64 + 0.5 * (equal + 1) as f64).ln()
     };
     Reduction::best_score(sizes.iter().map(|size| (*size, penalty(size))).collect(), freedom)
 }

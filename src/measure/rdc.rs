@@ -1,12 +1,12 @@
 //! RDC's basis: random features of the copula (Lopez-Paz, Hennig and Schölkopf 2013).
 
 use super::Side;
-use super::basis::{Basis, Orthonormal, check_level_count, independent_columns, indicator, indicator_basis};
+use super::basis::{Basis, Orthonormal, check_level_count, indicator, indicator_basis};
+use super::slow_waves::{self, Wave};
 use crate::control::Control;
-use crate::data::{Mass, Support};
+use crate::data::Support;
 use crate::error::{Error, Result, require, require_memory};
 use crate::numeric::elementary::{SMALL_ANGLE, cos, normal_quantile, sin, small_sin};
-use crate::numeric::quadrature::quadrature_rule;
 use crate::numeric::vector::{add_scaled, update, update_with};
 use crate::random::Stream;
 use ndarray::{Array2, ShapeBuilder};
@@ -123,59 +123,54 @@ impl Rdc {
         let inputs: Vec<&[f64]> = support.coordinates.iter().chain(&indicators).map(Vec::as_slice).collect();
         let weights = self.weights_for(side, inputs.len())?;
         let features: Vec<&[f64]> = weights.chunks(inputs.len() + 1).collect();
-        let mass = support.mass();
         if let Activation::Custom(custom) = &self.f {
             return self.custom_basis(custom.as_ref(), support, &inputs, &features, control);
         }
-        let mut kept: Vec<usize> = (0..self.k).collect();
-        if self.is_nearly_polynomial(support, &features)
-            && let Some((nodes, node_weights)) = quadrature_rule(inputs[0], &mass.weights)
+        if support.is_one_numeric_column()
+            && let Some(found) = slow_waves::basis(support, &self.waves(&features))?
         {
-            let mut table = Vec::with_capacity(nodes.len() * self.k);
-            for node in nodes {
-                table.extend(features.iter().map(|weights| 0.5 * self.s * (weights[0] * node + weights[1])));
-            }
-            self.f.apply_built_in(&mut table);
-            kept = independent_columns(&mut table, &node_weights);
+            return Ok(found);
         }
-        Ok((self.orthonormalise(&mass, &inputs, &features, &mut kept, control)?.into_basis()?, kept))
+        self.built_in_basis(support, &inputs, &features, control)
     }
 
-    /// Slow waves in one column are polynomials to rounding error. A quadrature rule then has the
-    /// same inner products as the data, and tells which few features the rank rule will keep.
-    fn is_nearly_polynomial(&self, support: &Support, features: &[&[f64]]) -> bool {
-        const WORTH_QUADRATURE: usize = 80;
-        const FASTEST_WAVE: f64 = 1.0;
-        support.is_one_numeric_column()
-            && support.stratum_ends.len() == 1
-            && support.atoms() > WORTH_QUADRATURE
-            && features.iter().all(|weights| (0.5 * self.s * weights[0]).abs() <= FASTEST_WAVE)
+    /// The features of one column, about the middle of its copula.
+    fn waves(&self, features: &[&[f64]]) -> Vec<Wave> {
+        let mut sines: Vec<f64> =
+            features.iter().map(|weights| self.s * (0.25 * weights[0] + 0.5 * weights[1])).collect();
+        let mut cosines = sines.clone();
+        update(&mut sines, sin);
+        update(&mut cosines, cos);
+        let wave = |((weights, sine), cosine): ((&&[f64], f64), f64)| Wave {
+            slope: 0.25 * self.s * weights[0],
+            start: if matches!(self.f, Activation::Cos) { [cosine, -sine] } else { [sine, cosine] },
+        };
+        features.iter().zip(sines).zip(cosines).map(wave).collect()
     }
 
-    /// The basis of the features that `kept` lists. Only those that it needed stay there.
-    fn orthonormalise<'m>(
+    fn built_in_basis(
         &self,
-        mass: &'m Mass,
+        support: &Support,
         inputs: &[&[f64]],
         features: &[&[f64]],
-        kept: &mut Vec<usize>,
         control: &Control,
-    ) -> Result<Orthonormal<'m>> {
-        let mut basis = Orthonormal::new(mass);
-        kept.retain(|&index| {
-            control.check().is_ok()
-                && basis.offer_with(|feature| {
-                    self.project(inputs, features[index], feature);
-                    // The inputs lie in [0, 1].
-                    let mean_size =
-                        features[index].iter().map(|weight| weight.abs()).sum::<f64>() / (inputs.len() + 1) as f64;
-                    match self.f {
-                        Activation::Sin if self.s.abs() * mean_size <= SMALL_ANGLE => update(feature, small_sin),
-                        _ => self.f.apply_built_in(feature),
-                    }
-                })
-        });
-        control.check().map(|()| basis)
+    ) -> Result<(Basis, Vec<usize>)> {
+        let mass = support.mass();
+        let (mut basis, mut kept) = (Orthonormal::new(&mass), Vec::new());
+        for (index, weights) in features.iter().enumerate() {
+            control.check()?;
+            // The inputs lie in [0, 1].
+            let mean_size = weights.iter().map(|weight| weight.abs()).sum::<f64>() / weights.len() as f64;
+            let is_new = basis.offer_with(|feature| {
+                self.project(inputs, weights, feature);
+                match self.f {
+                    Activation::Sin if self.s.abs() * mean_size <= SMALL_ANGLE => update(feature, small_sin),
+                    _ => self.f.apply_built_in(feature),
+                }
+            });
+            kept.extend(is_new.then_some(index));
+        }
+        Ok((basis.into_basis()?, kept))
     }
 
     fn project(&self, inputs: &[&[f64]], weights: &[f64], projection: &mut [f64]) {
@@ -208,10 +203,8 @@ impl Rdc {
         let mut kept = Vec::new();
         for (index, column) in apply_custom(custom, projections)?.columns().into_iter().enumerate() {
             control.check()?;
-            // Rescaled, because the squares of huge or tiny features would leave a double's range.
-            let largest = column.fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-            column.iter().zip(&samples).for_each(|(value, &atom)| on_atoms[atom as usize] = value / largest);
-            kept.extend(basis.offer(&on_atoms).then_some(index));
+            column.iter().zip(&samples).for_each(|(&value, &atom)| on_atoms[atom as usize] = value);
+            kept.extend(basis.offer_rescaled(on_atoms.clone()).then_some(index));
         }
         Ok((basis.into_basis()?, kept))
     }

@@ -171,9 +171,9 @@ impl Reduction {
     pub fn uncertainty(&self, value: f64, error: f64) -> f64 {
         match &self.rule {
             // A χ² surprise h rises with the root of its argument no faster than 2√(h + 1). Penalties
-            // are under 4, and the logarithm in `Score` steepens that by 4.5 at most.
+            // are under 8, and the logarithm in `Score` steepens that by 4.5 at most.
             Rule::BestScore { freedom, .. } => {
-                2.0 * error * (freedom * (value + 5.0)).sqrt() * (1.0 + 8.0 * (value + 5.0) / freedom).min(4.5)
+                2.0 * error * (freedom * (value + 9.0)).sqrt() * (1.0 + 8.0 * (value + 9.0) / freedom).min(4.5)
             }
             _ => error * (2.0 * value.sqrt() + error),
         }

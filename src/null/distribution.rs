@@ -37,7 +37,7 @@ impl Effort {
 
     /// For a single test whose null is only approximate, so that a precise tail would be wasted.
     pub fn approximate(options: &Permutations) -> Self {
-        Self { particles: 128, ..Self::single(options) }
+        Self::single(options).with_fewest_particles()
     }
 
     /// For one of a screen's `nulls`, which serves `served` of its `tests`.
@@ -47,19 +47,28 @@ impl Effort {
     pub fn shared(options: &Permutations, served: u64, tests: u64, nulls: usize) -> Self {
         const FEW_NULLS: usize = 100;
         let single = Self::single(options);
-        if served >= 100 && served >= tests / 20 {
-            let draws = if options.tail { single.draws.max((10 * options.count).min(100_000)) } else { single.draws };
-            return Self { draws, particles: 1_024, ..single };
+        let share = served as f64 / tests.max(served) as f64;
+        if served >= 100 && share >= 0.05 {
+            let more = ((20.0 * share).min(10.0) * options.count as f64).min(1e5) as usize;
+            let draws = if options.tail { single.draws.max(more) } else { single.draws };
+            return Self { draws, particles: if share > 0.5 { 1_024 } else { single.particles }, ..single };
         }
         let stops_early = served < 100;
         if nulls <= FEW_NULLS {
-            return Self { stops_early, ..single };
+            return Self { stops_early, ..single }.with_fewest_particles();
         }
         let floor = options.tail.then(|| options.p_min.unwrap_or(1e-3 / tests as f64));
         // Among thousands of small jobs, splitting reaches the tail sooner than more draws would.
         let is_minor = options.tail && nulls > 10 * FEW_NULLS && served < 1_000;
         let draws = if is_minor { single.draws.min(2_500) } else { single.draws };
-        Self { draws, particles: 128, floor, stops_early, ..single }
+        Self { draws, floor, stops_early, ..single }.with_fewest_particles()
+    }
+
+    /// Each halving adds its error. These many keep nine estimates in ten within a factor of 2 down
+    /// to the floor or 1e-10, and within a factor of 3 beyond.
+    fn with_fewest_particles(self) -> Self {
+        let halvings = (0.01 / self.floor.unwrap_or(1.0)).log2();
+        Self { particles: ((16.0 * halvings) as usize).clamp(128, 448), ..self }
     }
 
     /// For a pair of a joint screen of `tests`, or for a class of its pairs.
@@ -69,6 +78,15 @@ impl Effort {
             draws: Self::single(options).draws,
             ..Self::shared(options, 1, tests, tests as usize)
         }
+    }
+
+    pub fn floor(&self) -> Option<f64> {
+        self.floor
+    }
+
+    /// For a null that is only to be drawn, from at most `draws` permutations.
+    pub fn for_picture(self, draws: usize) -> Self {
+        Self { draws: self.draws.min(draws), floor: None, ..self }
     }
 
     /// For a null that only has to put tie patterns on one scale, down to `floor`.

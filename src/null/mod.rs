@@ -1,6 +1,7 @@
 //! Null distributions of a statistic under permutation, and the p-values read from them.
 
 pub(crate) mod adjust;
+mod bound;
 mod distribution;
 mod enumerate;
 mod index;
@@ -9,6 +10,7 @@ mod p_value;
 mod pairing;
 mod splitting;
 
+pub(crate) use bound::is_rarer_than;
 pub(crate) use distribution::{Effort, Null};
 pub(crate) use index::StepIndex;
 pub(crate) use layout::Margins;

@@ -112,16 +112,10 @@ impl Pairing {
     pub(super) fn prefetch(&self, arrangement: &[u32], swaps: &[(usize, usize)]) {
         const QUADS_IN_CACHE: usize = 1 << 13;
         let Form::Bases(bases) = &self.form else { return };
-        if arrangement.len() * (bases.fixed_quads + bases.moving.rows().quads) > QUADS_IN_CACHE {
-            let mut bits = 0;
-            for place in swaps.iter().flat_map(|&(first, second)| [first, second]) {
-                let fixed = bases.fixed_rows().get(place.min(bases.places.len()));
-                for row in [fixed, bases.moving.rows().get(arrangement[place] as usize)] {
-                    bits ^=
-                        row[0].0[0].to_bits() ^ row[row.len() / 2].0[0].to_bits() ^ row[row.len() - 1].0[0].to_bits();
-                }
-            }
-            std::hint::black_box(bits);
+        if bases.fixed.len() + bases.moving.rows().table.len() > QUADS_IN_CACHE {
+            let places = || swaps.iter().flat_map(|&(first, second)| [first, second]);
+            bases.moving.rows().prefetch(places().map(|place| arrangement[place] as usize));
+            bases.fixed_rows().prefetch(places().map(|place| place.min(bases.places.len())));
         }
     }
 
@@ -180,8 +174,7 @@ impl Kernels {
     fn new(fixed: &Basis, moving: &Basis, layout: &Layout, control: &Control) -> Result<Self> {
         let samples = layout.fixed.len();
         require_memory((24 * samples * samples) as f64, "The kernel matrices", "Set `max_rank`")?;
-        let by_place =
-            Mat::from_fn(samples, fixed.rank(), |place, column| fixed.matrix()[(layout.fixed[place] as usize, column)]);
+        let by_place = fixed.at(&layout.fixed);
         Ok(Self {
             fixed: product(by_place.as_ref(), by_place.transpose(), control)?,
             moving: product(moving.matrix(), moving.matrix().transpose(), control)?,

@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_E, PI, SQRT_2};
 
 /// Adding this rounds to an integer, which then sits in the low bits.
-const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
+pub(crate) const ROUNDER: f64 = 1.5 * (1_u64 << 52) as f64;
 /// What the nearest doubles to π and ln 2 leave out.
 const PI_REST: f64 = 1.224_646_799_147_353_2e-16;
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;

@@ -86,7 +86,7 @@ impl Block<'_> {
 
 /// The larger eigenvalue of a symmetric 2 × 2 matrix.
 #[inline(always)]
-pub(crate) fn larger_root(first: f64, second: f64, off_diagonal: f64) -> f64 {
+fn larger_root(first: f64, second: f64, off_diagonal: f64) -> f64 {
     let half_gap = 0.5 * (first - second);
     0.5 * (first + second) + (half_gap * half_gap + off_diagonal * off_diagonal).sqrt()
 }

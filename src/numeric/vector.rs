@@ -43,6 +43,11 @@ impl Quad {
     }
 
     #[inline(always)]
+    pub fn times(self, other: Self) -> Self {
+        Self(from_fn(|lane| self.0[lane] * other.0[lane]))
+    }
+
+    #[inline(always)]
     pub fn minus(self, other: Self) -> Self {
         Self(from_fn(|lane| self.0[lane] - other.0[lane]))
     }
@@ -80,6 +85,10 @@ pub(crate) fn weighted_dot(weights: &[f64], a: &[f64], b: &[f64]) -> f64 {
 /// Σ aᵢ.
 pub(crate) fn sum(a: &[f64]) -> f64 {
     sum_of(a, a, a, |_, _, a| a)
+}
+
+pub(crate) fn has_nan(a: &[f64]) -> bool {
+    sum_of(a, a, a, |_, _, a| if a.is_nan() { 1.0 } else { 0.0 }) > 0.0
 }
 
 /// Σ aᵢ bᵢ.

@@ -1,7 +1,7 @@
 //! Testing a job's pairs one by one, in double precision. Every returned row passes through here.
 
-use super::Hit;
-use super::plan::{Job, Pair, Plan};
+use super::plan::{Job, Plan};
+use super::{Hit, Pair};
 use crate::control::chunks;
 use crate::data::Support;
 use crate::error::Result;
@@ -104,7 +104,7 @@ impl Plan<'_> {
 }
 
 /// Each atom's rank, centred in its stratum and scaled to unit length. Empty for a factor.
-pub(super) fn standard_ranks(support: &Support) -> Vec<f64> {
+fn standard_ranks(support: &Support) -> Vec<f64> {
     if !support.is_one_numeric_column() {
         return Vec::new();
     }
@@ -114,10 +114,10 @@ pub(super) fn standard_ranks(support: &Support) -> Vec<f64> {
     ranks.iter().map(|rank| rank / length).collect()
 }
 
-pub(super) fn spearman(ranks: &[Vec<f64>; 2], atoms: &[Vec<u32>; 2]) -> f64 {
+fn spearman(ranks: &[Vec<f64>; 2], atoms: &[Cow<'_, [u32]>; 2]) -> f64 {
     if ranks.iter().any(Vec::is_empty) {
         return f64::NAN;
     }
-    let products = atoms[0].iter().zip(&atoms[1]).map(|(&x, &y)| ranks[0][x as usize] * ranks[1][y as usize]);
+    let products = atoms[0].iter().zip(atoms[1].iter()).map(|(&x, &y)| ranks[0][x as usize] * ranks[1][y as usize]);
     products.sum::<f64>().clamp(-1.0, 1.0)
 }

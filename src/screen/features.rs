@@ -3,6 +3,7 @@
 use crate::control::{Control, chunks};
 use crate::data::{Column, MISSING, Scale, Strata, Support, Ties};
 use crate::error::{Result, require, require_memory};
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -82,18 +83,19 @@ impl Features {
         Ok(())
     }
 
-    /// Writes each sample's atom, or [`MISSING`].
-    pub fn atoms_into(&self, feature: u32, strata: &Strata, atom_of: &mut [u32]) {
+    /// Each of the `samples` samples' atom, or [`MISSING`].
+    pub fn atoms(&self, feature: u32, samples: usize, strata: &Strata) -> Cow<'_, [u32]> {
         let Group { support, modes, .. } = self.group(feature);
         let mut rows = &self.features[feature as usize].rows[..];
-        if rows.len() == atom_of.len() {
-            return atom_of.copy_from_slice(rows);
+        if rows.len() == samples {
+            return rows.into();
         }
+        let mut atom_of = vec![0; samples];
         let missing = &rows[rows.len() - (atom_of.len() - support.samples())..];
         if let [mode] = modes[..] {
             atom_of.fill(mode);
         } else {
-            fill_with_modes(modes, missing, strata, atom_of);
+            fill_with_modes(modes, missing, strata, &mut atom_of);
         }
         for (atoms, &mode) in support.strata().zip(modes) {
             for atom in atoms.filter(|&atom| atom != mode as usize) {
@@ -103,6 +105,7 @@ impl Features {
             }
         }
         missing.iter().for_each(|&row| atom_of[row as usize] = MISSING);
+        atom_of.into()
     }
 }
 

@@ -2,9 +2,9 @@
 //! with one y the work on it.
 
 use super::direct::Measured;
-use super::plan::{Job, Pair};
+use super::plan::Job;
 use super::run::Run;
-use super::{Hit, Pairs};
+use super::{Hit, Pair, Pairs};
 use crate::conditional::{self, Covariates, Prepared};
 use crate::control::chunks;
 use crate::data::{Column, MISSING, Variable};
@@ -13,6 +13,7 @@ use crate::measure::Side;
 use crate::null::adjust::Adjust;
 use crate::null::{Effort, Null, Pairing};
 use crate::problem::Problem;
+use std::borrow::Cow;
 
 const PAIRS_PER_TASK: usize = 16;
 
@@ -56,7 +57,7 @@ fn test_against(
     let phenotype = Feature::new(run, Side::Y, y);
     let rows = phenotype.observed_among(0..screen.samples);
     let own =
-        if rows.len() < screen.samples { if_testable(Covariates::new(&z.select(&rows), control))?.ok() } else { None };
+        if rows.len() < screen.samples { if_testable(Covariates::new(&z.of_rows(&rows), control))?.ok() } else { None };
     let covariates = if rows.len() < screen.samples { own.as_ref() } else { complete };
     let prepared = covariates.map(|z| Prepared::new(&phenotype.on(&rows), z, &screen.options, control)).transpose()?;
 
@@ -66,7 +67,7 @@ fn test_against(
         let (problem, spearman) = match &prepared {
             Some(prepared) if shared.len() == rows.len() => prepared.against(&feature.on(&rows), control)?,
             _ => conditional::problem(
-                [&feature.on(&shared), &phenotype.on(&shared), &z.select(&shared)],
+                [&feature.on(&shared), &phenotype.on(&shared), &z.of_rows(&shared)],
                 &screen.options,
                 control,
             )?,
@@ -103,7 +104,7 @@ fn row(run: &Run<'_>, pair: Pair, problem: Problem, spearman: f64) -> Result<Hit
 
 /// A stored feature, turned back into a column.
 struct Feature<'a> {
-    atoms: Vec<u32>,
+    atoms: Cow<'a, [u32]>,
     /// Each atom's number, unless the atoms are categories.
     values: Option<&'a Vec<f64>>,
 }

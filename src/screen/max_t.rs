@@ -3,10 +3,10 @@
 //! All of a y's pairs see the same permutations, which keeps the dependence between features.
 //! They are compared on the scale of p-values (min-P), or sparse genes would set the bar for all.
 
-use super::Hit;
 use super::direct::Tester;
-use super::plan::{Job, Pair, Plan};
+use super::plan::{Job, Plan};
 use super::tile::{LANES, Packed, ROWS, Tile};
+use super::{Hit, Pair};
 use crate::control::chunks;
 use crate::data::{MISSING, Strata};
 use crate::error::{Error, Result, if_testable};
@@ -161,17 +161,17 @@ impl Shuffler {
     }
 }
 
-/// Permutes among the observed rows alone, by following each cycle past the missing ones.
+/// The observed `atoms`, permuted among themselves by following each cycle past the missing rows.
 /// Shuffling over all rows would be invalid where missingness follows the phenotype.
 fn permuted(atoms: &[u32], sources: &[u32]) -> Vec<u32> {
-    let taken = |(&own, &source): (&u32, &u32)| {
-        let mut source = source as usize;
-        while own != MISSING && atoms[source] == MISSING {
-            source = sources[source] as usize;
+    let mut taken = Vec::with_capacity(atoms.len());
+    for (_, mut source) in atoms.iter().zip(sources).filter(|(own, _)| **own != MISSING) {
+        while atoms[*source as usize] == MISSING {
+            source = &sources[*source as usize];
         }
-        if own == MISSING { MISSING } else { atoms[source] }
-    };
-    atoms.iter().zip(sources).map(taken).collect()
+        taken.push(atoms[*source as usize]);
+    }
+    taken
 }
 
 /// The pairs of one y feature.
@@ -181,13 +181,12 @@ struct Family<'a> {
     shuffler: &'a Shuffler,
 }
 
-/// Up to six members that can share a tile.
-struct Bundle {
-    scale: usize,
-    places: Vec<usize>,
-    rows: Packed<ROWS>,
-    /// The atoms of y on the samples that an incomplete x has.
-    own_y: Option<Vec<u32>>,
+/// Members with one scale, by their places in a slab.
+enum Bundle {
+    /// Up to six complete members, which share a tile.
+    Complete { places: Vec<usize>, rows: Packed<ROWS> },
+    /// A member with missing values, which permutes y in its own way: its observed atoms of x, and all those of y.
+    Incomplete { place: usize, x: Vec<u32>, y: Vec<u32> },
 }
 
 impl Family<'_> {
@@ -199,12 +198,9 @@ impl Family<'_> {
         let mut maxima: Vec<Vec<f32>> = batches.iter().map(|batch| vec![f32::MIN; batch.len()]).collect();
         for (slab, counts) in members.rchunks(slab_size).zip(counts.rchunks_mut(slab_size)) {
             let bundles = self.bundles(slab);
-            let complete = bundles.iter().find(|bundle| bundle.own_y.is_none());
-            let y_atoms = complete.map(|bundle| self.plan.matched(slab[bundle.places[0]].pair).atoms[1].clone());
             let total = std::sync::Mutex::new(counts);
             self.plan.control.map(batches.iter().zip(&mut maxima), |(batch, maxima)| {
-                let surprises =
-                    self.surprises(&bundles, y_atoms.as_deref().unwrap_or(&[]), batch.clone(), slab.len())?;
+                let surprises = self.surprises(slab, &bundles, batch.clone())?;
                 let step_down = |(member, surprises): (&Member, &[f32; LANES])| {
                     maxima.iter_mut().zip(surprises).for_each(|(most, &surprise)| *most = most.max(surprise));
                     maxima.iter().filter(|&&most| most >= member.surprise).count() as u32
@@ -219,58 +215,66 @@ impl Family<'_> {
         Ok(counts)
     }
 
-    fn bundles(&self, slab: &[Member]) -> Vec<Bundle> {
-        let screen = self.plan.screen;
-        let is_complete = |place: usize| screen.features(Side::X).group(slab[place].pair.0).is_complete;
+    /// Each scale's bundles.
+    fn bundles(&self, slab: &[Member]) -> Vec<(&Scale, Vec<Bundle>)> {
         let mut places: Vec<usize> = (0..slab.len()).collect();
         places.sort_by_key(|&place| slab[place].scale);
-        let alike = places.chunk_by(|&a, &b| slab[a].scale == slab[b].scale && is_complete(a) && is_complete(b));
-        let bundle = |places: &[usize]| {
-            let (scale, atoms) = (slab[places[0]].scale, |place: usize, side: usize| {
-                self.plan.matched(slab[place].pair).atoms[side].clone()
+        let matched = |place: usize| self.plan.matched(slab[place].pair);
+        let of_scale = |places: &[usize]| {
+            let scale = &self.scales[slab[places[0]].scale];
+            let (complete, incomplete): (Vec<usize>, Vec<usize>) =
+                places.iter().partition(|&&place| matched(place).is_complete());
+            let tiled = complete.chunks(ROWS).map(|places| {
+                let atoms = places.iter().map(|&place| self.plan.screen.atoms(Side::X, slab[place].pair.0));
+                let rows = Packed::new(&scale.comparison.x, self.plan.screen.samples, atoms);
+                Bundle::Complete { places: places.to_vec(), rows }
             });
-            let rows = Packed::new(
-                &self.scales[scale].comparison.x,
-                screen.samples,
-                places.iter().map(|&place| atoms(place, 0)),
-            );
-            Bundle {
-                scale,
-                places: places.to_vec(),
-                rows,
-                own_y: (!is_complete(places[0])).then(|| atoms(places[0], 1)),
-            }
+            let alone = incomplete.into_iter().map(|place| {
+                let pair = matched(place);
+                Bundle::Incomplete { place, y: pair.atoms[1].to_vec(), x: pair.observed_atoms()[0].to_vec() }
+            });
+            (scale, tiled.chain(alone).collect())
         };
-        alike.flat_map(|places| places.chunks(ROWS)).map(bundle).collect()
+        places.chunk_by(|&a, &b| slab[a].scale == slab[b].scale).map(of_scale).collect()
     }
 
     /// Upper bounds on each member's surprise under each permutation of the batch.
     fn surprises(
         &self,
-        bundles: &[Bundle],
-        y_atoms: &[u32],
+        slab: &[Member],
+        bundles: &[(&Scale, Vec<Bundle>)],
         batch: std::ops::Range<usize>,
-        members: usize,
     ) -> Result<Vec<[f32; LANES]>> {
-        let samples = self.plan.screen.samples;
-        let permutations: Vec<Vec<u32>> = batch.map(|number| self.shuffler.permutation(number, samples)).collect();
-        let mut surprises = vec![[0.0; LANES]; members];
-        let mut shared_lanes = None;
-        for bundles in bundles.chunk_by(|a, b| a.scale == b.scale) {
-            self.plan.control.check()?;
-            let Scale { comparison, ruler } = &self.scales[bundles[0].scale];
-            let pack = |atoms: &[u32]| {
-                Packed::new(&comparison.y, samples, permutations.iter().map(|sources| permuted(atoms, sources)))
-            };
-            let mut tile = Tile::new(&comparison.reduction, samples);
+        let Plan { screen, control, .. } = self.plan;
+        let permutations: Vec<_> = batch.map(|number| self.shuffler.permutation(number, screen.samples)).collect();
+        let mut surprises = vec![[0.0; LANES]; slab.len()];
+        let mut lanes = None;
+        for (Scale { comparison, ruler }, bundles) in bundles {
+            control.check()?;
+            let mut tile = None;
             for bundle in bundles {
-                match &bundle.own_y {
-                    Some(atoms) => tile.compute(&bundle.rows, &pack(atoms)),
-                    None => tile.compute(&bundle.rows, shared_lanes.get_or_insert_with(|| pack(y_atoms))),
-                }
-                for (row, &place) in bundle.places.iter().enumerate() {
-                    let surprises = &mut surprises[place];
-                    tile.each_reaching(row, u32::MAX, &[0.0], |lane, (_, high)| surprises[lane] = ruler.surprise(high));
+                match bundle {
+                    Bundle::Incomplete { place, x, y } => {
+                        for (surprise, sources) in surprises[*place].iter_mut().zip(&permutations) {
+                            *surprise = ruler.surprise(comparison.value((x, &permuted(y, sources)), control)?);
+                        }
+                    }
+                    Bundle::Complete { places, rows } => {
+                        let lanes = lanes.get_or_insert_with(|| {
+                            let y = screen.atoms(Side::Y, slab[0].pair.1);
+                            Packed::new(
+                                &comparison.y,
+                                y.len(),
+                                permutations.iter().map(|sources| permuted(&y, sources)),
+                            )
+                        });
+                        let tile = tile.get_or_insert_with(|| Tile::new(&comparison.reduction, screen.samples));
+                        tile.compute(rows, lanes);
+                        let wanted = std::array::from_fn(|row| if row < places.len() { u32::MAX } else { 0 });
+                        tile.each_reaching(wanted, &[0.0], |row, lane, (_, high)| {
+                            surprises[places[row]][lane] = ruler.surprise(high);
+                        });
+                    }
                 }
             }
         }

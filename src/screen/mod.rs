@@ -23,7 +23,11 @@ use features::Features;
 use ndarray::ArrayView2;
 pub use run::Part;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 pub use tally::Selection;
+
+/// Two features, by index.
+type Pair = (u32, u32);
 
 /// Features to be tested against each other, or against one or more phenotypes.
 ///
@@ -136,7 +140,7 @@ impl Screen {
             require(length == samples, "z", &format!("{samples} samples long"), length)?;
         }
         let (scheme, strata) = Scheme::choose(z)?;
-        let z = z.filter(|_| matches!(scheme, Scheme::Matched(_))).map(|z| z.select(&Vec::from_iter(0..samples)));
+        let z = z.filter(|_| matches!(scheme, Scheme::Matched(_))).map(|z| z.of_rows(&Vec::from_iter(0..samples)));
         // Trends are fitted across the strata, so they need ranks across them.
         let (options, strata) =
             if z.is_some() { (crate::conditional::admitted(&options)?, Strata::default()) } else { (options, strata) };
@@ -192,9 +196,7 @@ impl Screen {
     }
 
     /// Each sample's atom, or `MISSING`.
-    fn atoms(&self, side: Side, feature: u32) -> Vec<u32> {
-        let mut atoms = vec![0; self.samples];
-        self.features(side).atoms_into(feature, &self.strata, &mut atoms);
-        atoms
+    fn atoms(&self, side: Side, feature: u32) -> Cow<'_, [u32]> {
+        self.features(side).atoms(feature, self.samples, &self.strata)
     }
 }

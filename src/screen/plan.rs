@@ -1,7 +1,7 @@
 //! Sorting a screen's pairs into jobs, one for each null distribution.
 
 use super::features::Group;
-use super::{Pairs, Screen};
+use super::{Pair, Pairs, Screen};
 use crate::control::{Control, chunks};
 use crate::data::{MISSING, Support, Ties};
 use crate::error::Result;
@@ -11,8 +11,6 @@ use crate::measure::comparison::Comparison;
 use crate::random::derive;
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
-
-pub(super) type Pair = (u32, u32);
 
 /// Jobs and pairs are planned this many at a time, so that memory does not follow their number.
 const BATCH: usize = 1 << 22;
@@ -28,13 +26,18 @@ pub(super) enum Job {
 pub(super) struct Matched<'a> {
     pub supports: [Cow<'a, Support>; 2],
     /// For every sample of the screen, `MISSING` in both or in neither.
-    pub atoms: [Vec<u32>; 2],
+    pub atoms: [Cow<'a, [u32]>; 2],
 }
 
-impl Matched<'_> {
-    pub fn observed_atoms(mut self) -> [Vec<u32>; 2] {
-        if self.supports[0].samples() < self.atoms[0].len() {
-            self.atoms.iter_mut().for_each(|atoms| atoms.retain(|&atom| atom != MISSING));
+impl<'a> Matched<'a> {
+    /// Whether both features have every sample, and so keep their own supports.
+    pub fn is_complete(&self) -> bool {
+        matches!(self.supports[0], Cow::Borrowed(_))
+    }
+
+    pub fn observed_atoms(mut self) -> [Cow<'a, [u32]>; 2] {
+        if !self.is_complete() {
+            self.atoms.iter_mut().for_each(|atoms| atoms.to_mut().retain(|&atom| atom != MISSING));
         }
         self.atoms
     }
@@ -212,7 +215,10 @@ impl<'a> Plan<'a> {
         }
         let scale = self.screen.options.measure.scale();
         let [x, y] = [0, 1].map(|own| Ties::where_observed(&groups[own].support, &atoms[own], &atoms[1 - own], scale));
-        Matched { supports: [Cow::Owned(x.support), Cow::Owned(y.support)], atoms: [x.atom_of, y.atom_of] }
+        Matched {
+            supports: [Cow::Owned(x.support), Cow::Owned(y.support)],
+            atoms: [x.atom_of.into(), y.atom_of.into()],
+        }
     }
 
     /// The supports that a job's pairs share.

@@ -3,10 +3,9 @@
 //! The operands are packed once, in the order that the kernel reads them, and each tile is reduced
 //! while it is still in cache. A general matrix product would repack them and write it all out.
 
-use crate::data::MISSING;
 use crate::measure::basis::Basis;
 use crate::measure::reduction::Reduction;
-use crate::numeric::spectral::larger_root;
+use crate::numeric::octet::{self, Octet, Solver};
 use crate::numeric::vector::{Quad, vectorized};
 use bytemuck::{Pod, Zeroable};
 use pulp::{Simd, WithSimd};
@@ -26,12 +25,12 @@ pub(super) struct Packed<const WIDTH: usize> {
 }
 
 impl<const WIDTH: usize> Packed<WIDTH> {
-    /// From each variable's atoms. A missing sample gets zeros.
-    pub fn new(basis: &Basis, samples: usize, variables: impl Iterator<Item = Vec<u32>>) -> Self {
+    /// From each variable's atoms. None may be missing.
+    pub fn new(basis: &Basis, samples: usize, variables: impl Iterator<Item = impl AsRef<[u32]>>) -> Self {
         let mut lines = vec![CacheLine::zeroed(); (basis.rank() * samples * WIDTH).div_ceil(16)];
         let entries: &mut [f32] = bytemuck::cast_slice_mut(&mut lines);
         for (place, atoms) in variables.enumerate() {
-            for (sample, &atom) in atoms.iter().enumerate().filter(|(_, atom)| **atom != MISSING) {
+            for (sample, &atom) in atoms.as_ref().iter().enumerate() {
                 for (function, &value) in Quad::flat(basis.rows().get(atom as usize))[..basis.rank()].iter().enumerate()
                 {
                     entries[(function * samples + sample) * WIDTH + place] = value as f32;
@@ -53,7 +52,7 @@ struct Plane([[f32; LANES]; ROWS]);
 
 pub(super) struct Tile<'a> {
     reduction: &'a Reduction,
-    /// The entries needed, as (row, column), column by column.
+    /// The entries needed, as (row, column). For RDC they run along the shorter side first.
     needed: Vec<(usize, usize)>,
     /// For each block of the reduction, its entries' places in `needed`.
     members: Vec<Vec<usize>>,
@@ -61,8 +60,11 @@ pub(super) struct Tile<'a> {
     sums: Vec<Plane>,
     /// A bound on the norm of a cross-product's rounding error.
     error: f64,
-    cross: Vec<Quad>,
-    scratch: Vec<Quad>,
+    /// The pairs that reached a bar, as (row, lane).
+    reached: Vec<(usize, usize)>,
+    /// For RDC, eight of those pairs' cross-products, with the shorter side along the rows.
+    gathered: Vec<Octet>,
+    solver: Solver,
 }
 
 impl<'a> Tile<'a> {
@@ -70,8 +72,12 @@ impl<'a> Tile<'a> {
         let inside = |block: &(usize, usize), entry: &(usize, usize)| entry.0 < block.0 && entry.1 < block.1;
         let all = (0..4 * reduction.shape.stride())
             .flat_map(|column| (0..reduction.shape.widths.len()).map(move |row| (row, column)));
-        let needed: Vec<(usize, usize)> =
+        let mut needed: Vec<(usize, usize)> =
             all.filter(|entry| reduction.blocks.iter().any(|block| inside(block, entry))).collect();
+        let (height, width) = reduction.blocks[0];
+        if reduction.needs_entries() && height > width {
+            needed.sort_unstable();
+        }
         let members = reduction
             .blocks
             .iter()
@@ -85,9 +91,10 @@ impl<'a> Tile<'a> {
             // Each partial sum is at most 1 and is rounded once. Heavily tied data can round one way
             // throughout, which summing in runs keeps from growing with the samples.
             error: 0.5 * f64::from(f32::EPSILON) * (samples.min(RUN) + samples / RUN + 8) as f64,
+            reached: Vec::new(),
+            gathered: vec![[0.0; 8]; needed.len()],
+            solver: Solver::new(if reduction.needs_entries() { height.min(width) } else { 0 }),
             needed,
-            cross: reduction.shape.zeros(),
-            scratch: reduction.scratch(),
         }
     }
 
@@ -117,61 +124,69 @@ impl<'a> Tile<'a> {
         self.reduction.least_sums(value).into_iter().map(lowered).collect()
     }
 
-    /// Visits those of the `wanted` lanes of `row` that reach one of `bars`, with bounds on their true values.
+    /// Visits the row and lane of each `wanted` pair that reaches one of `bars`, with bounds on its true value.
     #[inline(always)]
-    pub fn each_reaching(&mut self, row: usize, wanted: u32, bars: &[f32], mut visit: impl FnMut(usize, (f64, f64))) {
+    pub fn each_reaching(
+        &mut self,
+        wanted: [u32; ROWS],
+        bars: &[f32],
+        mut visit: impl FnMut(usize, usize, (f64, f64)),
+    ) {
+        self.find_reaching(wanted, bars);
+        let Self { reduction, error, .. } = *self;
+        let mut visit = |(row, lane): (usize, usize), value: f64, own_error: f64| {
+            let uncertainty = reduction.uncertainty(value, error) + own_error;
+            visit(row, lane, (value - uncertainty, value + uncertainty));
+        };
+        if !reduction.needs_entries() {
+            for &(row, lane) in &self.reached {
+                let sums = self.sums.iter().map(|sums| f64::from(sums.0[row][lane]));
+                visit((row, lane), reduction.value_of_sums(sums), 0.0);
+            }
+            return;
+        }
+        for pairs in self.reached.chunks(8) {
+            let places: [usize; 8] = std::array::from_fn(|index| {
+                let (row, lane) = pairs[index.min(pairs.len() - 1)];
+                (row * LANES + lane).min(ROWS * LANES - 1)
+            });
+            for (octet, plane) in self.gathered.iter_mut().zip(&self.entries) {
+                *octet = places.map(|place| plane.0.as_flattened()[place]);
+            }
+            for (&pair, value) in pairs.iter().zip(self.solver.largest_squares(&self.gathered).map(f64::from)) {
+                // The sum of squares only bounded it.
+                if value * (1.0 + octet::ACCURACY) >= f64::from(bars[0]) {
+                    visit(pair, value, octet::ACCURACY * value);
+                }
+            }
+        }
+    }
+
+    fn find_reaching(&mut self, wanted: [u32; ROWS], bars: &[f32]) {
+        self.reached.clear();
         vectorized(
             #[inline(always)]
             || {
-                let mut reached = [0_u32; LANES];
-                for (sums, &bar) in self.sums.iter().zip(bars) {
-                    for (lane, reached) in reached.iter_mut().enumerate() {
-                        *reached |= u32::from(sums.0[row][lane] >= bar) << lane;
+                for (row, wanted) in wanted.into_iter().enumerate() {
+                    let mut lanes = 0;
+                    for (sums, &bar) in self.sums.iter().zip(bars) {
+                        lanes |= reaching(&sums.0[row], bar);
                     }
-                }
-                let lanes = wanted & reached.iter().fold(0, |all, bit| all | bit);
-                let values = self.values(row, lanes);
-                for lane in set_bits(lanes) {
-                    let uncertainty = self.reduction.uncertainty(values[lane], self.error);
-                    visit(lane, (values[lane] - uncertainty, values[lane] + uncertainty));
+                    self.reached.extend(set_bits(wanted & lanes).map(|lane| (row, lane)));
                 }
             },
         );
     }
+}
 
-    /// The values of these `lanes` of `row`.
-    #[inline(always)]
-    fn values(&mut self, row: usize, lanes: u32) -> [f64; LANES] {
-        let mut values = [0.0; LANES];
-        if !self.reduction.needs_entries() {
-            for lane in set_bits(lanes) {
-                values[lane] = self.reduction.value_of_sums(self.sums.iter().map(|sums| f64::from(sums.0[row][lane])));
-            }
-        } else if self.reduction.blocks[0].0 == 2 {
-            // Genotypes have two functions, and a closed form that runs across the lanes.
-            let [mut first, mut second, mut both] = [[0.0_f64; LANES]; 3];
-            for column in self.entries.chunks_exact(2) {
-                for lane in 0..LANES {
-                    let (a, b) = (f64::from(column[0].0[row][lane]), f64::from(column[1].0[row][lane]));
-                    first[lane] += a * a;
-                    second[lane] += b * b;
-                    both[lane] += a * b;
-                }
-            }
-            for (lane, value) in values.iter_mut().enumerate() {
-                *value = larger_root(first[lane], second[lane], both[lane]);
-            }
-        } else {
-            let width = 4 * self.reduction.shape.stride();
-            for lane in set_bits(lanes) {
-                for (entry, &(a, b)) in self.entries.iter().zip(&self.needed) {
-                    Quad::flat_mut(&mut self.cross)[a * width + b] = f64::from(entry.0[row][lane]);
-                }
-                values[lane] = self.reduction.value(&self.cross, &mut self.scratch);
-            }
-        }
-        values
+/// A bit for each lane that is at least `bar`.
+#[inline(always)]
+fn reaching(values: &[f32; LANES], bar: f32) -> u32 {
+    let mut lanes = 0;
+    for (lane, &value) in values.iter().enumerate() {
+        lanes |= u32::from(value >= bar) << lane;
     }
+    lanes
 }
 
 #[inline(always)]

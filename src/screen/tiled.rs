@@ -1,11 +1,10 @@
 //! All pairs of two groups as a matrix product. Single precision sifts and counts them; the few
 //! that may be returned are measured again in double precision.
 
-use super::Screen;
 use super::direct::{Measured, Tester};
-use super::plan::Pair;
 use super::run::Run;
 use super::tile::{LANES, Packed, ROWS, Tile};
+use super::{Pair, Screen};
 use crate::control::chunks;
 use crate::error::Result;
 use crate::measure::Side;
@@ -115,15 +114,12 @@ pub(super) fn test(
     };
 
     let mut counts: Vec<u64> = Vec::new();
-    let mut areas = product.areas().skip(share.0).step_by(share.1).peekable();
     let row = tester.row_maker();
-    // Between waves the null is deepened and the cutoffs tighten, so the first waves are small.
-    let mut wave = control.threads();
-    while areas.peek().is_some() {
+    for areas in control.waves(product.areas().skip(share.0).step_by(share.1), 64) {
         let cutoffs = run.part().tally.cutoffs();
         let thresholds =
             Thresholds { counted: null.critical_value(cutoffs.counted), measured: null.critical_value(cutoffs.kept) };
-        let sifted = control.map(areas.by_ref().take(wave), |area| product.sift(area, &null, thresholds))?;
+        let sifted = control.map(areas, |area| product.sift(area, &null, thresholds))?;
         let measured = || sifted.iter().flat_map(|area| &area.measured);
         null.follow(
             measured().map(|(pair, bounds)| bounds.1.max(pair.observed.value)).fold(f64::MIN, f64::max),
@@ -139,7 +135,6 @@ pub(super) fn test(
         let tally = &mut run.part().tally;
         tally.tests += sifted.iter().map(|area| area.pairs).sum::<u64>();
         tally.offer(measured().map(|(pair, _)| row(pair, null.p_value(pair.observed.value))))?;
-        wave = (wave + wave / 2 + 1).min(64 * control.threads());
     }
     let tally = &mut run.part().tally;
     for (step, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
@@ -165,7 +160,7 @@ impl Product<'_> {
         let packed_rows: Vec<_> = chunks(rows, ROWS).map(pack).collect();
         let mut tile = Tile::new(&self.reduction, screen.samples);
         let bars = tile.bars(thresholds.counted);
-        let (mut sifted, mut reached) = (Sifted::default(), Vec::new());
+        let mut sifted = Sifted::default();
         let mut doubtful: Vec<(Pair, (f64, f64))> = Vec::new();
         for lanes in chunks(lanes, LANES) {
             self.run.plan.control.check()?;
@@ -174,21 +169,17 @@ impl Product<'_> {
                     packed_rows.iter().filter(|(rows, _)| !self.is_triangular || rows.start + 1 < lanes.end)
                 {
                     tile.compute(packed, packed_lanes);
-                    reached.clear();
-                    for row in rows.clone() {
-                        let wanted = self.lanes_wanted(row, &lanes);
-                        sifted.pairs += u64::from(wanted.count_ones());
-                        tile.each_reaching(row - rows.start, wanted, &bars, |lane, bounds| {
-                            reached.push((row, lane, bounds))
-                        });
-                    }
-                    for &(row, lane, bounds) in &reached {
+                    let wanted: [u32; ROWS] = std::array::from_fn(|row| {
+                        if row < rows.len() { self.lanes_wanted(rows.start + row, &lanes) } else { 0 }
+                    });
+                    sifted.pairs += u64::from(wanted.iter().map(|lanes| lanes.count_ones()).sum::<u32>());
+                    tile.each_reaching(wanted, &bars, |row, lane, bounds| {
                         let is_dropped = bounds.1 < thresholds.measured;
                         match if is_dropped { self.index.step_within(null, bounds) } else { None } {
                             Some(step) => sifted.steps.push(step as u32),
-                            None => doubtful.push((self.pair(row, lanes.start + lane), bounds)),
+                            None => doubtful.push((self.pair(rows.start + row, lanes.start + lane), bounds)),
                         }
-                    }
+                    });
                 }
             });
         }

@@ -56,7 +56,7 @@ test_that("a test's statistic is the coefficient", {
 test_that("the multiscale statistic is its formula", {
   basis <- function(x) {
     u <- (rank(x, ties.method = "first") - 0.5) / length(x)
-    functions <- cbind(qnorm(0.05 + 0.9 * u), cos(pi * outer(u, 2:16)))
+    functions <- cbind(qnorm(0.125 + 0.75 * u), cos(pi * outer(u, 2:16)))
     qr.Q(qr(scale(apply(functions, 2, ave, x), scale = FALSE)))
   }
   sizes <- rbind(c(1, 1), c(2, 2), c(4, 4), c(8, 8), cbind(c(2, 4, 8, 16), 1), cbind(c(4, 8, 16), 2))
@@ -70,7 +70,7 @@ test_that("the multiscale statistic is its formula", {
     most <- pmin(sizes[, 1], sizes[, 2])
     share <- apply(sizes, 1, function(size) sum(cross[seq_len(size[1]), seq_len(size[2])]^2)) / most
     sums <- (199 * most - degrees / 2 - 1) * share * (6 - share) / (6 - 4 * share)
-    scores <- -pchisq(sums, degrees, lower.tail = FALSE, log.p = TRUE) - 1.3 * log(rank(degrees))
+    scores <- -pchisq(sums, degrees, lower.tail = FALSE, log.p = TRUE) - 1.5 * log(rank(degrees))
     test <- dep_test(x, y, B = 9, tail = FALSE)
     expect_lt(abs(test$statistic - max(scores)), 1e-3)
     expect_equal(unname(test$resolution), sizes[which.max(scores), ])

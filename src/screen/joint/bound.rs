@@ -70,13 +70,8 @@ impl<'a> Bounder<'a> {
                     .collect(),
             );
         }
-        functions.extend(
-            target
-                .basis
-                .matrix()
-                .col_iter()
-                .map(|column| target.ties.atom_of.iter().map(|&atom| column[atom as usize]).collect()),
-        );
+        functions
+            .extend(target.basis.at(&target.ties.atom_of).col_iter().map(|column| column.iter().copied().collect()));
 
         let degree = |function: usize| if function == 0 { 2 * DEGREE } else { DEGREE };
         let mut columns: Vec<(usize, usize)> =

@@ -5,11 +5,12 @@
 //! Such a class takes the null of its first member in a pilot sample. The pilot is the same
 //! whichever rows are asked for, and so then are the p-values.
 
-use super::pair::{Embedded, Embedder, Pair};
+use super::pair::{Embedded, Embedder};
 use crate::error::Result;
 use crate::null::{Effort, Margins, Null, PValue, Pairing};
 use crate::numeric::vector::Quad;
 use crate::random::derive;
+use crate::screen::Pair;
 use std::collections::HashMap;
 
 /// The width of a class, on the log scale, in the sum of squared leverages and in the largest.

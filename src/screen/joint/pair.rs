@@ -4,23 +4,21 @@ use super::JointScreen;
 use crate::control::Control;
 use crate::data::{Column, Scale, Strata, Support, Ties, Variable};
 use crate::error::{Result, if_testable};
-use crate::measure::basis::{Basis, indicator_basis};
+use crate::measure::basis::{Basis, Orthonormal, indicator_basis};
 use crate::measure::comparison::Comparison;
 use crate::measure::rdc::Weights;
+use crate::measure::reduction::Reduction;
 use crate::measure::{Measure, Side};
-use crate::numeric::spectral::Block;
-use crate::numeric::vector::{Quad, add_scaled, dot, update};
+use crate::screen::Pair;
 use std::sync::Arc;
-
-pub(super) type Pair = (u32, u32);
 
 /// The phenotype on some samples.
 pub(super) struct Target {
     pub strata: Strata,
     pub ties: Ties,
     pub basis: Arc<Basis>,
-    /// What the linear model explains: orthonormal columns, by sample.
-    linear: Vec<Vec<f64>>,
+    /// What the linear model explains, unless a value is infinite.
+    linear: Option<Arc<Basis>>,
 }
 
 /// Embeds features against the phenotype.
@@ -103,16 +101,8 @@ impl Target {
     fn new(phenotype: Column<'_>, strata: Strata, measure: &Measure, control: &Control) -> Result<Self> {
         let ties = Ties::new(&vec![phenotype.borrowed()].into(), &strata, Scale::Copula)?;
         let linear = match phenotype {
-            Column::Numeric(values) => orthonormal_within(vec![values.into_owned()], &strata),
-            Column::Categorical(_) if ties.support.is_constant() => Vec::new(),
-            Column::Categorical(_) => {
-                let indicators = indicator_basis(&ties.support, control)?;
-                indicators
-                    .matrix()
-                    .col_iter()
-                    .map(|column| ties.atom_of.iter().map(|&atom| column[atom as usize]).collect())
-                    .collect()
-            }
+            Column::Numeric(values) => linear_basis(&[values.into_owned()], &ties)?,
+            Column::Categorical(_) => Some(indicator_basis(&ties.support, control)?.into()),
         };
         Ok(Self { basis: measure.basis(&ties.support, Side::Y, control)?.into(), strata, ties, linear })
     }
@@ -120,35 +110,24 @@ impl Target {
 
 impl Embedded {
     /// NaN if a value is infinite.
-    pub fn r_squared(&self) -> f64 {
-        let predictors = orthonormal_within(self.columns.clone(), &self.target.strata);
-        let row = |response: &Vec<f64>| {
-            Quad(std::array::from_fn(|index| predictors.get(index).map_or(0.0, |column| dot(column, response))))
+    pub fn r_squared(&self, control: &Control) -> Result<f64> {
+        let (Some(x), Some(y)) = (linear_basis(&self.columns, &self.ties)?, self.target.linear.clone()) else {
+            return Ok(f64::NAN);
         };
-        let entries: Vec<Quad> = self.target.linear.iter().map(row).collect();
-        Block { entries: &entries, rows: entries.len(), columns: 2, stride: 1 }.largest_square().clamp(0.0, 1.0)
+        let linear = Comparison { reduction: Reduction::largest_square(&x, &y), x, y, ..self.comparison };
+        Ok(linear.value((&self.ties.atom_of, &self.target.ties.atom_of), control)?.min(1.0))
     }
 }
 
-/// The columns, centred within strata and made orthonormal. Like `lm`, it drops a collinear one.
-fn orthonormal_within(columns: Vec<Vec<f64>>, strata: &Strata) -> Vec<Vec<f64>> {
-    let mut kept: Vec<Vec<f64>> = Vec::new();
-    for mut column in columns {
-        let (sizes, mut sums) = (strata.sizes(column.len()), vec![0.0; strata.count()]);
-        column.iter().enumerate().for_each(|(row, value)| sums[strata.of_row(row)] += value);
-        for (row, value) in column.iter_mut().enumerate() {
-            *value -= sums[strata.of_row(row)] / sizes[strata.of_row(row)] as f64;
-        }
-        let whole = dot(&column, &column);
-        for earlier in &kept {
-            let overlap = dot(earlier, &column);
-            add_scaled(&mut column, -overlap, earlier);
-        }
-        let new = dot(&column, &column);
-        if new > 1e-14 * whole || !new.is_finite() {
-            update(&mut column, |value| value / new.sqrt());
-            kept.push(column);
-        }
+/// The raw `columns` that `ties` ranks, made orthonormal. Like `lm`, it drops a collinear one.
+fn linear_basis(columns: &[Vec<f64>], ties: &Ties) -> Result<Option<Arc<Basis>>> {
+    if columns.iter().flatten().any(|value| value.is_infinite()) {
+        return Ok(None);
     }
-    kept
+    let mass = ties.support.mass();
+    let mut basis = Orthonormal::new(&mass);
+    for column in columns {
+        basis.offer_rescaled(ties.per_atom(|row| column[row]));
+    }
+    Ok(Some(basis.into_basis()?.into()))
 }

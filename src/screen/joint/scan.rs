@@ -2,7 +2,7 @@
 
 use super::bound::{Bounder, LANES};
 use super::nulls::{Key, Nulls};
-use super::pair::{Embedded, Embedder, Pair};
+use super::pair::{Embedded, Embedder};
 use super::{JointFilter, JointHit, JointPart, JointScreen};
 use crate::control::{Control, chunks};
 use crate::error::Result;
@@ -11,7 +11,7 @@ use crate::null::PValue;
 use crate::numeric::chi_square::upper_tail;
 use crate::random::Stream;
 use crate::screen::tally::{SMALL_SCREEN, Tally};
-use crate::screen::{Pairs, Selection};
+use crate::screen::{Pair, Pairs, Selection};
 use std::ops::Range;
 
 /// A screen of no more pairs than this gives each its own null. A larger one samples this many.
@@ -41,7 +41,7 @@ struct Scan<'a> {
 struct Found {
     tests: u64,
     untestable: u64,
-    /// Rows without their p-values, each with its null and its value.
+    /// Rows whose p-values are still 1, each with its null and its value.
     candidates: Vec<(JointHit, Key, f64)>,
 }
 
@@ -78,12 +78,11 @@ pub(super) fn run(
     } else {
         chunks(0..listed.len(), 256).map(Area::Listed).collect()
     };
-    let (mut areas, mut wave) = (areas.into_iter().skip(share.0).step_by(share.1).peekable(), control.threads());
-    while areas.peek().is_some() {
+    for areas in control.waves(areas.into_iter().skip(share.0).step_by(share.1), 16) {
         let cutoff = GENEROSITY * part.tally.cutoffs().kept;
         let least_value = nulls.least_critical_value(&lightest, cutoff)?;
         let mut candidates = Vec::new();
-        for found in control.map(areas.by_ref().take(wave), |area| scan.search(area, &nulls, cutoff, least_value))? {
+        for found in control.map(areas, |area| scan.search(area, &nulls, cutoff, least_value))? {
             part.tally.tests += found.tests;
             part.untestable += found.untestable;
             candidates.extend(found.candidates);
@@ -97,7 +96,6 @@ pub(super) fn run(
             .collect();
         hits.iter().for_each(|hit| part.tally.count(hit.p_value.p, 1));
         part.tally.offer(hits)?;
-        wave = (wave + wave / 2 + 1).min(16 * control.threads());
     }
     Ok(part)
 }
@@ -170,7 +168,7 @@ impl Scan<'_> {
             };
             found.tests += 1;
             if optimistic_p(&embedded) <= cutoff {
-                found.candidates.push((self.row(pair, &embedded), nulls.key(&embedded), embedded.value));
+                found.candidates.push((self.row(pair, &embedded)?, nulls.key(&embedded), embedded.value));
             }
         }
         self.embedder.control.advance(found.tests + found.untestable);
@@ -198,9 +196,9 @@ impl Scan<'_> {
         Ok((pairs, ruled_out as u64))
     }
 
-    fn row(&self, (x, w): Pair, embedded: &Embedded) -> JointHit {
-        let (statistic, r_squared) = (correlation(embedded.value), embedded.r_squared());
-        JointHit {
+    fn row(&self, (x, w): Pair, embedded: &Embedded) -> Result<JointHit> {
+        let (statistic, r_squared) = (correlation(embedded.value), embedded.r_squared(self.embedder.control)?);
+        Ok(JointHit {
             x,
             w,
             samples: embedded.ties.atom_of.len() as u32,
@@ -211,7 +209,7 @@ impl Scan<'_> {
             score: embedded.comparison.scorer()(embedded.value),
             is_wanted: statistic >= self.filter.min_rdc
                 && (r_squared <= self.filter.max_r2 || self.filter.max_r2 >= 1.0),
-        }
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::input::{Arguments, malformed};
 use crate::output::Value;
-use crate::session::Link;
+use crate::runner::Link;
 use crate::tasks::{Task, task};
 use ndarray::Array2;
 use rankdep::{FeatureMap, FitOptions, Margin, Result, Transform};

@@ -1,6 +1,6 @@
 //! From R's lists, which R has already checked, to the engine's types.
 
-use crate::session::Link;
+use crate::runner::Link;
 use extendr_api::prelude::*;
 use ndarray::{ArrayView2, ShapeBuilder};
 use rankdep::{

@@ -6,15 +6,15 @@
 mod fit;
 mod input;
 mod output;
+mod runner;
 mod select;
-mod session;
 mod tasks;
 
 use extendr_api::prelude::*;
 use input::Arguments;
 use output::{Value, guarded, reply};
 use rankdep::{Control, Rdc, Weights};
-use session::Session;
+use runner::Runner;
 
 /// Runs a short task on R's own thread.
 #[extendr]
@@ -34,14 +34,14 @@ fn default_rdc(x: &[f64], y: &[f64], weights: &[f64]) -> f64 {
 }
 
 #[extendr]
-fn open_session(threads: i32) -> Robj {
-    ExternalPtr::new(Session::new(threads as usize)).into()
+fn open_runner(threads: i32) -> Robj {
+    ExternalPtr::new(Runner::new(threads as usize)).into()
 }
 
-/// One step of a session; see [`Session::act`].
+/// One step of a runner; see [`Runner::act`].
 #[extendr]
-fn act(mut session: ExternalPtr<Session>, action: &str, arguments: Robj) -> Robj {
-    reply(guarded(|| -> rankdep::Result<Value> { session.act(action, &Arguments::new(&arguments)?) }))
+fn act(mut runner: ExternalPtr<Runner>, action: &str, arguments: Robj) -> Robj {
+    reply(guarded(|| -> rankdep::Result<Value> { runner.act(action, &Arguments::new(&arguments)?) }))
 }
 
 #[extendr]
@@ -53,7 +53,7 @@ extendr_module! {
     mod rankdep;
     fn run_now;
     fn default_rdc;
-    fn open_session;
+    fn open_runner;
     fn act;
     fn available_threads;
 }

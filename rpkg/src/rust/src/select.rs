@@ -2,7 +2,7 @@
 
 use crate::input::Arguments;
 use crate::output::Value;
-use crate::session::Link;
+use crate::runner::Link;
 use crate::tasks::{Task, task};
 use rankdep::{Result, Selected};
 

@@ -2,7 +2,7 @@
 
 use crate::input::{Arguments, malformed};
 use crate::output::Value;
-use crate::session::Session;
+use crate::runner::Runner;
 use rankdep::{Control, JointFilter, JointPart, Part, Result, Scheme};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -13,11 +13,11 @@ pub fn task<T: Into<Value>>(work: impl FnOnce(&Control) -> Result<T> + Send + 's
     Ok(Box::new(|control| work(control).map(Into::into)))
 }
 
-pub fn prepare(name: &str, arguments: &Arguments, session: Option<&mut Session>) -> Result<Task> {
-    let link = session.as_ref().map(|session| session.link.clone());
+pub fn prepare(name: &str, arguments: &Arguments, runner: Option<&mut Runner>) -> Result<Task> {
+    let link = runner.as_ref().map(|runner| runner.link.clone());
     let z = arguments.optional("z", Arguments::variable)?;
     let pair = || Ok::<_, rankdep::Error>((arguments.variable("x")?, arguments.variable("y")?));
-    let session = || session.ok_or_else(|| malformed("session"));
+    let runner = || runner.ok_or_else(|| malformed("runner"));
     match name {
         "rdc" => {
             let ((x, y), options) = (pair()?, arguments.list("measure")?.rdc(link.as_ref())?);
@@ -40,11 +40,11 @@ pub fn prepare(name: &str, arguments: &Arguments, session: Option<&mut Session>)
         "predict" => crate::fit::predict(arguments, link.as_ref()),
         "select" => crate::select::select(arguments, link.as_ref()),
         "matrix" => {
-            let screen = session()?.take_screen()?;
+            let screen = runner()?.take_screen()?;
             task(move |control| screen.coefficients(control).map(Value::Matrix))
         }
         "screen" => {
-            let (screen, pairs, selection) = (session()?.take_screen()?, arguments.pairs()?, arguments.selection()?);
+            let (screen, pairs, selection) = (runner()?.take_screen()?, arguments.pairs()?, arguments.selection()?);
             match arguments.share()? {
                 None => task(move |control| screen.run(&pairs, &selection, control)),
                 Some(share) => task(move |control| serialised(&screen.run_part(&pairs, &selection, share, control)?)),
@@ -52,7 +52,7 @@ pub fn prepare(name: &str, arguments: &Arguments, session: Option<&mut Session>)
         }
         "joint_screen" => {
             let (screen, pairs, selection) =
-                (session()?.take_joint_screen()?, arguments.pairs()?, arguments.selection()?);
+                (runner()?.take_joint_screen()?, arguments.pairs()?, arguments.selection()?);
             let filter = JointFilter { max_r2: arguments.number("max_r2")?, min_rdc: arguments.number("min_rdc")? };
             match arguments.share()? {
                 None => task(move |control| screen.run(&pairs, &selection, &filter, control)),

@@ -1,7 +1,7 @@
 //! A long task on its own thread, which R polls.
 //!
 //! Rust never calls into R, so an interrupt or an error in a user's function unwinds R frames
-//! only. The task owns its data: closing the session cancels it and need not wait for it.
+//! only. The task owns its data: closing the runner cancels it and need not wait for it.
 
 use crate::input::{Arguments, malformed};
 use crate::output::{Value, guarded};
@@ -37,7 +37,7 @@ impl Link {
     }
 }
 
-pub struct Session {
+pub struct Runner {
     control: Arc<Control>,
     pub link: Link,
     messages: Receiver<Message>,
@@ -46,19 +46,19 @@ pub struct Session {
     joint: Option<JointScreen>,
 }
 
-impl std::fmt::Debug for Session {
+impl std::fmt::Debug for Runner {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("Session")
+        out.write_str("Runner")
     }
 }
 
-impl Drop for Session {
+impl Drop for Runner {
     fn drop(&mut self) {
         self.control.cancel();
     }
 }
 
-impl Session {
+impl Runner {
     pub fn new(threads: usize) -> Self {
         let (sender, messages) = channel();
         Self {
@@ -71,7 +71,7 @@ impl Session {
         }
     }
 
-    /// Builds a screen, starts a task, polls it, answers it, or closes the session.
+    /// Builds a screen, starts a task, polls it, answers it, or closes the runner.
     pub fn act(&mut self, action: &str, arguments: &Arguments) -> Result<Value> {
         match action {
             "new_screen" => {
@@ -96,7 +96,7 @@ impl Session {
             task => {
                 let task = tasks::prepare(task, arguments, Some(self))?;
                 let (control, link) = (self.control.clone(), self.link.clone());
-                // A send fails only once the session is closed and nobody is waiting.
+                // A send fails only once the runner is closed and nobody is waiting.
                 let work = move || drop(link.0.send(Message::Done(guarded(|| task(&control)))));
                 std::thread::Builder::new()
                     .spawn(work)
