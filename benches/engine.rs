@@ -4,8 +4,8 @@ use ndarray::{Array2, ShapeBuilder};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rankdep::{
-    Chs, Control, Measure, Pairs, Rdc, Result, Screen, Selection, Side, TestOptions, Variable, chs, chs_cond, dep_test,
-    rdc,
+    Adjust, Chs, Control, FitOptions, Measure, Pairs, Rdc, Result, Screen, Selection, Side, TestOptions, Variable, chs,
+    chs_cond, dep_select, dep_test, rdc, rdc_fit,
 };
 use std::time::{Duration, Instant};
 
@@ -23,15 +23,29 @@ fn report<T>(job: &str, work: impl Fn(&Control) -> Result<T>) -> Result<Duration
     Ok(times[1])
 }
 
+/// GFLOP/s with one 1,536³ product running on each core.
+fn peak_rate(product: impl Fn() + Sync) -> f64 {
+    let threads = Control::default().threads();
+    let once = |_| {
+        let start = Instant::now();
+        std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(&product))));
+        threads as f64 * 2.0 * 1_536.0_f64.powi(3) / start.elapsed().as_secs_f64() / 1e9
+    };
+    (0..10).map(once).fold(0.0, f64::max)
+}
+
 fn main() -> Result<()> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     let mut uniform = |samples: usize, columns: usize| {
         Array2::from_shape_simple_fn((samples, columns).f(), || random.random::<f64>())
     };
 
-    let square = faer::Mat::from_fn(1_536, 1_536, |i, j| (i + j) as f64);
-    let product = report("Matrix product, 1,536³ (always one thread)", |_| Ok(&square * &square))?;
-    println!("{:.0} GFLOP/s a core in double precision", 2.0 * 1_536.0_f64.powi(3) / product.as_secs_f64() / 1e9);
+    let doubles = faer::Mat::from_fn(1_536, 1_536, |i, j| (i + j) as f64);
+    let singles = faer::Mat::from_fn(1_536, 1_536, |i, j| (i + j) as f32);
+    let [double_rate, single_rate] = [peak_rate(|| drop(&doubles * &doubles)), peak_rate(|| drop(&singles * &singles))];
+    println!(
+        "faer's matrix product on all cores: {double_rate:.0} GFLOP/s in double precision, {single_rate:.0} in single"
+    );
 
     for samples in [100, 10_000, 1_000_000] {
         let [x, y] = [0, 1].map(|_| uniform(samples, 1));
@@ -47,12 +61,24 @@ fn main() -> Result<()> {
             dep_test(&x, &y, None, &TestOptions::default(), control)
         })?;
     }
-    let genes = uniform(200, 4_000);
-    report("`Screen`, all pairs of 4,000 features, n = 200, RDC, top 1,000", |control| {
-        let mut screen =
-            Screen::new(200, None, TestOptions { measure: Measure::Rdc(Rdc::default()), ..TestOptions::default() })?;
-        screen.add_matrix(Side::X, genes.view(), control)?;
-        screen.run(&Pairs::All, &Selection { top: 1_000, ..Selection::default() }, control)
-    })?;
+    let (x, y) = (uniform(5_000, 3), uniform(5_000, 1));
+    let (x, y) = (Variable::from(x.view()), Variable::from(y.view()));
+    report("`rdc_fit`, 5,000 × 3", |control| rdc_fit(&x, &y, &FitOptions::default(), control))?;
+    report("`dep_select`, 2 of 5,000 × 3", |control| dep_select(&x, &y, 2, &Measure::Rdc(Rdc::default()), control))?;
+
+    // With four features a side, each pair takes 16 multiply-adds for each sample.
+    let (samples, features) = (128, 12_000);
+    let genes = uniform(samples, features);
+    let options =
+        TestOptions { measure: Measure::Rdc(Rdc { k: 4, s: 1.0, ..Rdc::default() }), ..TestOptions::default() };
+    for adjust in [Adjust::Bonferroni, Adjust::Bh] {
+        let time = report(&format!("`Screen`, all pairs of 128 × 12,000, RDC, top 1,000, {adjust:?}"), |control| {
+            let mut screen = Screen::new(samples, None, options.clone())?;
+            screen.add_matrix(Side::X, genes.view(), control)?;
+            screen.run(&Pairs::All, &Selection { top: 1_000, adjust, ..Selection::default() }, control)
+        })?;
+        let rate = (16 * samples * features * (features - 1)) as f64 / time.as_secs_f64() / 1e9;
+        println!("{rate:.0} GFLOP/s: {:.0}% of the single-precision product", 100.0 * rate / single_rate);
+    }
     Ok(())
 }

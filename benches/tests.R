@@ -17,9 +17,13 @@ for (n in c(128, 1000)) {
   race(paste("`dep_test()`, n =", n), function() dep_test(data$x, data$y), "energy", dcov_test)
 }
 
-# The signal is beyond each floor, so the tail is followed all the way.
+# The signal is beyond each floor.
 for (case in list(c(128, 1e-10), c(128, 1e-20), c(128, 1e-30), c(1000, 1e-30), c(1e4, 1e-30), c(1e5, 1e-30))) {
   x <- rnorm(case[1])
   y <- x + rnorm(case[1], sd = 0.3)
   race(sprintf("`dep_test()`, n = %d, down to %g", case[1], case[2]), function() dep_test(x, y, p_min = case[2]))
 }
+
+# The worst case: beyond the floor, but too weak for an inequality to prove it.
+y <- 0.1 * x + rnorm(1e5)
+race("`dep_test()`, n = 100000, correlation 0.1", function() dep_test(x, y))

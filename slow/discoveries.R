@@ -24,3 +24,10 @@ compare <- function(y) {
 counts <- t(vapply(phenotypes, compare, numeric(3)))
 print(counts)
 stopifnot(counts[, 1] >= 0.9 * counts[, 2], sum(counts[, 3]) > 0)
+
+# Probes that had no part in choosing the test's constants.
+drawn <- t(vapply(as.data.frame(all$genes[, sample(ncol(all$genes), 30)]), compare, numeric(3)))
+shares <- drawn[, 1] / drawn[, 2]
+print(round(quantile(shares), 2))
+print(drawn[shares < 0.9, , drop = FALSE])
+stopifnot(median(shares) >= 0.9)

@@ -4,8 +4,7 @@ source("rpkg/tests/testthat/helper-oracles.R")
 set.seed(1)
 
 # A choice of `chosen` samples whose exact p-value is near `target`.
-aimed_case <- function(x, chosen, target) {
-  exact <- rank_sum_test(x, chosen)
+aimed_case <- function(x, chosen, target, exact = rank_sum_test(x, chosen)) {
   tries <- lapply(exp(seq(-1.5, 3, length.out = 600)), function(strength) {
     rank(strength * scale(rank(x)) + rnorm(length(x))) > length(x) - chosen
   })
@@ -35,6 +34,21 @@ runs$covered <- abs(runs$miss) <= 1.96 * runs$error
 print(aggregate(cbind(miss, error, close, covered) ~ target, runs, mean), digits = 2)
 print(aggregate(cbind(miss, error, close, covered) ~ name, runs, mean), digits = 2)
 stopifnot(tapply(runs$close, runs$target, mean) >= 0.9, mean(runs$covered) >= 0.92)
+
+# A screen with hundreds of nulls spends less on each. Each feature has its own pair of tied ranks.
+y <- rep(c(FALSE, TRUE), 64)
+patterns <- lapply(2:121, function(j) replace(1:128, j, j - 1))
+exact_tests <- lapply(patterns, rank_sum_test, 64)
+for (target in c(1e-6, 1e-10, 1e-25)) {
+  cases <- Map(aimed_case, patterns, 64, target, exact_tests)
+  x <- vapply(cases, function(case) replace(case$x, order(y), case$x[order(case$y)]), numeric(128))
+  screen <- dep_screen(x, y, method = "rdc", k = 1, f = identity, p_min = target / 1e3)
+  miss <- log2(screen$p.value / vapply(cases, `[[`, 0, "p")[as.integer(screen$x)])
+  allowed <- log2(if (target >= 1e-10) 2 else 3)
+  shares <- c(close = mean(abs(miss) <= allowed), covered = mean(abs(miss) <= 1.96 * screen$p.error))
+  print(c(target = target, miss = mean(miss), error = mean(screen$p.error), shares), digits = 2)
+  stopifnot(shares >= 0.9)
+}
 
 # The measures themselves, with ties and with strata, against 2e7 plain permutations.
 brute <- do.call(rbind, lapply(c("multiscale", "rdc", "chs"), function(method) {

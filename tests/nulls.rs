@@ -118,6 +118,17 @@ fn null_p_values_hold_their_level_with_and_without_ties() {
 }
 
 #[test]
+fn an_overwhelming_statistic_gets_the_floor_without_its_tail() {
+    let mut data = Data::new(4);
+    let x = data.uniform(30_000);
+    let y = data.around(&x, 0.1);
+    for measure in measures() {
+        let result = test(&x, &y, None, &measure, Permutations::default());
+        assert_eq!((result.p_value.p, result.p_value.kind, result.outcomes), (1e-30, PType::Floor, 999), "{measure:?}");
+    }
+}
+
+#[test]
 fn threads_and_row_order_change_no_bit_of_a_tail() {
     let mut data = Data::new(3);
     let x = data.of_kind(150, 3);

@@ -5,7 +5,7 @@ mod common;
 use common::*;
 use rankdep::{
     Adjust, Chs, Column, Control, JointFilter, JointPart, JointScreen, Measure, Pairs, Part, Permutations, Rdc, Screen,
-    Selection, Side, TestOptions, Variable, dep_test,
+    Selection, Side, TestOptions, Variable, Weights, chs, dep_test, rdc,
 };
 
 fn options(measure: Measure) -> TestOptions {
@@ -103,6 +103,27 @@ fn dropping_rows_keeps_the_others_and_barely_raises_their_adjustment() {
             }
             let part = |index| screen.run_part(&Pairs::All, &selection, (index, 3), &one_thread()).unwrap();
             assert_eq!(Part::combine(vec![part(2), part(0), part(1)]).unwrap(), some);
+        }
+    }
+}
+
+#[test]
+fn a_matrix_multiplied_in_blocks_holds_each_pairs_coefficient() {
+    let mut data = Data::new(5);
+    let (x, y) = (many_features(&mut data, 210), many_features(&mut data, 20));
+    let weights: Vec<f64> = data.uniform(40).iter().map(|u| 4.0 * u - 2.0).collect();
+    let options = Rdc { weights: Weights::Given { x: weights.clone(), y: weights }, ..Rdc::default() };
+    for (y, by_rdc) in [(&Vec::new(), true), (&y, true), (&y, false)] {
+        let measure = if by_rdc { Measure::Rdc(options.clone()) } else { Measure::Chs(Chs::default()) };
+        let matrix = screen_of(&x, y, None, measure).coefficients(&Control::default()).unwrap();
+        let y = if y.is_empty() { &x } else { y };
+        for ((i, j), &value) in
+            matrix.indexed_iter().filter(|((i, j), _)| ![3, 8].iter().any(|odd| [i, j].contains(&odd)))
+        {
+            let (x, y) = (x[i][..].into(), y[j][..].into());
+            let single =
+                if by_rdc { rdc(&x, &y, &options, &one_thread()) } else { chs(&x, &y, &Chs::default(), &one_thread()) };
+            assert!((value - single.unwrap()).abs() < 1e-10, "{i} {j}");
         }
     }
 }

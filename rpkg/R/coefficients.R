@@ -15,7 +15,7 @@
 #' @section Data:
 #' Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
 #' are categories, whose names and order change nothing; a blank is missing. Text that is really
-#' numbers, and a column of identifiers, are errors.
+#' numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
 #'
 #' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows.
 #' @param k A whole number: how many random features each side gets.

@@ -7,9 +7,9 @@
 #' the same pattern of ties share one exact null distribution, so a screen costs little more than
 #' its statistics. A null that serves many tests is drawn more precisely than `B` asks, and one that
 #' serves few stops early if none is significant. Where there are over 100 nulls, the rarely used
-#' ones are followed down to 0.001 over the number of tests, unless `p_min` is given, and with
-#' a larger `p.error`. Where there are over 1,000 and `tail = TRUE`, those that serve under 1,000
-#' tests draw at most 2,500 permutations before they turn to the tail.
+#' ones are followed down to 0.001 over the number of tests, unless `p_min` is given. Where there
+#' are over 1,000 and `tail = TRUE`, those that serve under 1,000 tests draw at most 2,500
+#' permutations before they turn to the tail.
 #'
 #' With `method = "rdc"` all features share one draw of the weights, and a draw can be blind to fine
 #' patterns. The default method has no such luck in it.

@@ -23,7 +23,8 @@
 #' * `"exact"`: the data's margins allow at most `B` contingency tables, and all were listed.
 #' * `"sampled"`: (1 + b) / (1 + B), where b of `B` random permutations reached the statistic.
 #' * `"tail"`: too few did, so multilevel splitting followed the null's tail to the statistic.
-#' * `"floor"`: the statistic lies beyond `p_min`, and the p-value is at most the one given.
+#' * `"floor"`: the statistic lies beyond `p_min`, and the p-value is at most the one given. Where an
+#'   inequality already proves that, only the 999 permutations that picture the null are drawn.
 #'
 #' @inheritSection rdc Data
 #' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows. Rows with a

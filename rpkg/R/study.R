@@ -91,8 +91,21 @@ check_sample_count <- function(own, name, x) {
     paste0(
       " If `", name, "` is the other way round, set `features = c(", layout(x, FALSE), ", ", layout(own, TRUE), ")`."
     )
+  } else if (own$samples == 0 || x$samples == 0) {
+    " If it was read from a file, check the file's header and `sep`."
+  } else if (any(as_read(own$sample_names) %in% as_read(x$sample_names))) {
+    sides <- list(own$sample_names, x$sample_names)[order(c(own$samples, x$samples))]
+    extra <- sides[[2]][!as_read(sides[[2]]) %in% as_read(sides[[1]]) | duplicated(as_read(sides[[2]]))]
+    paste0(" Only `", if (own$samples > x$samples) name else "x", "` has ", quoted(extra), ".")
   }
   abort("`", name, "` has ", counted(own$samples, "sample"), ", but `x` has ", counted(x$samples), ".", hint)
+}
+
+#' Sample names as they compare after `read.csv()`, which turns "01-a" into "X01.a", and "007" into "7"
+#' @param names A character vector, or `NULL`.
+#' @noRd
+as_read <- function(names) {
+  sub("^X?0*(?=[0-9])", "", make.names(trimws(names)), perl = TRUE)
 }
 
 #' The order that matches one set of sample names to another, or `NULL` to go by position
@@ -103,8 +116,6 @@ match_samples <- function(wanted, own, labels) {
   if (is.null(wanted) || is.null(own) || identical(wanted, own)) {
     return(NULL)
   }
-  # read.csv() turns the heading "01-a" into "X01.a", and the row name "007" into "7".
-  as_read <- function(names) sub("^X?0*(?=[0-9])", "", make.names(trimws(names)), perl = TRUE)
   keys <- if (setequal(wanted, own)) list(wanted, own) else lapply(list(wanted, own), as_read)
   order <- match(keys[[1]], keys[[2]])
   if (all(is.na(order)) || identical(keys[[1]], keys[[2]])) {

@@ -78,7 +78,7 @@ trimmed_labels <- function(spellings) {
   trimmed
 }
 
-#' Refuse text that is numbers, identifiers or a stray code for missing
+#' Refuse text that is numbers or identifiers, and untidy spellings
 #' @param labels A character vector of distinct labels.
 #' @param counts An integer vector: how often each occurs.
 #' @param is_factor A flag: whether the user declared them categories.
@@ -98,16 +98,36 @@ check_categories <- function(labels, counts, is_factor, place) {
     )
   }
   if ((n > 2 && length(labels) == n) || (is_many && length(labels) > 0.9 * n)) {
+    is_unsplit <- all(grepl("[;,\t].*[;,\t]", labels, useBytes = TRUE))
     abort(
       place, " looks like an ID column: ", counted(length(labels)), " of its ", counted(n),
-      " values differ (", quoted(labels), "). Remove it, or read the file with `row.names = 1`."
+      " values differ (", quoted(labels), "). Remove it, or read the file with `row.names = 1`.",
+      if (is_unsplit) " If these are whole lines of the file, set `sep`."
     )
   }
+  if (!is_factor) {
+    check_spellings(labels, place)
+  }
+}
+
+#' Refuse text that may mean missing, or that may be one category typed in two ways
+#' @inheritParams check_categories
+#' @noRd
+check_spellings <- function(labels, place) {
   is_marker <- grepl("^(#?n/a|nan|null|[?.])$", labels, ignore.case = TRUE, useBytes = TRUE) | labels == "NA"
-  if (!is_factor && any(is_marker)) {
+  if (any(is_marker)) {
     abort(
       place, " has the value ", quoted(labels[is_marker][1]), ", which may mean missing. ",
       "Make it `NA` (see `na.strings`), or use `factor()` to keep it as a category."
+    )
+  }
+  # Case does tell genotypes apart: AA, Aa and aa.
+  folded <- gsub("([A-Z])", "\\L\\1", labels, perl = TRUE, useBytes = TRUE)
+  clash <- folded[duplicated(folded) & !grepl("^([a-z])[/|]?\\1$", folded, perl = TRUE, useBytes = TRUE)]
+  if (length(clash)) {
+    abort(
+      place, " has ", quoted(labels[folded == clash[1]]), ", which differ only in case. ",
+      "Spell them alike, or use `factor()` to keep them apart."
     )
   }
 }

@@ -68,7 +68,7 @@ With the default \code{eps}, independent data score well above 0: use \code{\lin
 
 Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
 are categories, whose names and order change nothing; a blank is missing. Text that is really
-numbers, and a column of identifiers, are errors.
+numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
 }
 
 \examples{

@@ -72,9 +72,9 @@ Each pair is tested as by \code{\link[=dep_test]{dep_test()}}, on the samples in
 the same pattern of ties share one exact null distribution, so a screen costs little more than
 its statistics. A null that serves many tests is drawn more precisely than \code{B} asks, and one that
 serves few stops early if none is significant. Where there are over 100 nulls, the rarely used
-ones are followed down to 0.001 over the number of tests, unless \code{p_min} is given, and with
-a larger \code{p.error}. Where there are over 1,000 and \code{tail = TRUE}, those that serve under 1,000
-tests draw at most 2,500 permutations before they turn to the tail.
+ones are followed down to 0.001 over the number of tests, unless \code{p_min} is given. Where there
+are over 1,000 and \code{tail = TRUE}, those that serve under 1,000 tests draw at most 2,500
+permutations before they turn to the tail.
 
 With \code{method = "rdc"} all features share one draw of the weights, and a draw can be blind to fine
 patterns. The default method has no such luck in it.
@@ -99,7 +99,7 @@ share. It controls the family-wise error within each \code{y} feature: with \cod
 
 Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
 are categories, whose names and order change nothing; a blank is missing. Text that is really
-numbers, and a column of identifiers, are errors.
+numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
 }
 
 \examples{

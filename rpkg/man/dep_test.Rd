@@ -98,7 +98,8 @@ logarithm: with 0.5, two runs in three are within a factor of 1.4 of the truth.
 \item \code{"exact"}: the data's margins allow at most \code{B} contingency tables, and all were listed.
 \item \code{"sampled"}: (1 + b) / (1 + B), where b of \code{B} random permutations reached the statistic.
 \item \code{"tail"}: too few did, so multilevel splitting followed the null's tail to the statistic.
-\item \code{"floor"}: the statistic lies beyond \code{p_min}, and the p-value is at most the one given.
+\item \code{"floor"}: the statistic lies beyond \code{p_min}, and the p-value is at most the one given. Where an
+inequality already proves that, only the 999 permutations that picture the null are drawn.
 }
 }
 
@@ -106,7 +107,7 @@ logarithm: with 0.5, two runs in three are within a factor of 1.4 of the truth.
 
 Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
 are categories, whose names and order change nothing; a blank is missing. Text that is really
-numbers, and a column of identifiers, are errors.
+numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
 }
 
 \examples{

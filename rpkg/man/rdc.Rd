@@ -37,7 +37,7 @@ judge a value.
 
 Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
 are categories, whose names and order change nothing; a blank is missing. Text that is really
-numbers, and a column of identifiers, are errors.
+numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
 }
 
 \examples{

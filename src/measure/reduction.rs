@@ -204,11 +204,7 @@ impl Reduction {
         if by_sum.is_lt() || self.is_sum_of_squares() {
             return by_sum;
         }
-        let whole = self.whole(cross);
-        match whole.clearly_beside(bar.level, self.tolerance / bar.level) {
-            Some(side) => side,
-            None => self.compare_value(whole.largest_square(), bar),
-        }
+        self.whole(cross).compare(bar.level - self.tolerance, bar.level + self.tolerance)
     }
 
     #[inline(always)]

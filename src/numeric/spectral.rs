@@ -4,7 +4,7 @@
 //! singular values, which tied data produce and which defeat root finding.
 
 use super::vector::{Quad, vectorized};
-use faer::MatRef;
+use faer::{Mat, MatRef, Side};
 use std::cmp::Ordering;
 
 /// The top left `rows` × `columns` of a row-major matrix with `stride` quads to a row.
@@ -62,20 +62,39 @@ impl Block<'_> {
     }
 
     fn largest_square_by_svd(self) -> f64 {
-        let flat = Quad::flat(self.entries);
-        let matrix = MatRef::from_row_major_slice_with_stride(flat, self.rows, self.columns, 4 * self.stride);
         // Without convergence the Frobenius norm still bounds it.
-        matrix.singular_values().map_or_else(|_| matrix.norm_l2(), |values| values[0]).powi(2)
+        self.matrix().singular_values().map_or_else(|_| self.matrix().norm_l2(), |values| values[0]).powi(2)
     }
 
-    /// Whether the largest eigenvalue is clearly below or above `level`, if cheap bounds tell.
-    /// Within `margin` (relative) of the level they never do.
+    /// Whether the largest eigenvalue is below `low`, above `high`, or between them.
+    ///
+    /// It is below a level exactly if level·I − CᵀC is positive definite, and one elimination
+    /// shows that, however close the eigenvalues are.
     #[inline(always)]
-    pub fn clearly_beside(self, level: f64, margin: f64) -> Option<Ordering> {
+    pub fn compare(self, low: f64, high: f64) -> Ordering {
         if self.rows.min(self.columns) <= 2 {
-            return None;
+            let value = self.largest_square();
+            return (u8::from(value >= low) + u8::from(value > high)).cmp(&1);
         }
-        with_gram!(self, |gram| gram.clearly_beside(level, margin), None)
+        with_gram!(self, |gram| gram.compare(low, high), self.compare_by_cholesky(low, high))
+    }
+
+    fn compare_by_cholesky(self, low: f64, high: f64) -> Ordering {
+        let tall = if self.rows < self.columns { self.matrix().transpose() } else { self.matrix() };
+        let gram = tall.transpose() * tall;
+        let is_below =
+            |level: f64| (Mat::<f64>::identity(gram.nrows(), gram.nrows()) * level - &gram).llt(Side::Lower).is_ok();
+        if !is_below(high) {
+            Ordering::Greater
+        } else if is_below(low) {
+            Ordering::Less
+        } else {
+            Ordering::Equal
+        }
+    }
+
+    fn matrix(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice_with_stride(Quad::flat(self.entries), self.rows, self.columns, 4 * self.stride)
     }
 
     #[inline(always)]
@@ -180,22 +199,35 @@ impl<const SIZE: usize, const QUADS: usize> Gram<SIZE, QUADS> {
         self.dot(&power) / power.trace()
     }
 
-    /// For P = (G / level)ᵏ, tr P² / tr P ≤ λᵏ ≤ √tr P².
     #[inline(always)]
-    fn clearly_beside(&self, level: f64, margin: f64) -> Option<Ordering> {
-        let margin = 16.0 * margin;
-        let mut power = self.scaled(1.0 / level);
-        for _ in 0..3 {
-            let square = power.dot(&power);
-            if square < 1.0 - margin {
-                return Some(Ordering::Less);
-            }
-            if square > power.trace() * (1.0 + margin) {
-                return Some(Ordering::Greater);
-            }
-            power = power.squared();
+    fn compare(&self, low: f64, high: f64) -> Ordering {
+        match self.least_gap(high) {
+            None => Ordering::Greater,
+            Some(gap) if gap > high - low || self.least_gap(low).is_some() => Ordering::Less,
+            Some(_) => Ordering::Equal,
         }
-        None
+    }
+
+    /// If the largest eigenvalue is below `level`, at least how far. No eigenvalue of I − G / level
+    /// is above 1, so none is below its determinant.
+    #[inline(always)]
+    fn least_gap(&self, level: f64) -> Option<f64> {
+        let (mut rows, mut gap, per_level) = (self.0, level, level.recip());
+        for step in 0..SIZE {
+            let pivot_row = rows[step];
+            let pivot = level - Quad::flat(&pivot_row)[step];
+            if pivot <= 0.0 {
+                return None;
+            }
+            gap *= pivot * per_level;
+            let per_pivot = pivot.recip();
+            for (row, &entry) in rows.iter_mut().zip(Quad::flat(&pivot_row)).skip(step + 1) {
+                for (quad, &other) in row.iter_mut().zip(&pivot_row) {
+                    *quad = quad.plus_scaled(entry * per_pivot, other);
+                }
+            }
+        }
+        Some(gap)
     }
 }
 
@@ -219,9 +251,9 @@ mod tests {
                 let block = Block { entries: &entries, rows, columns, stride };
                 let exact = block.largest_square_by_svd();
                 assert!((block.largest_square() / exact - 1.0).abs() < 1e-13, "{rows} x {columns}");
-                assert_ne!(block.clearly_beside(exact * 1.01, 1e-9), Some(Ordering::Greater));
-                assert_ne!(block.clearly_beside(exact * 0.99, 1e-9), Some(Ordering::Less));
-                assert_eq!(block.clearly_beside(exact, 1e-9), None);
+                let sides = [1.5, 1.0 + 1e-9, 1.0, 1.0 - 1e-9, 0.5]
+                    .map(|factor| block.compare(exact * (factor - 1e-11), exact * (factor + 1e-11)) as i8);
+                assert_eq!(sides, [-1, -1, 0, 1, 1], "{rows} x {columns}");
             }
         }
     }

@@ -29,4 +29,17 @@ screen_calls <- list(
 joint_calls <- list(
   dep_screen_joint = first_row(function(x, y, ...) rankdep::dep_screen_joint(x, third_variable(x), y, ...))
 )
-entry_points <- c(coefficient_calls, test_calls, screen_calls, joint_calls)
+model_calls <- list(
+  rdc_fit = function(x, y) rankdep::rdc_fit(x, y)$cor,
+  dep_select = function(x, y, ...) rankdep::dep_select(x, y, 1, ...)$statistic
+)
+entry_points <- c(coefficient_calls, test_calls, screen_calls, joint_calls, model_calls)
+
+# These take both variables as columns of one data frame.
+both <- function(x, y) list2DF(list(x = x, y = y))
+adapter_calls <- list(
+  pcalg_test = function(x, y, ...) rankdep::pcalg_test(1, 2, NULL, list(data = both(x, y), B = 99, tail = FALSE, ...)),
+  bnlearn_test = function(x, y, ...) {
+    rankdep::bnlearn_test("x", "y", NULL, both(x, y), list(B = 99, tail = FALSE, ...))[2]
+  }
+)

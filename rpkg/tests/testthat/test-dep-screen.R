@@ -52,6 +52,14 @@ test_that("max-T matches the step-down rule on plain permutations", {
   expect_lt(max(abs(screen$adj.p.value - expected)), 0.02)
 })
 
+test_that("max-T permutes a feature with missing values among its own samples", {
+  set.seed(1)
+  y <- rnorm(60)
+  x <- replace(y + rnorm(60, sd = 2), y > 0.3, NA)
+  screen <- dep_screen(x, y, method = "rdc", k = 1, f = identity, adjust = "maxT", B = 20000)
+  expect_equal(screen$adj.p.value, cor.test(x, y, method = "spearman")$p.value, tolerance = 0.1)
+})
+
 test_that("max-T with pairs works within each y feature", {
   pairs <- data.frame(x = c(1:20, 11:15), y = rep(1:2, c(20, 5)))
   both <- seeded(dep_screen(genes, genes[, 101:102], pairs = pairs, adjust = "maxT", B = 4999))

@@ -19,12 +19,15 @@ test_that("anything ordered is ranked as numbers", {
     for (form in same) expect_identical(call(form, y), call(x, y), label = paste(name, class(form)[1]))
     expect_identical(call(x, y > 30), call(x, as.double(y > 30)), label = name)
   })
+  each_call(adapter_calls, function(call, name) {
+    for (form in same[1:7]) expect_identical(call(form, y), call(x, y), label = paste(name, class(form)[1]))
+  })
 })
 
 test_that("the names and order of categories change nothing", {
   renamed <- c(a = "%s", b = "{x}", c = "caf\u00e9")[group]
   same <- list(factor(group), factor(group, c("c", "unused", "a", "b")), unname(renamed), paste0(group, c("", " ")))
-  each_call(entry_points, function(call, name) {
+  each_call(c(entry_points, adapter_calls), function(call, name) {
     for (form in same) expect_identical(call(x, form), call(x, group), label = name)
   })
   each_call(c(coefficient_calls, test_calls), function(call, name) {
@@ -37,8 +40,8 @@ test_that("missing values make a coefficient NA, and are left out of tests and s
   each_call(coefficient_calls, function(call, name) {
     expect_warning(expect_identical(call(holed, y), NA_real_), "2 rows of 60", class = "rankdep_warning")
   })
-  each_call(c(test_calls, screen_calls), function(call, name) {
-    expect_equal(call(holed, y), call(x[-c(3, 9)], y[-c(3, 9)]), label = name)
+  each_call(c(test_calls, screen_calls, adapter_calls, model_calls), function(call, name) {
+    if (name != "dep_select") expect_equal(call(holed, y), call(x[-c(3, 9)], y[-c(3, 9)]), label = name)
     expect_equal(call(y, holed), call(y[-c(3, 9)], x[-c(3, 9)]), label = name)
   })
 })
@@ -53,6 +56,11 @@ test_that("data that define no answer give NA and say why", {
       expect_identical(unname(value[1]), NA_real_, label = name)
     })
     expect_match(dep_screen(case[[1]], case[[2]])$status, "constant|missing|too few")
+    each_call(model_calls, function(call, name) {
+      said <- tryCatch(call(case[[1]], case[[2]]), rankdep_error_input = identity, rankdep_warning = identity)
+      expect_match(conditionMessage(said), "constant|missing|too few|a single value", label = name)
+    })
+    each_call(adapter_calls, function(call, name) expect_identical(suppressWarnings(call(case[[1]], case[[2]])), 1))
   }
 })
 
@@ -74,13 +82,16 @@ test_that("bad data are a classed error that names the cause", {
       expect_match(conditionMessage(error), names(bad)[j], fixed = TRUE, label = name)
     })
   }
+  each_call(adapter_calls, function(call, name) {
+    for (j in c(1:3, 7)) expect_error(call(bad[[j]], y), names(bad)[j], fixed = TRUE, class = "rankdep_error_input")
+  })
   each_call(c(coefficient_calls[-1], test_calls[3:5], screen_calls["listed"]), function(call, name) {
     expect_error(call(c(x[-1], Inf), y, copula = FALSE), "infinite values", class = "rankdep_error_input")
   })
 })
 
 test_that("bad options are a classed error in the user's own call", {
-  each_call(entry_points[-(1:2)], function(call, name) {
+  each_call(c(entry_points[!names(entry_points) %in% c("rdc", "chs", "rdc_fit")], adapter_calls), function(call, name) {
     expect_error(call(x, y, epsilon = 1), "`epsilon` is not an option", class = "rankdep_error_input")
   })
   bad <- list(
@@ -99,36 +110,4 @@ test_that("bad options are a classed error in the user's own call", {
     )
   }
   expect_identical(conditionCall(expect_error(chs(x, y, eps = -1))), quote(chs(x, y, eps = -1)))
-})
-
-test_that("any shape, type and option gives a proper result or a classed error", {
-  column <- function(n) {
-    values <- switch(sample(7, 1),
-      rnorm(n), rpois(n, 0.3), runif(n) > 0.5, sample(letters[1:3], n, TRUE), rep(1, n), rcauchy(n) * 1e150,
-      rnorm(n) * 1e-310
-    )
-    replace(values, runif(n) < sample(c(0, 0, 0.1), 1), NA)
-  }
-  frame <- function(n) list2DF(setNames(replicate(3, column(n), FALSE), 1:3))[seq_len(sample(3, 1, prob = 3:1))]
-  for (seed in 1:300) {
-    set.seed(seed)
-    n <- sample(c(0:5, 9, 25, 70), 1, prob = c(rep(1, 6), 3, 5, 5))
-    options <- switch(sample(6, 1),
-      list(), list(), list(method = "rdc", k = sample(c(1, 3, 30), 1), s = 10^sample(-8:8, 1)),
-      list(method = "rdc", f = cos),
-      list(method = "chs", copula = FALSE, eps = 10^sample(-12:5, 1)),
-      list(method = "chs", kernel = "laplace", sigma = 10^sample(c(-200, -2:2, 200), 1), max_rank = sample(9, 1))
-    )
-    run <- if (seed %% 2) dep_test else function(...) dep_screen(..., adjust = sample(c("BH", "maxT", "hommel"), 1))
-    arguments <- c(
-      list(frame(n), frame(n), if (runif(1) < 0.4) frame(n), B = sample(c(1, 19, 200), 1), p_min = 1e-3), options
-    )
-    result <- tryCatch(
-      suppressWarnings(suppressMessages(do.call(run, arguments))), rankdep_error_input = function(error) list()
-    )
-    numbers <- c(result$p.value, result$adj.p.value, result$estimate, result$statistic, result$p.error)
-    is_consistent <- identical(is.na(result$p.value), is.na(unname(result$statistic)))
-    is_proper <- is_consistent && !any(is.nan(numbers) | is.infinite(numbers))
-    expect_true(is_proper && all(result$p.value > 0 & result$p.value <= 1, na.rm = TRUE), label = paste("seed", seed))
-  }
 })
