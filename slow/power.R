@@ -47,6 +47,6 @@ for (n in c(30, 120, 2000)) {
 
 for (columns in c(2, 5)) {
   cat("\n", columns, " columns a side,", sep = "")
-  table <- power_table(wide_shapes(columns), 100, c(1, 1.6), 200, statistics[1:4])
-  stopifnot(mean(table[, 1]) >= 0.95 * mean(table[, "dCor"]))
+  table <- power_table(wide_shapes(columns), 100, c(1, 1.6), 600, statistics[1:4])
+  stopifnot(mean(table[, 1]) >= mean(table[, "dCor"]), table[, 1] >= 0.75 * table[, "dCor"])
 }

@@ -2,6 +2,7 @@
 library(rankdep)
 source("rpkg/tests/testthat/helper-oracles.R")
 set.seed(1)
+options(cli.progress_show_after = Inf)
 
 # A choice of `chosen` samples whose exact p-value is near `target`.
 aimed_case <- function(x, chosen, target, exact = rank_sum_test(x, chosen)) {

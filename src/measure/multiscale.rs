@@ -1,5 +1,6 @@
 //! The multiscale measure: bases ordered from coarse to fine, and the resolutions tried on them.
 
+use super::bandwidth::median_distance;
 use super::basis::{Basis, Orthonormal, indicator_basis};
 use super::kernel::{Kernel, KernelMatrix};
 use super::reduction::Reduction;
@@ -80,11 +81,26 @@ fn trend(place: f64) -> f64 {
     normal_quantile(CLIPPED + (1.0 - 2.0 * CLIPPED) * place)
 }
 
-/// The leading eigenvectors of the centred Gaussian kernel.
+/// The support with each numeric column's copula replaced by its trend.
+fn with_trends(support: &Support) -> Support {
+    let mut trends = support.clone();
+    for atoms in support.strata() {
+        let half_step = 0.5 / f64::from(support.counts[atoms.clone()].iter().sum::<u32>());
+        for column in &mut trends.coordinates {
+            update(&mut column[atoms.clone()], |copula| trend(copula - half_step));
+        }
+    }
+    trends
+}
+
+/// The leading eigenvectors of the centred Gaussian kernel on the columns' trends.
 fn kernel_basis(support: &Support, control: &Control) -> Result<Basis> {
     const FACTOR_RANK: usize = 160;
     const NEGLIGIBLE: f64 = 1e-9;
-    let matrix = KernelMatrix::new(support, Kernel::Gaussian, None);
+    /// In median distances. A wide kernel's eigenvectors are close to polynomials, in order of degree.
+    const WIDTH: f64 = 2.0;
+    let trends = with_trends(support);
+    let matrix = KernelMatrix::new(&trends, Kernel::Gaussian, Some(WIDTH * median_distance(&trends)));
     let mut factor = matrix.factor(&|spread| 1e-5 * spread, Some(FACTOR_RANK), control)?;
     let (mut values, vectors) = eigen(factor.centre(support, control)?.as_ref())?;
     let least = NEGLIGIBLE * values[0];
