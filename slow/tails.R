@@ -36,14 +36,14 @@ print(aggregate(cbind(miss, error, close, covered) ~ target, runs, mean), digits
 print(aggregate(cbind(miss, error, close, covered) ~ name, runs, mean), digits = 2)
 stopifnot(tapply(runs$close, runs$target, mean) >= 0.9, mean(runs$covered) >= 0.92)
 
-# A screen with hundreds of nulls spends less on each. Each feature has its own pair of tied ranks.
+# A screen with over a hundred nulls spends less on each. Each feature has its own pair of tied ranks.
 y <- rep(c(FALSE, TRUE), 64)
 patterns <- lapply(2:121, function(j) replace(1:128, j, j - 1))
 exact_tests <- lapply(patterns, rank_sum_test, 64)
 for (target in c(1e-6, 1e-10, 1e-25)) {
   cases <- Map(aimed_case, patterns, 64, target, exact_tests)
   x <- vapply(cases, function(case) replace(case$x, order(y), case$x[order(case$y)]), numeric(128))
-  screen <- dep_screen(x, y, method = "rdc", k = 1, f = identity, p_min = target / 1e3)
+  screen <- dep_screen(x, y, method = "rdc", k = 1, f = identity, p_min = target / 100)
   miss <- log2(screen$p.value / vapply(cases, `[[`, 0, "p")[as.integer(screen$x)])
   allowed <- log2(if (target >= 1e-10) 2 else 3)
   shares <- c(close = mean(abs(miss) <= allowed), covered = mean(abs(miss) <= 1.96 * screen$p.error))
@@ -51,13 +51,18 @@ for (target in c(1e-6, 1e-10, 1e-25)) {
   stopifnot(shares >= 0.9)
 }
 
+# RDC's features are the polynomials that its default ones are close to, so that runs differ only in their permutations.
+fixed_test <- function(method, ...) {
+  quartic <- function(projections) outer(c(scale(projections[, 1])), 1:4, "^")
+  if (method == "rdc") dep_test(..., method = method, f = quartic) else dep_test(..., method = method)
+}
+
 # The measures themselves, with ties and with strata, against 2e7 plain permutations.
 brute <- do.call(rbind, lapply(c("multiscale", "rdc", "chs"), function(method) {
   do.call(rbind, lapply(c("continuous", "sparse", "strata"), function(kind) {
     shape <- if (kind == "sparse") function(u) pmax(u - 0.6, 0) else identity
     z <- if (kind == "strata") factor(1:40 %% 3)
-    # One seed gives RDC the same weights each time, and B then sets the permutations apart.
-    test <- function(x, y, ...) withr::with_seed(1, dep_test(x, y, z, method, ...))
+    test <- function(x, y, ...) fixed_test(method, x, y, z, ...)
     repeat {
       x <- rnorm(40)
       y <- shape(x + rnorm(40))
@@ -65,7 +70,7 @@ brute <- do.call(rbind, lapply(c("multiscale", "rdc", "chs"), function(method) {
       if (abs(log(test(x, y)$p.value / 1.5e-6)) < 0.5) break
     }
     truth <- test(x, y, B = 2e7, tail = FALSE)
-    tests <- vapply(9000 + 200 * 1:10, function(b) unlist(test(x, y, B = b)[c("p.value", "p.error")]), c(0, 0))
+    tests <- replicate(10, unlist(test(x, y)[c("p.value", "p.error")]))
     data.frame(
       method, kind, p = truth$p.value, miss = log2(tests[1, ] / truth$p.value),
       error = sqrt(tests[2, ]^2 + truth$p.error^2)
@@ -81,9 +86,7 @@ stopifnot(shares >= 0.9)
 for (method in c("multiscale", "rdc", "chs")) {
   x <- rnorm(128)
   y <- 1.3 * x + rnorm(128)
-  tests <- vapply(9000 + 200 * 1:30, function(b) {
-    unlist(withr::with_seed(1, dep_test(x, y, method = method, B = b, p_min = 1e-60))[c("p.value", "p.error")])
-  }, c(0, 0))
+  tests <- replicate(30, unlist(fixed_test(method, x, y, p_min = 1e-60)[c("p.value", "p.error")]))
   spread <- sd(log2(tests[1, ]))
   cat(sprintf("%s near %.0e: spread %.2f, claimed %.2f\n", method, median(tests[1, ]), spread, mean(tests[2, ])))
   stopifnot(spread < 1.5 * mean(tests[2, ]))

@@ -13,6 +13,7 @@ const DEEPEST: f64 = 1e-30;
 const ENOUGH_EXCEEDANCES: usize = 64;
 /// A level that holds still for this many halvings has found nothing higher.
 const STALLED_ROUNDS: usize = 24;
+const FEWEST_PARTICLES: usize = 128;
 
 /// How much work a null deserves.
 #[derive(Clone, Copy, Debug)]
@@ -37,7 +38,7 @@ impl Effort {
 
     /// For a single test whose null is only approximate, so that a precise tail would be wasted.
     pub fn approximate(options: &Permutations) -> Self {
-        Self::single(options).with_fewest_particles()
+        Self::single(options).with_enough_particles()
     }
 
     /// For one of a screen's `nulls`, which serves `served` of its `tests`.
@@ -55,20 +56,22 @@ impl Effort {
         }
         let stops_early = served < 100;
         if nulls <= FEW_NULLS {
-            return Self { stops_early, ..single }.with_fewest_particles();
+            return Self { stops_early, ..single }.with_enough_particles();
         }
         let floor = options.tail.then(|| options.p_min.unwrap_or(1e-3 / tests as f64));
         // Among thousands of small jobs, splitting reaches the tail sooner than more draws would.
-        let is_minor = options.tail && nulls > 10 * FEW_NULLS && served < 1_000;
-        let draws = if is_minor { single.draws.min(2_500) } else { single.draws };
-        Self { draws, floor, stops_early, ..single }.with_fewest_particles()
+        let is_crowded = options.tail && nulls > 10 * FEW_NULLS;
+        let draws = if is_crowded && served < 1_000 { single.draws.min(2_500) } else { single.draws };
+        let effort = Self { draws, floor, stops_early, particles: FEWEST_PARTICLES, ..single };
+        // Tails take most of such a screen's time, so it gives up some precision. Its errors show that.
+        if is_crowded && tests > 1_000_000 { effort } else { effort.with_enough_particles() }
     }
 
     /// Each halving adds its error. These many keep nine estimates in ten within a factor of 2 down
     /// to the floor or 1e-10, and within a factor of 3 beyond.
-    fn with_fewest_particles(self) -> Self {
+    fn with_enough_particles(self) -> Self {
         let halvings = (0.01 / self.floor.unwrap_or(1.0)).log2();
-        Self { particles: ((16.0 * halvings) as usize).clamp(128, 448), ..self }
+        Self { particles: ((12.0 * halvings) as usize).clamp(FEWEST_PARTICLES, 384), ..self }
     }
 
     /// For a pair of a joint screen of `tests`, or for a class of its pairs.
@@ -206,7 +209,7 @@ impl Null {
     /// Fewer for very many samples, where each particle is large.
     fn particle_count(&self) -> usize {
         let samples = self.pairing.layout.start.len();
-        self.effort.particles.min(((1 << 22) / samples).max(if samples > 50_000 { 128 } else { 256 }))
+        self.effort.particles.min(((1 << 22) / samples).max(if samples > 50_000 { FEWEST_PARTICLES } else { 256 }))
     }
 
     /// Follows the tail until it reaches `value` or ends.

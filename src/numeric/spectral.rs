@@ -201,6 +201,21 @@ impl<const SIZE: usize, const QUADS: usize> Gram<SIZE, QUADS> {
 
     #[inline(always)]
     fn compare(&self, low: f64, high: f64) -> Ordering {
+        // Elimination waits on a division for each row, so a small matrix tries its powers first.
+        // For P = (G / high)ᵏ, tr P² / tr P ≤ λᵏ ≤ √tr P².
+        if SIZE <= 8 {
+            let (mut power, margin) = (self.scaled(1.0 / high), 16.0 * (1.0 - low / high));
+            for _ in 0..3 {
+                let square = power.dot(&power);
+                if square < 1.0 - margin {
+                    return Ordering::Less;
+                }
+                if square > power.trace() * (1.0 + margin) {
+                    return Ordering::Greater;
+                }
+                power = power.squared();
+            }
+        }
         match self.least_gap(high) {
             None => Ordering::Greater,
             Some(gap) if gap > high - low || self.least_gap(low).is_some() => Ordering::Less,
