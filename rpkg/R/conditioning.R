@@ -23,7 +23,7 @@
 #' 3. Takes CHS between `y` and the pair (`x`, `z`), with the block means and every function of `z`
 #'    that the fit of `y` used projected out, and permutes within the blocks.
 #'
-#' In simulations with 50 and 200 samples and up to ten columns of `z`, it rejected at most 8% of
+#' In simulations with 50 to 1,000 samples and up to ten columns of `z`, it rejected at most 8% of
 #' true nulls at the 5% level, and under 5% on average. Bear in mind:
 #'
 #' * It relies on the regressions. If `x` and `y` both follow a pattern in `z` that is too fine for

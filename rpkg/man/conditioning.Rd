@@ -31,7 +31,7 @@ nearly the same fitted mean and spread.
 that the fit of \code{y} used projected out, and permutes within the blocks.
 }
 
-In simulations with 50 and 200 samples and up to ten columns of \code{z}, it rejected at most 8\% of
+In simulations with 50 to 1,000 samples and up to ten columns of \code{z}, it rejected at most 8\% of
 true nulls at the 5\% level, and under 5\% on average. Bear in mind:
 \itemize{
 \item It relies on the regressions. If \code{x} and \code{y} both follow a pattern in \code{z} that is too fine for

@@ -74,7 +74,8 @@ its statistics. A null that serves many tests is drawn more precisely than \code
 serves few stops early if none is significant. Where there are over 100 nulls, the rarely used
 ones are followed down to 0.001 over the number of tests, unless \code{p_min} is given. Where there
 are over 1,000 and \code{tail = TRUE}, those that serve under 1,000 tests draw at most 2,500
-permutations before they turn to the tail.
+permutations before they turn to the tail; with over a million tests as well, tails are rougher,
+as \code{p.error} shows.
 
 With \code{method = "rdc"} all features share one draw of the weights, and a draw can be blind to fine
 patterns. The default method has no such luck in it.
