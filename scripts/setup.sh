@@ -3,9 +3,10 @@
 set -eu
 
 # R packages, each as its name in R and, if it is from Bioconductor, ":bioc".
-demo="cli"
+demo="cli parallelly utf8"
 test="$demo callr data.table knitr lintr MASS Matrix remotes rmarkdown roxygen2 testthat tibble withr
-  generics Biobase:bioc BiocParallel:bioc DelayedArray:bioc GenomicRanges:bioc HDF5Array:bioc
+  bit64 dplyr generics haven SeuratObject survival zoo edgeR:bioc limma:bioc
+  Biobase:bioc BiocParallel:bioc DelayedArray:bioc GenomicRanges:bioc HDF5Array:bioc
   SummarizedExperiment:bioc"
 slow="$test acepack energy qtl ALL:bioc bladderbatch:bioc HSMMSingleCell:bioc"
 bench="$slow coin multtest:bioc"

@@ -4,8 +4,13 @@
 #'
 #' Graph searches need one answer to each question, so the order of `x` and `y`, and of the
 #' conditioning columns, does not matter, and the permutations come from a fixed `seed`. R's own
-#' random numbers are left as they were. A column that is constant, or constant given the others,
-#' gets a p-value of 1. Rows with a missing value are left out test by test.
+#' random numbers, and its `RNGkind()`, play no part and are left as they were. Rows with a missing
+#' value are left out test by test.
+#'
+#' A search deletes an edge when the p-value reaches `alpha`. So a p-value at a floor, or with
+#' `tail = FALSE` the least that `B` can show, comes back as the smallest positive number, and keeps
+#' its edge at any `alpha`. A pair that cannot be tested, such as a constant column, is `NA` for pcalg,
+#' whose `NAdelete` then decides. For bnlearn, which has no such option, it is 1.
 #'
 #' @param x,y One column of the data each: a position for `pcalg_test()`, a name for `bnlearn_test()`.
 #' @param S,z The columns to condition on, given likewise. There may be none.
@@ -38,7 +43,8 @@ pcalg_test <- function(x, y, S, suffStat) { # nolint: object_name_linter.
 #' @rdname pcalg_test
 #' @export
 bnlearn_test <- function(x, y, z, data, args) {
-  test_columns(list(x = x, y = y, z = z), data, if (!missing(args)) args)
+  test <- test_columns(list(x = x, y = y, z = z), data, if (!missing(args)) args)
+  if (anyNA(test)) c(0, 1) else test
 }
 
 #' Test two columns given others, whatever their order: the statistic and the p-value
@@ -61,6 +67,8 @@ test_columns <- function(columns, data, options) {
 
   take <- function(places) if (length(places)) data[, sort(places), drop = FALSE]
   pair <- range(unlist(places[1:2]))
+  check_exchangeable(list(data = data))
+  data <- true_values(data, "`data`")
   if (is.data.frame(data)) {
     data <- as.data.frame(data)
   }
@@ -71,7 +79,8 @@ test_columns <- function(columns, data, options) {
       if (grepl("constant", conditionMessage(condition), fixed = TRUE)) invokeRestart("muffleWarning")
     }
   )
-  if (is.na(test$p.value)) c(0, 1) else unname(c(test$statistic, test$p.value))
+  is_least <- identical(test$p.type, "floor") || (identical(test$p.type, "sampled") && test$p.value == 1 / (test$B + 1))
+  unname(c(test$statistic, if (is_least) .Machine$double.xmin else test$p.value))
 }
 
 #' The positions of some columns
@@ -85,15 +94,4 @@ column_places <- function(columns, name, data) {
     abort("`", name, "` has ", describe(columns[is.na(places)][[1]]), ", which is not a column of the data.")
   }
   places
-}
-
-#' Evaluate code under a seed, and put R's random numbers back as they were
-#' @param seed A whole number.
-#' @param code An expression.
-#' @noRd
-with_seed <- function(seed, code) {
-  saved <- globalenv()[[".Random.seed"]]
-  on.exit(if (is.null(saved)) rm(".Random.seed", envir = globalenv()) else assign(".Random.seed", saved, globalenv()))
-  set.seed(seed)
-  code
 }

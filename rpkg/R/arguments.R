@@ -28,12 +28,13 @@ check_flag <- function(value, name) {
 #' @param value Any R object. All of `choices` stand for the first.
 #' @param name A string: the argument's name.
 #' @param choices A character vector.
+#' @param exact A flag: whether to refuse abbreviations.
 #' @noRd
-check_choice <- function(value, name, choices) {
+check_choice <- function(value, name, choices, exact = FALSE) {
   if (identical(value, choices)) {
     return(choices[1])
   }
-  found <- if (is.character(value) && length(value) == 1) pmatch(value, choices) else NA
+  found <- if (is.character(value) && length(value) == 1) (if (exact) match else pmatch)(value, choices) else NA
   if (is.na(found)) {
     abort("`", name, "` must be one of ", quoted(choices, Inf), ", not ", describe(value), ".")
   }

@@ -4,18 +4,23 @@
 #' `y`. It is near 0 for independent variables, and near 1 when one is a smooth function of the other.
 #'
 #' This is a drop-in for the authors' original function: under the same [set.seed()] it gives the
-#' same number, and leaves the random stream in the same place. The exception is a feature near the
-#' rank threshold of [cancor()], where rounding error decides for the original, which then disagrees
-#' with itself when the rows are reordered. That is 2 seeds in 100 for small samples, and more with
-#' many rows, columns or ties. This function applies the rule exactly, whatever the rows' order.
+#' same number for any `k`, `s` and `f`, and leaves the random stream in the same place. The exception
+#' is a feature near the rank threshold of [cancor()], where rounding error decides for the original,
+#' which then disagrees with itself when the rows are reordered. That is 2 seeds in 100 for small
+#' samples, and more with many rows, columns or ties. This function applies the rule exactly, whatever
+#' the rows' order. It also departs where nearly flat features, as from a tiny `s` with `cos`, let the
+#' original's rounding add a constant to both sides and inflate its value.
 #'
 #' Independent data score above 0, the more so with few samples or many ties: use [rdc_test()] to
 #' judge a value.
 #'
+#' Rows are paired by position, as in the original. If both sides name the same samples in different
+#' orders, there is a warning.
+#'
 #' @section Data:
 #' Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
-#' are categories, whose names and order change nothing; a blank is missing. Text that is really
-#' numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
+#' are categories, whose names and order change nothing. [inputs] says which sample is matched with
+#' which, what counts as missing, and what is refused.
 #'
 #' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows.
 #' @param k A whole number: how many random features each side gets.
@@ -40,8 +45,11 @@ rdc <- function(x, y, k = 20, s = 1 / 6, f = sin) {
       return(value)
     }
   }
+  given <- list(x = x, y = y)
   x <- as_variable(x, "x")
   y <- as_variable(y, "y")
+  check_sample_count(Map(describe_rows, given, list(x, y)))
+  warn_if_misordered(given$x, given$y)
   measure <- draw_weights(rdc_options(k, s, f), projected_columns(x), projected_columns(y), drawn)
   is_quick <- k * k * (length(x) + length(y)) * length(x[[1]]) < 1e8
   coefficient("rdc", list(x = x, y = y), list(x = x, y = y, measure = measure), is_quick)
@@ -51,7 +59,7 @@ rdc <- function(x, y, k = 20, s = 1 / 6, f = sin) {
 #' @param x,y Any R objects.
 #' @noRd
 is_short_pair <- function(x, y) {
-  is.numeric(x) && is.numeric(y) && length(x) < 5000 && is.null(c(dim(x), dim(y), oldClass(x), oldClass(y)))
+  is.numeric(x) && is.numeric(y) && length(x) < 5000 && is.null(attributes(x)) && is.null(attributes(y))
 }
 
 #' The copula Hilbert-Schmidt measures
@@ -99,32 +107,31 @@ is_short_pair <- function(x, y) {
 #' @export
 chs <- function(x, y, eps = 1e-6, sigma = NULL, kernel = c("gaussian", "laplace"), copula = TRUE,
                 max_rank = NULL) {
-  variables <- list(x = as_variable(x, "x"), y = as_variable(y, "y"))
-  chs_coefficient(variables, NULL, chs_options(eps, sigma, kernel, copula, max_rank))
+  chs_coefficient(list(x = x, y = y), chs_options(eps, sigma, kernel, copula, max_rank))
 }
 
 #' @rdname chs
 #' @export
 chs_cond <- function(x, y, z, eps = 1e-6, ...) {
-  variables <- list(x = as_variable(x, "x"), y = as_variable(y, "y"))
-  chs_coefficient(variables, as_variable(z, "z"), measure_options("chs", list(eps = eps, ...)))
+  if (is.null(z)) {
+    abort("`z` must not be NULL. Without it, use `chs()`.")
+  }
+  chs_coefficient(list(x = x, y = y, z = z), measure_options("chs", list(eps = eps, ...)))
 }
 
 #' @rdname chs
 #' @export
 chs_joint <- function(vars, z = NULL, ...) {
-  z <- if (!is.null(z)) as_variable(z, "z")
-  chs_coefficient(as_variable_list(vars), z, measure_options("chs", list(...), eps = 1e-6))
+  chs_coefficient(c(joint_inputs(vars), list(z = z)), measure_options("chs", list(...), eps = 1e-6))
 }
 
 #' Joint CHS, of which the other two are the case of two variables
-#' @param variables A named list of variables from [as_variable()].
-#' @param z Such a variable, or `NULL`.
+#' @param inputs A named list of what the user gave, which may end with `z`.
 #' @param measure A list from [chs_options()].
 #' @noRd
-chs_coefficient <- function(variables, z, measure) {
-  arguments <- list(vars = variables, z = z, measure = measure)
-  variables$z <- z
+chs_coefficient <- function(inputs, measure) {
+  variables <- as_variables(inputs)
+  arguments <- list(vars = variables[names(variables) != "z"], z = variables[["z"]], measure = measure)
   check_finite(variables, measure)
   coefficient("chs", variables, arguments, is_quick = length(variables) * sample_count(variables[[1]]) < 1000)
 }

@@ -9,7 +9,7 @@
 #' @param x,y Features, in any form that [dep_screen()] takes. `y` may be `NULL`.
 #' @param method A string: `"rdc"` or `"chs"`.
 #' @param ... Options, by exact name: the measure's own, with the coefficient's defaults, and
-#'   `features`, `assay` and `threads` as in [dep_screen()].
+#'   `features`, `assay`, `depth` and `threads` as in [dep_screen()].
 #' @return A numeric matrix with a row for each feature of `x`, and a column for each of `y` (or
 #'   `x`). A pair that defines no value gives `NA`, with a warning.
 #' @examples
@@ -19,7 +19,7 @@
 dep_matrix <- function(x, y = NULL, method = c("rdc", "chs"), ...) {
   options <- list(...)
   method <- check_choice(method, "method", c("rdc", "chs"))
-  measure <- measure_options(method, options, c("threads", "features", "assay"), eps = 1e-6)
+  measure <- measure_options(method, options, study_option_names, eps = 1e-6)
   study <- as_study(list(x = x, y = y), options, short_label(substitute(y)))
   load <- study_loader(study, list(measure = draw_weights(measure)))
   values <- run_engine(

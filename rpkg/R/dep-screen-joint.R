@@ -15,13 +15,13 @@
 #' count as 1 in `adj.p.value`. Pairs with missing values, many ties or strongly correlated members,
 #' listed `pairs`, and any `f` but `sin` or a larger `s` do without it, and take much longer.
 #'
-#' @inheritSection dep_screen Samples
+#' @inheritSection rdc Data
 #' @inheritParams dep_screen
 #' @param x,w Numeric features, in any form that [dep_screen()] takes.
 #' @param y A vector or factor, or the name of a column in the sample sheet of `x`.
 #' @param z Categories within which to test (a vector, factor, data frame or names), or `NULL`.
 #' @param ... Options, by exact name: `k`, `s` and `f` of [rdc()]; and `B`, `tail`, `p_min`,
-#'   `threads`, `features`, `assay` and `BPPARAM`, as in [dep_screen()].
+#'   `threads`, `features`, `assay`, `depth` and `BPPARAM`, as in [dep_screen()].
 #' @param adjust A string: one of [p.adjust.methods].
 #' @param max_r2,min_rdc Numbers: return only rows with `r.squared` at most, and RDC at least, this.
 #' @return A data frame of class `dep_screen`, as from [dep_screen()], with these columns in place of
@@ -43,6 +43,7 @@ dep_screen_joint <- function(x, w, y, z = NULL, ..., pairs = NULL, adjust = "BH"
   if (is.null(w) || is.null(y)) {
     abort("`", if (is.null(w)) "w" else "y", "` must not be NULL.")
   }
+  check_exchangeable(list(x = x, w = w, y = y, z = z))
   study <- as_study(list(x = x, w = w, y = y, z = z), options, short_label(substitute(y)))
   if (study$features$y$count != 1) {
     abort("`y` must be one phenotype, not ", counted(study$features$y$count, "column"), ".")

@@ -15,10 +15,6 @@
 #' With `method = "rdc"` all features share one draw of the weights, and a draw can be blind to fine
 #' patterns. The default method has no such luck in it.
 #'
-#' @section Samples:
-#' If `x`, `y` and `z` name their samples, they are matched by name; names that overlap only in part
-#' are an error. Otherwise, and if the names have nothing in common, they go by position.
-#'
 #' @section Adjustment:
 #' `adj.p.value` is over all tests made, whichever rows come back. When a screen of more than 65,536
 #' pairs drops rows, it is within 1% of [p.adjust()] on the full table, and never below it.
@@ -27,12 +23,15 @@
 #' share. It controls the family-wise error within each `y` feature: with `pairs`, a gene's smallest
 #' `adj.p.value` is its gene-level p-value. It needs a `y` or `pairs`, and no continuous `z`.
 #'
+#' If nothing is significant at 5%, and too few samples, a small `B` or a floor would keep even a
+#' perfect lone hit from passing, a warning gives the smallest possible p-value.
+#'
 #' @inheritSection rdc Data
 #' @param x The features: a matrix or data frame with samples in rows, a sparse `Matrix`, a
-#'   `DelayedMatrix`, or an `ExpressionSet` or `SummarizedExperiment`, which have features in rows.
-#'   Sparse and on-disk data are read block by block.
+#'   `DelayedMatrix`, or a container, which has features in rows: a `SummarizedExperiment`,
+#'   `ExpressionSet`, `EList`, `DGEList` or Seurat object. Sparse and on-disk data are read block by block.
 #' @param y A vector or factor, for a row per feature of `x`; more features, in any of the forms of
-#'   `x`, for all pairs between the two; or `NULL`, for each pair within `x`. With a Bioconductor
+#'   `x`, for all pairs between the two; or `NULL`, for each pair within `x`. With a container as
 #'   `x`, a character vector can name columns of its sample sheet.
 #' @param z A vector, factor, matrix or data frame to condition on (see [conditioning]), names in
 #'   the sample sheet, or `NULL`.
@@ -41,7 +40,10 @@
 #'   * the measure's own, and `B`, `tail`, `p_min`, `threads` and `detrend`, as in [dep_test()].
 #'   * `features`: `"rows"` if matrices and data frames have features in rows. Two strings, such as
 #'     `c("rows", "columns")`, set `x` and `y` apart.
-#'   * `assay`: a string or number that picks a container's assay; or two, for `x` and `y`.
+#'   * `assay`: a string or number that picks a container's assay; or two, for `x` and `y`. The
+#'     default is the first. For a Seurat object it names an assay, or a layer of the default one.
+#'   * `depth`: with `"auto"`, a container's raw counts are refused where sequencing depth would give
+#'     false hits. `FALSE` tests them as they are. Bare matrices are always taken as they are.
 #'   * `BPPARAM`: a BiocParallel back end to spread the work over. The result is identical to a
 #'     local run's.
 #' @param pairs A matrix or data frame with two columns of feature names or indices, such as from
@@ -49,7 +51,7 @@
 #' @param adjust A string: one of [p.adjust.methods], or `"maxT"`.
 #' @param max_p A number: return only rows with an unadjusted p-value up to this.
 #' @param top A whole number: return at most this many rows.
-#' @return A data frame of class `dep_screen`, sorted by `p.value` and then by strength.
+#' @return A data frame of class `dep_screen`, sorted by `p.value` and then by effect size.
 #'   * `x`, `y`: the features' names. If some are repeated or missing, `x.index` and `y.index` follow.
 #'   * `n`, `statistic`, `estimate`, `p.value`, `p.error`, `p.type`: as in [dep_test()].
 #'   * `spearman`: the rank correlation, for direction; `NA` for an unordered factor.
@@ -71,6 +73,7 @@
 dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "rdc", "chs"), ...,
                        pairs = NULL, adjust = "BH", max_p = 1, top = Inf) {
   options <- list(...)
+  check_exchangeable(list(x = x, y = y, z = z))
   study <- as_study(list(x = x, y = y, z = z), options, short_label(substitute(y)))
   scheme <- scheme_of(study$z)
   options <- conditional_options(options, scheme)
@@ -96,7 +99,8 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   screen
 }
 
-screen_option_names <- c("B", "tail", "p_min", "detrend", "threads", "features", "assay", "BPPARAM")
+study_option_names <- c("threads", "features", "assay", "depth")
+screen_option_names <- c("B", "tail", "p_min", "detrend", study_option_names, "BPPARAM")
 
 #' Check which rows a screen is to return
 #' @inheritParams dep_screen
@@ -109,9 +113,9 @@ selection_options <- function(adjust, max_p, top) {
   )
 }
 
-#' Warn if nothing is significant because `B` permutations cannot show it
+#' Warn if nothing is significant, and the design, `B` or a floor would hide even a perfect hit
 #' @param screen A screen's table.
-#' @param about A list with the screen's `B`, `tail`, `adjust` and number of `tests`.
+#' @param about A list from [about_screen()].
 #' @noRd
 warn_if_too_coarse <- function(screen, about) {
   level <- 0.05
@@ -121,12 +125,23 @@ warn_if_too_coarse <- function(screen, about) {
     BY = about$tests * (digamma(about$tests + 1) - digamma(1)),
     about$tests
   )
-  needed <- ceiling(factor / level) - 1
-  is_exact <- nrow(screen) > 0 && !"sampled" %in% screen$p.type
-  if (!about$tail && about$B < needed && !is_exact && !any(screen$adj.p.value <= level, na.rm = TRUE)) {
-    warn(
-      "`B` = ", counted(about$B), " is too small for a lone hit among ", counted(about$tests, "test"),
-      " to pass the adjustment at 5%. Set `B = ", format(needed, scientific = FALSE), "` or more, or `tail = TRUE`."
-    )
+  least_drawn <- if (!about$tail || about$adjust == "maxT") 1 / (about$B + 1) else 0
+  least <- max(about$least_p, if (about$adjust == "maxT") least_drawn)
+  if (about$tests == 0 || least * factor <= level * (1 + 1e-9) || any(screen$adj.p.value <= level, na.rm = TRUE)) {
+    return()
   }
+  advice <- if (least == least_drawn) {
+    paste0(
+      "`B` = ", counted(about$B), " is too small. Set `B = ", format(ceiling(factor / level) - 1, scientific = FALSE),
+      "` or more", if (about$adjust != "maxT") ", or `tail = TRUE`", "."
+    )
+  } else if (about$tail && least %in% c(about$p_min, if (!about$exact) 1e-6)) {
+    paste0("That is the floor. Set `p_min` below ", format(level / factor, digits = 2), ".")
+  } else {
+    "The design allows too few permutations, so only more samples or fewer tests can help."
+  }
+  warn(
+    "The smallest possible p-value is ", format(least, digits = 3), ", so a lone hit among ",
+    counted(about$tests, "test"), " can never pass the adjustment at 5%. ", advice
+  )
 }

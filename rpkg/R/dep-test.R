@@ -8,7 +8,7 @@
 #' * `"multiscale"` tries several resolutions, from a rank correlation to 16 functions of the ranks,
 #'   and its null pays for the choice. It loses little to Spearman's test on monotone signals and
 #'   finds the others too. It is deterministic and symmetric. `resolution` says how many functions
-#'   of `x` and of `y` won: 1 is a trend, 2 a U shape, more is finer structure.
+#'   of `x` and of `y` won. It is not a shape: a strong straight line often wins at 2 by 2.
 #' * `"rdc"` tests [rdc()]. Under one seed, the statistic equals it.
 #' * `"chs"` tests [chs()], with `eps = 0.01` unless it is given, because the coefficient's default
 #'   makes a weak test. Given the same `eps`, the statistic equals it.
@@ -103,7 +103,8 @@ chs_cond_test <- function(x, y, z, ...) {
 #' @export
 chs_joint_test <- function(vars, z = NULL, ...) {
   labels <- list(substitute(vars), NULL, substitute(z))
-  run_test("joint_test", as_variable_list(vars), z, "chs", list(...), labels)
+  check_exchangeable(list(vars = vars))
+  run_test("joint_test", c(joint_inputs(vars), list(z = z)), "chs", list(...), labels)
 }
 
 #' A test with its method set, which takes `z` among its options
@@ -128,16 +129,17 @@ test_pair <- function(x, y, z, method, options, labels) {
   if (missing(y)) {
     abort("`y` is missing. To test the columns of `x` in pairs, use `dep_screen()`.")
   }
-  run_test("test", list(x = as_variable(x, "x"), y = as_variable(y, "y")), z, method, options, labels)
+  run_test("test", list(x = x, y = y, z = z), method, options, labels)
 }
 
 #' Run a test on complete rows
 #' @param task A string: `"test"` or `"joint_test"`.
-#' @param variables A named list of variables from [as_variable()].
+#' @param inputs A named list of what the user gave, which ends with `z`.
 #' @inheritParams test_pair
 #' @noRd
-run_test <- function(task, variables, z, method, options, labels) {
-  variables$z <- if (!is.null(z)) as_variable(z, "z")
+run_test <- function(task, inputs, method, options, labels) {
+  check_exchangeable(inputs)
+  variables <- as_variables(inputs)
   incomplete <- incomplete_rows(variables)
   if (!is.null(incomplete)) {
     variables <- lapply(variables, take_rows, !incomplete)
@@ -178,6 +180,7 @@ inform_informative <- function(informative, n, scheme) {
 
 #' Assemble a test's result
 #' @param result A list from the engine.
+#' @param variables A named list of variables from [as_variables()].
 #' @param measure A list from [measure_options()].
 #' @param scheme A list from [scheme_of()].
 #' @param is_joint A flag.
@@ -211,7 +214,7 @@ new_dep_test <- function(result, variables, measure, scheme, labels, is_joint) {
 }
 
 #' The first column of the first two variables, named for a plot's axes
-#' @inheritParams run_test
+#' @inheritParams new_dep_test
 #' @param labels A character vector: the variables' names.
 #' @noRd
 plotted_pair <- function(variables, labels) {

@@ -7,11 +7,23 @@ process <- new.env(parent = emptyenv())
 #' @param libname,pkgname Strings, unused.
 #' @noRd
 .onLoad <- function(libname, pkgname) { # nolint: object_name_linter.
-  is_forked <- isNamespaceLoaded("parallel") && isTRUE(get0("isChild", asNamespace("parallel"), ifnotfound = c)())
-  is_worker <- is_forked || any(grepl("RSOCK", commandArgs(), fixed = TRUE))
-  is_checked <- any(nzchar(Sys.getenv(c("_R_CHECK_LIMIT_CORES_", "_R_CHECK_PACKAGE_NAME_"))))
   process$id <- Sys.getpid()
-  process$threads <- if (is_worker) 1L else min(.Call(wrap__available_threads), if (is_checked) 2L)
+}
+
+#' The cores that the scheduler, the cgroup and R's own settings allow. Workers share theirs, and take one.
+#' @noRd
+default_threads <- function() {
+  if (Sys.getpid() != process$id) {
+    return(1L)
+  }
+  # Asking takes longer than a small test.
+  if (is.null(process$threads)) {
+    is_forked <- isNamespaceLoaded("parallel") && parallelly::isForkedChild()
+    is_worker <- is_forked || any(grepl("RSOCK", commandArgs(), fixed = TRUE))
+    is_checked <- nzchar(Sys.getenv("_R_CHECK_PACKAGE_NAME_"))
+    process$threads <- if (is_worker) 1L else as.integer(min(parallelly::availableCores(), if (is_checked) 2))
+  }
+  process$threads
 }
 
 #' The number of threads to use
@@ -20,7 +32,7 @@ process <- new.env(parent = emptyenv())
 thread_count <- function(threads = NULL) {
   threads <- threads %||% getOption("rankdep.threads")
   if (is.null(threads)) {
-    return(if (Sys.getpid() == process$id) process$threads else 1L)
+    return(default_threads())
   }
   as.integer(check_number(threads, "threads", 1, 1024, whole = TRUE))
 }
@@ -81,13 +93,20 @@ await <- function(act, label, custom) {
     }
     if (names(news) == "apply") {
       act("answer", list(features = apply_custom(custom, news$apply)))
-    } else if (!is.null(label)) {
+      next
+    }
+    if (!is.null(label)) {
       bar <- bar %||% cli::cli_progress_bar(label, total = 1000, auto_terminate = FALSE)
       cli::cli_progress_update(set = floor(1000 * news$progress), id = bar)
     }
-    # R looks for an interrupt here.
-    Sys.sleep(0)
+    check_interrupt()
   }
+}
+
+#' Let R look for an interrupt, which on Windows it does only in a sleep of at least a millisecond
+#' @noRd
+check_interrupt <- function() {
+  Sys.sleep(0.001)
 }
 
 #' Apply the user's `f`, and shape its result as a double matrix

@@ -3,56 +3,33 @@
 #   in_rows      whether a matrix has its features in rows
 #   count, names the features
 #   samples, sample_names
-#   sheet, annotation   data frames about the samples and the features, or NULL
+#   argument     the name under which the user gave a matrix
+#   turn         how to turn it round, for messages
+#   sheet, annotation, is_counts   for a container: see containers.R
 
 #' Turn any container of features into that one form, without reading its values
-#' @param x A vector, matrix, data frame, sparse or delayed matrix, `ExpressionSet` or `SummarizedExperiment`.
+#' @param x A vector, matrix, data frame, sparse or delayed matrix, or container.
 #' @param name A string: the argument's name.
 #' @param in_rows A flag: whether a matrix or data frame has its features in rows.
 #' @param assay A string or number that picks a container's assay, or `NULL` for the first.
 #' @param label A string: the feature's name if `x` is a vector.
 #' @noRd
 as_features <- function(x, name, in_rows = FALSE, assay = NULL, label = name) {
-  if (inherits(x, "SummarizedExperiment")) {
-    assay <- choose_assay(assay, SummarizedExperiment::assayNames(x), length(SummarizedExperiment::assays(x)))
-    about <- list(sheet = SummarizedExperiment::colData(x), annotation = SummarizedExperiment::rowData(x))
-    about <- lapply(about, flat_columns)
-    return(c(matrix_features(SummarizedExperiment::assay(x, assay), name, TRUE), about))
+  parts <- container_parts(x)
+  if (!is.null(parts)) {
+    return(container_features(parts, name, assay))
   }
-  if (inherits(x, "eSet")) {
-    assays <- Biobase::assayDataElementNames(x)
-    assays <- assays[order(assays != "exprs")]
-    values <- Biobase::assayDataElement(x, assays[choose_assay(assay, assays, length(assays))])
-    return(c(matrix_features(values, name, TRUE), list(sheet = Biobase::pData(x), annotation = Biobase::fData(x))))
+  if (!is_matrix_class(x)) {
+    labels <- if (length(dim(x)) < 2) row_labels(x)
+    x <- true_values(x, paste0("`", name, "`"))
   }
+  check_margins(x, name, in_rows)
   if (length(dim(x)) != 2) {
-    return(column_features(as_columns(x, name), label, if (is.atomic(x)) names(x)))
+    return(column_features(as_columns(x, name), label, labels))
   }
-  if (is.data.frame(x) || inherits(x, "DataFrame")) {
-    frame_features(x, name, in_rows)
-  } else {
-    matrix_features(x, name, in_rows)
-  }
-}
-
-#' The index of the chosen assay
-#' @inheritParams as_features
-#' @param names A character vector of the assays' names, or `NULL`.
-#' @param count A whole number: how many there are.
-#' @noRd
-choose_assay <- function(assay, names, count) {
-  if (is.character(assay) && length(names)) {
-    return(match(check_choice(assay, "assay", names), names))
-  }
-  check_number(assay %||% 1, "assay", 1, count, whole = TRUE)
-}
-
-#' The plain columns of a Bioconductor `DataFrame`, as a data frame
-#' @param frame A `DataFrame`.
-#' @noRd
-flat_columns <- function(frame) {
-  is_plain <- function(column) is.atomic(column) && is.null(dim(column))
-  list2DF(Filter(is_plain, as.list(frame)), nrow(frame))
+  features <- if (is.data.frame(x)) frame_features(x, name, in_rows) else matrix_features(x, name, in_rows)
+  features$argument <- name
+  features
 }
 
 #' Features from checked columns
@@ -70,17 +47,19 @@ column_features <- function(columns, names, sample_names) {
 #' @inheritParams as_features
 #' @noRd
 frame_features <- function(x, name, in_rows) {
-  row_names <- if (!is.data.frame(x) || .row_names_info(x) > 0) rownames(x)
+  row_names <- row_labels(x)
   if (ncol(x) > 2 && names(x)[1] %in% c("X", "V1", "...1") && identical(x[[1]], seq_len(nrow(x)))) {
     abort(
       "Column ", quoted(names(x)[1]), " of `", name, "` looks like an ID column: it holds the row numbers. ",
       "Remove it, or read the file with `row.names = 1`."
     )
   }
-  columns <- as_columns(x, name)
   if (!in_rows) {
+    columns <- as_columns(x, name)
     return(column_features(columns, names(columns), row_names))
   }
+  columns <- split_columns(x, name)
+  columns <- Map(as_column, columns, vapply(seq_along(columns), attr(columns, "places"), ""))
   text <- Position(is.integer, columns)
   if (!is.na(text)) {
     abort(
@@ -115,9 +94,10 @@ matrix_features <- function(x, name, in_rows) {
 #' Read some features on some samples, as the engine takes them
 #' @param features A list from [as_features()].
 #' @param which,rows Integer vectors of features and of samples.
+#' @param is_checked A flag: whether these values were read before.
 #' @return A list of `columns`, or of a double `matrix` and `in_rows`.
 #' @noRd
-read_features <- function(features, which, rows) {
+read_features <- function(features, which, rows, is_checked = FALSE) {
   data <- features$data
   if (is.list(data)) {
     return(
@@ -131,17 +111,22 @@ read_features <- function(features, which, rows) {
   if (!is.numeric(data) && !is.logical(data)) {
     abort("The features must be numbers, not of type ", typeof(data), ".")
   }
-  list(
+  block <- list(
     matrix = if (is.double(data) && !is.object(data)) data else array(as.double(data), dim(data)),
     in_rows = features$in_rows
   )
+  if (!is_checked) {
+    place <- function(j) paste0("Feature ", quoted(feature_names(features, which[j])), " of `", features$argument, "`")
+    check_missing_codes(block, place)
+  }
+  block
 }
 
 #' Read some features as a list of columns
 #' @inheritParams read_features
 #' @noRd
-read_columns <- function(features, which, rows) {
-  block <- read_features(features, which, rows)
+read_columns <- function(features, which, rows, is_checked = FALSE) {
+  block <- read_features(features, which, rows, is_checked)
   block$columns %||% lapply(
     seq_along(which), function(j) unname(if (block$in_rows) block$matrix[j, ] else block$matrix[, j])
   )
@@ -153,12 +138,12 @@ read_columns <- function(features, which, rows) {
 #' @inheritParams read_features
 #' @noRd
 add_features <- function(act, side, features, rows) {
-  size <- max(1, 2^21 %/% max(1, length(rows)))
+  size <- ceiling(features$count / ceiling(features$count * (length(rows) + 1) / 2^21))
   for (first in seq(1, features$count, by = size)) {
     act(
       "add_features", c(list(side = side), read_features(features, first:min(first + size - 1, features$count), rows))
     )
-    Sys.sleep(0)
+    check_interrupt()
   }
 }
 

@@ -9,7 +9,8 @@
 #' default features are so nearly collinear that scores then carry about five digits.
 #'
 #' New values are ranked among the training values, so a sample's scores do not depend on the
-#' samples predicted with it. A value outside the training range counts as the nearer end.
+#' samples predicted with it. A value outside the training range counts as the nearer end. Time
+#' differences are converted to the fit's unit, and any other change of class or unit is an error.
 #'
 #' @section Many columns:
 #' The default `s` suits a few columns. Projections are divided by the number of columns, so with
@@ -71,7 +72,8 @@ rdc_fit <- function(x, y, ncomp = 1, k = 20, s = 1 / 6, f = sin, ridge = 0, thre
   ncomp <- check_number(ncomp, "ncomp", 1, 10000, whole = TRUE)
   ridge <- check_number(ridge, "ridge", 0, 1e6)
   measure <- rdc_options(k, s, f)
-  variables <- list(x = as_variable(x, "x"), y = as_variable(y, "y"))
+  variables <- as_variables(list(x = x, y = y))
+  given <- Map(split_columns, list(x = x, y = y), c("x", "y"))
   incomplete <- incomplete_rows(variables)
   if (!is.null(incomplete)) {
     variables <- lapply(variables, take_rows, !incomplete)
@@ -90,9 +92,9 @@ rdc_fit <- function(x, y, ncomp = 1, k = 20, s = 1 / 6, f = sin, ridge = 0, thre
   fit <- list(
     cor = found$cor, n = sample_count(variables$x), ridge = ridge, measure = measure, labels = labels,
     transforms = found[c("x", "y")],
-    columns = Map(column_templates, variables, list(x, y))
+    columns = Map(column_templates, variables, given)
   )
-  fit$points <- training_points(fit, variables, list(x = x, y = y), threads)
+  fit$points <- training_points(fit, variables, lapply(list(x = x, y = y), true_values, "`x`"), threads)
   structure(fit, class = "rdc_fit")
 }
 
@@ -110,23 +112,15 @@ abort_unfittable <- function(untestable, variables) {
   abort("`", name, "` is constant", cause, ", so there is nothing to fit.")
 }
 
-#' What new data must match: for each column, its categories' `labels` or its ordered `levels`
+#' What new data must match: for each column, its categories' `labels`, its ordered `levels`, or its `unit`
 #' @param variable A list from [as_variable()].
-#' @param given What the user gave for it.
+#' @param given The same columns from [split_columns()].
 #' @noRd
 column_templates <- function(variable, given) {
-  template <- function(column, levels) list(labels = attr(column, "labels"), levels = levels)
-  Map(template, variable, ordered_levels(given))
-}
-
-#' For each column of what the user gave, its levels if it is an ordered factor, else `NULL`
-#' @inheritParams column_templates
-#' @noRd
-ordered_levels <- function(given) {
-  if (is.data.frame(given) || inherits(given, "DataFrame")) {
-    return(do.call(c, lapply(unname(as.list(given)), ordered_levels)))
+  template <- function(column, given) {
+    list(labels = attr(column, "labels"), levels = if (is.ordered(given)) levels(given), unit = unit_of(given))
   }
-  rep(list(if (is.ordered(given)) levels(given)), if (length(dim(given)) == 2) ncol(given) else 1)
+  Map(template, variable, given)
 }
 
 #' For each side, the `scores` of up to 2,000 training samples, and their `values` if it has one column
@@ -157,98 +151,6 @@ side_scores <- function(fit, side, variable, threads) {
   # The transform holds the weights.
   measure <- c(fit$measure, list(x_weights = numeric(), y_weights = numeric()))
   run_engine("predict", list(transform = fit$transforms[[side]], data = variable, measure = measure), threads)
-}
-
-#' @rdname rdc_fit
-#' @export
-predict.rdc_fit <- function(object, x = NULL, y = NULL, ..., threads = NULL) {
-  check_option_names(list(...), character(), function(name) "New data go in `x` and `y`.")
-  given <- Filter(Negate(is.null), list(x = x, y = y))
-  if (length(given) == 0) {
-    abort("`x` or `y` must be given: the model does not keep its training data.")
-  }
-  predict_side <- function(data, side) {
-    columns <- matching_columns(data, side, object$columns[[side]])
-    scores <- side_scores(object, side, Map(as_trained, columns, object$columns[[side]], names(columns)), threads)
-    is_unseen <- is.na(scores[, 1]) & !Reduce(`|`, lapply(columns, is_blank))
-    if (any(is_unseen)) {
-      rows <- counted(sum(is_unseen), "row")
-      warn("The scores of `", side, "` are NA in ", rows, " with categories that the fit never saw.")
-    }
-    has_names <- !is.data.frame(data) || .row_names_info(data) > 0
-    rownames(scores) <- if (length(dim(data)) < 2) names(data) else if (has_names) rownames(data)
-    scores
-  }
-  Map(predict_side, given, names(given))
-}
-
-#' Split new data into the training data's columns, each named by its place for messages
-#'
-#' The checks of [as_variable()] do not suit new data, where a few rows may all differ in category.
-#' @param data What the user gave to `predict()`.
-#' @param templates A list from [column_templates()].
-#' @inheritParams side_scores
-#' @noRd
-matching_columns <- function(data, side, templates) {
-  columns <- split_columns(data)
-  wanted <- names(templates)
-  if (!is.null(names(columns)) && !is.null(wanted) && !anyDuplicated(wanted) && all(nzchar(wanted))) {
-    if (!all(wanted %in% names(columns))) {
-      abort("`", side, "` lacks ", quoted(setdiff(wanted, names(columns))), ", which the model was fitted on.")
-    }
-    repeated <- intersect(names(columns)[duplicated(names(columns))], wanted)
-    if (length(repeated)) {
-      abort("`", side, "` has several columns named ", quoted(repeated), ".")
-    }
-    columns <- columns[match(wanted, names(columns))]
-  }
-  if (length(columns) != length(templates)) {
-    abort(
-      "`", side, "` has ", counted(length(columns), "column"), ", but the model was fitted on ", length(templates), ".",
-      if (length(dim(data)) < 2) " To keep one row a matrix, subset with `drop = FALSE`."
-    )
-  }
-  labels <- if (is.null(wanted)) seq_along(columns) else paste0("\"", wanted, "\"")
-  stats::setNames(columns, paste0("Column ", labels, " of `", side, "`"))
-}
-
-#' A vector, matrix or data frame as a list of unchecked columns, named as by [as_columns()]
-#' @inheritParams matching_columns
-#' @noRd
-split_columns <- function(data) {
-  if (is.data.frame(data) || inherits(data, "DataFrame")) {
-    return(unlist(lapply(as.list(data), split_columns), recursive = FALSE))
-  }
-  if (length(dim(data)) != 2) {
-    return(list(data))
-  }
-  data <- as.matrix(data)
-  stats::setNames(lapply(seq_len(ncol(data)), function(j) data[, j]), colnames(data))
-}
-
-#' One column of new data, in the training data's codes. A category that they lacked is `NA`.
-#' @param column A vector or factor.
-#' @param template One element from [column_templates()].
-#' @param place A string that names the column at the start of a sentence.
-#' @noRd
-as_trained <- function(column, template, place) {
-  is_text <- is.character(column) || is.factor(column)
-  is_categorical <- !is.null(template$labels) || !is.null(template$levels)
-  if (length(dim(column)) > 1 || (is_text != is_categorical && !all(is.na(column)))) {
-    kind <- if (is_categorical) "categories" else "numbers"
-    abort(place, " must hold ", kind, ", as in the fit, not ", describe(column), ".")
-  }
-  if (!is.null(template$labels)) {
-    return(match(trimmed_labels(as.character(column)), template$labels))
-  }
-  if (is_text) as.double(match(as.character(column), template$levels)) else as_column(column, place)
-}
-
-#' Which values are missing, or blank text
-#' @inheritParams as_trained
-#' @noRd
-is_blank <- function(column) {
-  is.na(column) | if (is.character(column) || is.factor(column)) !nzchar(trimmed_labels(paste(column))) else FALSE
 }
 
 #' @export

@@ -8,7 +8,8 @@ formula_variables <- function(formula, data, subset) {
     abort("The formula must be `y ~ x` or `y ~ x | z`, not `", deparse1(formula), "`.")
   }
   if (is.matrix(data) || isS4(data)) {
-    data <- as.data.frame(data)
+    check_exchangeable(list(data = data))
+    data <- as.data.frame(true_values(data, "`data`"))
   }
   if (!is.null(data) && !is.list(data) && !is.environment(data)) {
     abort("`data` must be a data frame, not ", describe(data), ".")
@@ -21,11 +22,43 @@ formula_variables <- function(formula, data, subset) {
     })
   }
   others <- lapply(setdiff(names(data), all.vars(formula)), as.name)
-  rows <- evaluate(subset)
-  side <- function(expression) {
-    if (!is.null(expression)) formula_side(formula_terms(expression, others), evaluate, rows)
+  sides <- lapply(labels, function(expression) if (!is.null(expression)) formula_terms(expression, others))
+  terms <- unique(do.call(c, sides))
+  values <- formula_values(stats::setNames(lapply(terms, evaluate), vapply(terms, deparse1, "")), terms, data)
+  rows <- check_subset(evaluate(subset), values)
+  side <- function(own) {
+    if (length(own)) `rownames<-`(values[rows, match(vapply(own, deparse1, ""), names(values)), drop = FALSE], NULL)
   }
-  c(stats::setNames(lapply(labels, side), c("x", "y", "z")), list(labels = labels))
+  c(stats::setNames(lapply(sides, side), c("x", "y", "z")), list(labels = labels))
+}
+
+#' The terms' values as a data frame, with their samples lined up
+#' @param values A named list of the terms' values.
+#' @param terms A list of their expressions.
+#' @inheritParams formula_variables
+#' @noRd
+formula_values <- function(values, terms, data) {
+  check_exchangeable(values)
+  if (is.data.frame(data)) {
+    check_margins(data, "data")
+  }
+  sample_names <- function(value, term) {
+    row_labels(value) %||% if (is.data.frame(data) && all(all.vars(term) %in% names(data))) row_labels(data)
+  }
+  labels <- Map(sample_names, values, terms)
+  # Subsetting may drop a class, so classes are read first.
+  read <- function(value, name) {
+    if (is.data.frame(value)) list2DF(c(split_columns(value, name))) else true_values(value, paste0("`", name, "`"))
+  }
+  values <- Map(read, values, names(values))
+  for (name in names(Filter(function(value) !is.atomic(value) && !is.list(value) || is.null(value), values))) {
+    abort("`", name, "` must hold numbers, dates or categories, not ", describe(values[[name]]), ".")
+  }
+  rows <- align_samples(Map(function(value, own) describe_rows(value, list(value), own), values, labels))
+  take <- function(value, rows) if (length(dim(value)) == 2) value[rows, , drop = FALSE] else value[rows]
+  moved <- vapply(rows, is.unsorted, NA)
+  values[moved] <- Map(take, values[moved], rows[moved])
+  structure(values, class = "data.frame", row.names = seq_along(rows[[1]]), is_reordered = any(moved))
 }
 
 #' Whether an expression calls one of some functions
@@ -50,30 +83,20 @@ formula_terms <- function(expression, others) {
   if (identical(expression, quote(.))) others else list(expression)
 }
 
-#' Evaluate one side's terms into a data frame
-#' @param terms A list of expressions.
-#' @param evaluate A function from an expression to its value.
-#' @param rows A logical, numeric or character vector, or `NULL` for all.
+#' Check which rows a formula's test is to use
+#' @param rows A logical or numeric vector, or `NULL` for all.
+#' @param values A data frame from [formula_values()].
 #' @noRd
-formula_side <- function(terms, evaluate, rows) {
-  columns <- stats::setNames(lapply(terms, evaluate), vapply(terms, deparse1, ""))
-  sizes <- vapply(columns, NROW, 0)
-  if (length(unique(sizes)) != 1) {
-    abort(
-      "The terms of a formula must have the same length, not ", paste0(names(sizes), ": ", sizes, collapse = ", "), "."
-    )
-  }
-  side <- structure(columns, class = "data.frame", row.names = seq_len(sizes[1]))
+check_subset <- function(rows, values) {
+  n <- nrow(values)
   if (is.null(rows)) {
-    return(side)
+    return(seq_len(n))
   }
-  fits <- if (is.logical(rows)) {
-    length(rows) == sizes[1]
-  } else {
-    is.numeric(rows) && all(abs(rows) <= sizes[1], na.rm = TRUE)
+  if (attr(values, "is_reordered")) {
+    abort("The terms name their samples in different orders, so `subset` cannot be placed. Put them in one order.")
   }
-  if (!fits) {
-    abort("`subset` must choose among ", counted(sizes[1], "row"), ", not be ", describe(rows), ".")
+  if (!(if (is.logical(rows)) length(rows) == n else is.numeric(rows) && all(abs(rows) <= n, na.rm = TRUE))) {
+    abort("`subset` must choose among ", counted(n, "row"), ", not be ", describe(rows), ".")
   }
-  side[rows, , drop = FALSE]
+  rows
 }

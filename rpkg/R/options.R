@@ -119,3 +119,18 @@ scheme_of <- function(z) {
 measure_parameters <- function(measure) {
   unlist(measure[c("k", "s", "eps", "sigma", "max_rank")])
 }
+
+#' Evaluate code under a seed and R's default generators, and put its random numbers back as they were
+#' @param seed A whole number.
+#' @param code An expression.
+#' @noRd
+with_seed <- function(seed, code) {
+  saved <- globalenv()[[".Random.seed"]]
+  kinds <- RNGkind()
+  on.exit({
+    suppressWarnings(RNGkind(kinds[1], kinds[2], kinds[3]))
+    if (is.null(saved)) rm(".Random.seed", envir = globalenv()) else assign(".Random.seed", saved, globalenv())
+  })
+  set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
+  code
+}

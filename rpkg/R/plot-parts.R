@@ -24,6 +24,7 @@ start_panels <- function(panels, columns = 2) {
 #' @param categories A list of the labels of the x and y axes' categories, with `NULL` for numbers.
 #' @noRd
 open_panel <- function(defaults, overrides, categories = list(NULL, NULL)) {
+  defaults <- lapply(defaults, function(value) if (is.character(value)) as_utf8(value) else value)
   arguments <- utils::modifyList(c(defaults, type = "n"), overrides)
   lines_of <- function(text) max(graphics::strwidth(text, "inches")) / graphics::par("csi")
   ticks <- categories[[2]] %||% format(pretty(arguments$ylim %||% arguments$y), trim = TRUE)

@@ -28,7 +28,7 @@ plot.dep_screen <- function(x, which = "qq", level = 0.05, top = 12, ...) {
   level <- check_number(level, "level", 0, 1)
   top <- check_number(top, "top", 1, Inf, whole = TRUE)
   if (!is_whole_screen(x)) {
-    abort("`x` has lost columns or settings of its screen, which the plots need.")
+    abort("`x` is no longer one screen: it has lost columns or gained rows. The plots need one.")
   }
   rows <- x[!is.na(x$p.value), ]
   if (nrow(rows) == 0) {

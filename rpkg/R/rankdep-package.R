@@ -6,7 +6,8 @@
 #'
 #' @section Threads and seeds:
 #' Tests and screens take `threads`. The default, which coefficients use too, is
-#' `getOption("rankdep.threads")`, else all available cores: 2 under `R CMD check`, and 1 inside a
+#' `getOption("rankdep.threads")`, else the cores that the scheduler or cgroup allows, as
+#' [parallelly::availableCores()] finds them at the first call: 2 under `R CMD check`, and 1 inside a
 #' forked or socket worker. [set.seed()] reproduces every call bit for bit on one kind of
 #' processor, whatever the threads or workers.
 #'

@@ -2,7 +2,8 @@
 #'
 #' A screen prints its counts and its first rows. `summary()` gives the counts at several levels, and
 #' how the p-values were got. A subset of the rows is still a screen, which remembers how many tests
-#' were made; a subset that drops one of the screen's own columns is a plain data frame.
+#' were made; a subset that drops one of the screen's own columns is a plain data frame. So is the result
+#' of binding or joining tables, whose rows one screen's counts no longer describe.
 #'
 #' Where `top`, `max_p` or subsetting may have dropped significant rows, their count is a lower bound.
 #'
@@ -109,6 +110,18 @@ rbind.dep_screen <- function(...) {
   do.call(rbind, lapply(list(...), function(part) if (inherits(part, "dep_screen")) as_plain_table(part) else part))
 }
 
+#' @exportS3Method dplyr::dplyr_reconstruct
+dplyr_reconstruct.dep_screen <- function(data, template) { # nolint: object_name_linter, object_length_linter.
+  table <- NextMethod()
+  # Only a join or a binding brings columns or rows from elsewhere, and the screen's counts say nothing of those.
+  if (all(names(table) %in% names(template)) && is_whole_screen(table)) table else as_plain_table(table)
+}
+
+#' @exportS3Method dplyr::dplyr_col_modify
+dplyr_col_modify.dep_screen <- function(data, cols) { # nolint: object_name_linter.
+  structure(dplyr::dplyr_col_modify(as_plain_table(data), cols), class = class(data), about = attr(data, "about"))
+}
+
 #' A screen as a plain data frame
 #' @param screen A screen's table.
 #' @noRd
@@ -125,13 +138,25 @@ is_joint_screen <- function(screen) {
   all(c("w", "r.squared") %in% names(screen))
 }
 
-#' Whether a table still has a screen's settings, and the columns that its methods read
+#' Whether a table still has a screen's settings, the columns that its methods read, and no rows from elsewhere
 #' @inheritParams as_plain_table
 #' @noRd
 is_whole_screen <- function(screen) {
   own <- if (is_joint_screen(screen)) c("w", "r.squared") else c("y", "spearman")
   needed <- c("x", own, "statistic", "p.value", "p.type", "adj.p.value")
-  !is.null(attr(screen, "about")) && all(needed %in% names(screen))
+  !is.null(attr(screen, "about")) && all(needed %in% names(screen)) && has_own_rows(screen)
+}
+
+#' Whether each row is one that the screen returned, at most once
+#' @inheritParams as_plain_table
+#' @noRd
+has_own_rows <- function(screen) {
+  returned <- attr(screen, "about")$returned$statistic
+  if (identical(screen$statistic, returned)) {
+    return(TRUE)
+  }
+  found <- match(screen$statistic, returned)
+  !anyNA(found) && all(tabulate(found, length(returned)) <= tabulate(match(returned, returned), length(returned)))
 }
 
 #' Whether the tested rows are the best of all tests, with none missing between them

@@ -37,9 +37,9 @@ about_screen <- function(found, settings, selection, scheme) {
   c(
     list(method = settings$measure$method, parameter = measure_parameters(settings$measure)),
     selection,
-    settings$null[c("B", "tail")],
+    settings$null[c("B", "tail", "p_min")],
     list(scheme = scheme$name, strata = scheme$strata, exact = scheme$name != "matched"),
-    list(tests = found$tests, skipped = found$untestable)
+    list(tests = found$tests, skipped = found$untestable, least_p = found$least_p)
   )
 }
 
@@ -115,7 +115,7 @@ top_points <- function(rows, study, sides) {
   }
   read <- function(column, side) {
     which <- rows[[column]][first] %||% rep(1L, length(first))
-    values <- lapply(read_columns(study$features[[side]], which, study$rows[[side]]), plotted_values)
+    values <- lapply(read_columns(study$features[[side]], which, study$rows[[side]], TRUE), plotted_values)
     stats::setNames(values, feature_names(study$features[[side]], which))
   }
   values <- unname(Map(read, names(sides), sides))

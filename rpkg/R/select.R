@@ -25,7 +25,7 @@
 #' @param size A whole number: how many features to choose.
 #' @param method A string: `"rdc"` or `"chs"`.
 #' @param ... Options, by exact name: the measure's own (see [rdc()] and [chs()]), and `features`,
-#'   `assay` and `threads` as in [dep_screen()].
+#'   `assay`, `depth` and `threads` as in [dep_screen()].
 #' @param s A number: the option of [rdc()]. It is listed so that R does not take it for `size`.
 #' @return A data frame of class `dep_select`, with the `feature` names in the order chosen and each
 #'   step's `statistic`. If names are repeated or missing, `feature.index` follows. It has fewer than
@@ -41,7 +41,7 @@
 dep_select <- function(x, y, size, method = c("rdc", "chs"), ..., s) {
   options <- c(list(...), if (!missing(s)) list(s = s))
   method <- check_choice(method, "method", c("rdc", "chs"))
-  measure <- measure_options(method, options, c("threads", "features", "assay"), eps = 1e-3)
+  measure <- measure_options(method, options, study_option_names, eps = 1e-3)
   if (missing(y) || is.null(y) || missing(size)) {
     abort(if (missing(size)) "`size`, the number of features to choose," else "`y`", " must be given.")
   }

@@ -46,7 +46,7 @@ tidy.dep_screen <- function(x, ...) { # nolint: object_name_linter.
 #' @exportS3Method generics::glance
 glance.dep_screen <- function(x, level = 0.05, ...) { # nolint: object_name_linter.
   if (!is_whole_screen(x)) {
-    abort("`x` has lost columns or settings of its screen, which `glance()` needs.")
+    abort("`x` is no longer one screen: it has lost columns or gained rows. `glance()` needs one.")
   }
   about <- attr(x, "about")
   found <- count_significant(x, check_number(level, "level", 0, 1))

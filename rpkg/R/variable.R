@@ -1,14 +1,34 @@
 # The engine takes a variable as a list of columns: doubles are numbers, and integers are codes of
 # unordered categories.
 
+#' Turn what the user gave into variables whose rows are the same samples
+#' @param inputs A named list of vectors, factors, matrices or data frames, with samples in rows, or `NULL`.
+#' @noRd
+as_variables <- function(inputs) {
+  inputs <- inputs[!vapply(inputs, is.null, NA) | names(inputs) != "z"]
+  variables <- Map(as_variable, inputs, names(inputs))
+  rows <- align_samples(Map(describe_rows, inputs, variables))
+  Map(function(variable, rows) if (is.unsorted(rows)) take_rows(variable, rows) else variable, variables, rows)
+}
+
+#' An input with samples in rows, as [align_samples()] takes it
+#' @param x What the user gave.
+#' @param columns A list of its columns.
+#' @param sample_names A character vector, or `NULL`.
+#' @noRd
+describe_rows <- function(x, columns, sample_names = row_labels(x)) {
+  list(
+    samples = NROW(columns[[1]]), sample_names = sample_names, count = length(columns), names = names(columns),
+    turn = if (length(columns) > 1) "samples go in rows, so transpose it with `t()`"
+  )
+}
+
 #' Turn what the user gave into a variable
 #' @param x A vector, factor, matrix or data frame with samples in rows.
 #' @param name A string: the argument's name.
 #' @noRd
 as_variable <- function(x, name) {
-  if (is.numeric(x) && is.null(attributes(x))) {
-    return(list(as.double(x)))
-  }
+  check_margins(x, name)
   columns <- as_columns(x, name)
   if (length(columns) == 0 || length(columns) > 10000) {
     abort("`", name, "` must have from 1 to 10,000 columns, not ", counted(length(columns)), ".")
@@ -20,29 +40,44 @@ as_variable <- function(x, name) {
 #' @inheritParams as_variable
 #' @noRd
 as_columns <- function(x, name) {
-  if (isS4(x) && length(dim(x)) == 2) {
-    x <- if (inherits(x, "DataFrame")) as.data.frame(x, optional = TRUE) else as.matrix(x)
-  }
+  columns <- split_columns(x, name)
+  places <- attr(columns, "places")
+  columns <- stats::setNames(lapply(seq_along(columns), function(j) as_column(columns[[j]], places(j))), names(columns))
+  check_missing_codes(list(columns = columns), places)
+  columns
+}
+
+#' A vector, matrix or data frame as a list of columns that hold their true values
+#'
+#' The attribute `places` is a function from a column's position to a string that names it.
+#' @inheritParams as_variable
+#' @noRd
+split_columns <- function(x, name) {
+  x <- true_values(x, paste0("`", name, "`"))
   if (length(dim(x)) > 2) {
     abort("`", name, "` must be a vector, matrix or data frame, not an array of ", length(dim(x)), " dimensions.")
   }
   if (length(dim(x)) < 2) {
-    return(list(as_column(x, paste0("`", name, "`"))))
+    return(structure(list(x), places = function(j) paste0("`", name, "`")))
   }
   labels <- colnames(x)
   place <- function(j) paste0("Column ", if (is.null(labels)) j else quoted(labels[j]), " of `", name, "`")
-  if (!is.data.frame(x)) {
-    return(stats::setNames(lapply(seq_len(ncol(x)), function(j) as_column(x[, j], place(j))), labels))
+  if (is.data.frame(x)) {
+    x <- as.list(x)
+    nested <- function(j) {
+      column <- true_values(x[[j]], place(j))
+      if (length(dim(column)) < 2) list(column) else c(split_columns(column, paste0(name, "$", labels[j])))
+    }
+    columns <- do.call(c, stats::setNames(lapply(seq_along(x), nested), labels)) %||% list()
+    labels <- names(columns)
+  } else {
+    columns <- stats::setNames(lapply(seq_len(ncol(x)), function(j) x[, j]), labels)
   }
-  x <- as.list(x)
-  nested <- function(j) {
-    if (length(dim(x[[j]])) < 2) list(as_column(x[[j]], place(j))) else as_columns(x[[j]], paste0(name, "$", labels[j]))
-  }
-  do.call(c, stats::setNames(lapply(seq_along(x), nested), labels)) %||% list()
+  structure(columns, places = place)
 }
 
 #' Turn one column into numbers or category codes
-#' @param x A vector or factor.
+#' @param x A vector or factor from [split_columns()].
 #' @param place A string that names the column at the start of a sentence.
 #' @noRd
 as_column <- function(x, place) {
@@ -55,99 +90,25 @@ as_column <- function(x, place) {
   as.double(x)
 }
 
-#' Code categories from 1, keeping their names as the attribute `labels`
-#' @param x A character vector or a factor. Blanks are missing, and spaces around a label are ignored.
-#' @inheritParams as_column
-#' @noRd
-as_categories <- function(x, place) {
-  text <- as.character(x)
-  spellings <- unique(text)
-  trimmed <- trimmed_labels(spellings)
-  labels <- unique(trimmed[!is.na(trimmed) & nzchar(trimmed)])
-  codes <- match(trimmed, labels)[match(text, spellings)]
-  check_categories(labels, tabulate(codes, length(labels)), is.factor(x), place)
-  structure(codes, labels = labels)
-}
-
-#' Text without the spaces around it
-#' @param spellings A character vector.
-#' @noRd
-trimmed_labels <- function(spellings) {
-  trimmed <- gsub("^(\\s|\xc2\xa0)+|(\\s|\xc2\xa0)+$", "", spellings, useBytes = TRUE)
-  Encoding(trimmed) <- if (length(spellings)) Encoding(spellings) else "unknown"
-  trimmed
-}
-
-#' Refuse text that is numbers or identifiers, and untidy spellings
-#' @param labels A character vector of distinct labels.
-#' @param counts An integer vector: how often each occurs.
-#' @param is_factor A flag: whether the user declared them categories.
-#' @inheritParams as_column
-#' @noRd
-check_categories <- function(labels, counts, is_factor, place) {
-  n <- sum(counts)
-  number <- "^[-+<>(]?[$]?([0-9][0-9 .,']*|[.,][0-9]+)([eE][-+]?[0-9]+)? ?[%)]?$"
-  is_number <- grepl(number, labels, useBytes = TRUE)
-  is_many <- length(labels) > max(10, n / 2)
-  if (sum(counts[is_number]) > n / 2 && (!is_factor || is_many)) {
-    unreadable <- labels[!grepl("^[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)?$", labels, useBytes = TRUE)]
-    abort(
-      place, " holds numbers as text, such as ", quoted(utils::head(c(unreadable, labels), 1)), ". ",
-      "Read it with the right `dec` and `na.strings`, or convert it with `as.numeric()`. ",
-      "If these are categories use `factor()`, and if identifiers remove them."
-    )
-  }
-  if ((n > 2 && length(labels) == n) || (is_many && length(labels) > 0.9 * n)) {
-    is_unsplit <- all(grepl("[;,\t].*[;,\t]", labels, useBytes = TRUE))
-    abort(
-      place, " looks like an ID column: ", counted(length(labels)), " of its ", counted(n),
-      " values differ (", quoted(labels), "). Remove it, or read the file with `row.names = 1`.",
-      if (is_unsplit) " If these are whole lines of the file, set `sep`."
-    )
-  }
-  if (!is_factor) {
-    check_spellings(labels, place)
-  }
-}
-
-#' Refuse text that may mean missing, or that may be one category typed in two ways
-#' @inheritParams check_categories
-#' @noRd
-check_spellings <- function(labels, place) {
-  is_marker <- grepl("^(#?n/a|nan|null|[?.])$", labels, ignore.case = TRUE, useBytes = TRUE) | labels == "NA"
-  if (any(is_marker)) {
-    abort(
-      place, " has the value ", quoted(labels[is_marker][1]), ", which may mean missing. ",
-      "Make it `NA` (see `na.strings`), or use `factor()` to keep it as a category."
-    )
-  }
-  # Case does tell genotypes apart: AA, Aa and aa.
-  folded <- gsub("([A-Z])", "\\L\\1", labels, perl = TRUE, useBytes = TRUE)
-  clash <- folded[duplicated(folded) & !grepl("^([a-z])[/|]?\\1$", folded, perl = TRUE, useBytes = TRUE)]
-  if (length(clash)) {
-    abort(
-      place, " has ", quoted(labels[folded == clash[1]]), ", which differ only in case. ",
-      "Spell them alike, or use `factor()` to keep them apart."
-    )
-  }
-}
-
-#' Turn a list, data frame or matrix into a named list of variables
+#' A list, data frame or matrix as a named list of inputs
 #' @param vars What the user gave as `vars`.
 #' @noRd
-as_variable_list <- function(vars) {
+joint_inputs <- function(vars) {
   if (!is.list(vars) && length(dim(vars)) != 2) {
     abort("`vars` must be a list, data frame or matrix of variables, not ", describe(vars), ".")
   }
-  if (!is.list(vars)) {
-    vars <- stats::setNames(lapply(seq_len(ncol(vars)), function(j) vars[, j]), colnames(vars))
+  if (length(dim(vars)) == 2) {
+    check_margins(vars, "vars")
+    labels <- row_labels(vars)
+    columns <- if (is.data.frame(vars)) as.list(vars) else c(split_columns(vars, "vars"))
+    vars <- lapply(columns, function(own) if (is.atomic(own) && is.null(dim(own))) `names<-`(own, labels) else own)
   }
   if (length(vars) < 2) {
     abort("`vars` must hold at least 2 variables, not ", length(vars), ".")
   }
   given <- names(vars) %||% character(length(vars))
-  labels <- ifelse(nzchar(given), paste0("vars$", given), paste0("vars[[", seq_along(vars), "]]"))
-  stats::setNames(Map(as_variable, as.list(vars), labels), labels)
+  is_named <- nzchar(given) & !duplicated(given)
+  stats::setNames(as.list(vars), ifelse(is_named, paste0("vars$", given), paste0("vars[[", seq_along(vars), "]]")))
 }
 
 #' The number of samples of a variable
@@ -161,7 +122,7 @@ sample_count <- function(variable) {
 #' @inheritParams sample_count
 #' @noRd
 is_constant <- function(variable) {
-  all(vapply(variable, function(column) all(column == column[1]), NA))
+  run_engine("is_constant", list(x = variable), 1, is_quick = TRUE) == 1
 }
 
 #' The number of columns that RDC projects: beside numbers, one for each combination of categories
@@ -178,21 +139,11 @@ projected_columns <- function(variable) {
   sum(!is_coded) + sum(!duplicated(do.call(paste, unname(variable[is_coded]))))
 }
 
-#' Check that variables have the same length, and find the rows with a missing value
-#' @param variables A named list of variables from [as_variable()].
+#' Find the rows with a missing value
+#' @param variables A named list of variables of one length.
 #' @return `NULL` if there are none, else a logical vector.
 #' @noRd
 incomplete_rows <- function(variables) {
-  n <- length(variables[[1]][[1]])
-  for (j in seq_along(variables)) {
-    if (length(variables[[j]][[1]]) != n) {
-      is_turned <- length(variables[[j]]) == n || length(variables[[1]]) == sample_count(variables[[j]])
-      abort(
-        "`", names(variables)[j], "` has ", counted(sample_count(variables[[j]]), "sample"), ", but `",
-        names(variables)[1], "` has ", counted(n), ".", if (is_turned) " Samples go in rows: transpose with `t()`."
-      )
-    }
-  }
   if (anyNA(variables, recursive = TRUE)) {
     Reduce(`|`, lapply(unlist(variables, recursive = FALSE, use.names = FALSE), is.na))
   }

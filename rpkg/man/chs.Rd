@@ -67,8 +67,8 @@ With the default \code{eps}, independent data score well above 0: use \code{\lin
 \section{Data}{
 
 Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
-are categories, whose names and order change nothing; a blank is missing. Text that is really
-numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
+are categories, whose names and order change nothing. \link{inputs} says which sample is matched with
+which, what counts as missing, and what is refused.
 }
 
 \examples{

@@ -18,11 +18,11 @@ dep_screen(
 }
 \arguments{
 \item{x}{The features: a matrix or data frame with samples in rows, a sparse \code{Matrix}, a
-\code{DelayedMatrix}, or an \code{ExpressionSet} or \code{SummarizedExperiment}, which have features in rows.
-Sparse and on-disk data are read block by block.}
+\code{DelayedMatrix}, or a container, which has features in rows: a \code{SummarizedExperiment},
+\code{ExpressionSet}, \code{EList}, \code{DGEList} or Seurat object. Sparse and on-disk data are read block by block.}
 
 \item{y}{A vector or factor, for a row per feature of \code{x}; more features, in any of the forms of
-\code{x}, for all pairs between the two; or \code{NULL}, for each pair within \code{x}. With a Bioconductor
+\code{x}, for all pairs between the two; or \code{NULL}, for each pair within \code{x}. With a container as
 \code{x}, a character vector can name columns of its sample sheet.}
 
 \item{z}{A vector, factor, matrix or data frame to condition on (see \link{conditioning}), names in
@@ -35,7 +35,10 @@ the sample sheet, or \code{NULL}.}
 \item the measure's own, and \code{B}, \code{tail}, \code{p_min}, \code{threads} and \code{detrend}, as in \code{\link[=dep_test]{dep_test()}}.
 \item \code{features}: \code{"rows"} if matrices and data frames have features in rows. Two strings, such as
 \code{c("rows", "columns")}, set \code{x} and \code{y} apart.
-\item \code{assay}: a string or number that picks a container's assay; or two, for \code{x} and \code{y}.
+\item \code{assay}: a string or number that picks a container's assay; or two, for \code{x} and \code{y}. The
+default is the first. For a Seurat object it names an assay, or a layer of the default one.
+\item \code{depth}: with \code{"auto"}, a container's raw counts are refused where sequencing depth would give
+false hits. \code{FALSE} tests them as they are. Bare matrices are always taken as they are.
 \item \code{BPPARAM}: a BiocParallel back end to spread the work over. The result is identical to a
 local run's.
 }}
@@ -50,7 +53,7 @@ local run's.
 \item{top}{A whole number: return at most this many rows.}
 }
 \value{
-A data frame of class \code{dep_screen}, sorted by \code{p.value} and then by strength.
+A data frame of class \code{dep_screen}, sorted by \code{p.value} and then by effect size.
 \itemize{
 \item \code{x}, \code{y}: the features' names. If some are repeated or missing, \code{x.index} and \code{y.index} follow.
 \item \code{n}, \code{statistic}, \code{estimate}, \code{p.value}, \code{p.error}, \code{p.type}: as in \code{\link[=dep_test]{dep_test()}}.
@@ -80,12 +83,6 @@ as \code{p.error} shows.
 With \code{method = "rdc"} all features share one draw of the weights, and a draw can be blind to fine
 patterns. The default method has no such luck in it.
 }
-\section{Samples}{
-
-If \code{x}, \code{y} and \code{z} name their samples, they are matched by name; names that overlap only in part
-are an error. Otherwise, and if the names have nothing in common, they go by position.
-}
-
 \section{Adjustment}{
 
 \code{adj.p.value} is over all tests made, whichever rows come back. When a screen of more than 65,536
@@ -94,13 +91,16 @@ pairs drops rows, it is within 1\% of \code{\link[=p.adjust]{p.adjust()}} on the
 \code{"maxT"} gives Westfall and Young's step-down p-values from \code{B} permutations that all features
 share. It controls the family-wise error within each \code{y} feature: with \code{pairs}, a gene's smallest
 \code{adj.p.value} is its gene-level p-value. It needs a \code{y} or \code{pairs}, and no continuous \code{z}.
+
+If nothing is significant at 5\%, and too few samples, a small \code{B} or a floor would keep even a
+perfect lone hit from passing, a warning gives the smallest possible p-value.
 }
 
 \section{Data}{
 
 Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
-are categories, whose names and order change nothing; a blank is missing. Text that is really
-numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
+are categories, whose names and order change nothing. \link{inputs} says which sample is matched with
+which, what counts as missing, and what is refused.
 }
 
 \examples{

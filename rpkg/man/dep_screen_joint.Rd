@@ -26,7 +26,7 @@ dep_screen_joint(
 \item{z}{Categories within which to test (a vector, factor, data frame or names), or \code{NULL}.}
 
 \item{...}{Options, by exact name: \code{k}, \code{s} and \code{f} of \code{\link[=rdc]{rdc()}}; and \code{B}, \code{tail}, \code{p_min},
-\code{threads}, \code{features}, \code{assay} and \code{BPPARAM}, as in \code{\link[=dep_screen]{dep_screen()}}.}
+\code{threads}, \code{features}, \code{assay}, \code{depth} and \code{BPPARAM}, as in \code{\link[=dep_screen]{dep_screen()}}.}
 
 \item{pairs}{A matrix or data frame with two columns of feature names or indices, such as from
 \code{\link[=cis_pairs]{cis_pairs()}}, to test those pairs alone; or \code{NULL}.}
@@ -66,10 +66,11 @@ Above 65,536 pairs, \code{max_p} and \code{top} also let a cheap bound pass over
 count as 1 in \code{adj.p.value}. Pairs with missing values, many ties or strongly correlated members,
 listed \code{pairs}, and any \code{f} but \code{sin} or a larger \code{s} do without it, and take much longer.
 }
-\section{Samples}{
+\section{Data}{
 
-If \code{x}, \code{y} and \code{z} name their samples, they are matched by name; names that overlap only in part
-are an error. Otherwise, and if the names have nothing in common, they go by position.
+Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
+are categories, whose names and order change nothing. \link{inputs} says which sample is matched with
+which, what counts as missing, and what is refused.
 }
 
 \examples{

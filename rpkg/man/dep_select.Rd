@@ -17,7 +17,7 @@ a Bioconductor \code{x}, a character vector can name columns of its sample sheet
 \item{method}{A string: \code{"rdc"} or \code{"chs"}.}
 
 \item{...}{Options, by exact name: the measure's own (see \code{\link[=rdc]{rdc()}} and \code{\link[=chs]{chs()}}), and \code{features},
-\code{assay} and \code{threads} as in \code{\link[=dep_screen]{dep_screen()}}.}
+\code{assay}, \code{depth} and \code{threads} as in \code{\link[=dep_screen]{dep_screen()}}.}
 
 \item{s}{A number: the option of \code{\link[=rdc]{rdc()}}. It is listed so that R does not take it for \code{size}.}
 }
@@ -51,8 +51,8 @@ and \code{size} features come back even from noise. To test a selection, use sam
 \section{Data}{
 
 Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
-are categories, whose names and order change nothing; a blank is missing. Text that is really
-numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
+are categories, whose names and order change nothing. \link{inputs} says which sample is matched with
+which, what counts as missing, and what is refused.
 }
 
 \examples{

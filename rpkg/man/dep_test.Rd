@@ -79,7 +79,7 @@ A permutation test of whether \code{x} and \code{y} are independent, given \code
 \item \code{"multiscale"} tries several resolutions, from a rank correlation to 16 functions of the ranks,
 and its null pays for the choice. It loses little to Spearman's test on monotone signals and
 finds the others too. It is deterministic and symmetric. \code{resolution} says how many functions
-of \code{x} and of \code{y} won: 1 is a trend, 2 a U shape, more is finer structure.
+of \code{x} and of \code{y} won. It is not a shape: a strong straight line often wins at 2 by 2.
 \item \code{"rdc"} tests \code{\link[=rdc]{rdc()}}. Under one seed, the statistic equals it.
 \item \code{"chs"} tests \code{\link[=chs]{chs()}}, with \code{eps = 0.01} unless it is given, because the coefficient's default
 makes a weak test. Given the same \code{eps}, the statistic equals it.
@@ -106,8 +106,8 @@ inequality already proves that, only the 999 permutations that picture the null 
 \section{Data}{
 
 Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
-are categories, whose names and order change nothing; a blank is missing. Text that is really
-numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
+are categories, whose names and order change nothing. \link{inputs} says which sample is matched with
+which, what counts as missing, and what is refused.
 }
 
 \examples{

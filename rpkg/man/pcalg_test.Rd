@@ -30,8 +30,13 @@ elements are options, as in \code{args}.}
 \details{
 Graph searches need one answer to each question, so the order of \code{x} and \code{y}, and of the
 conditioning columns, does not matter, and the permutations come from a fixed \code{seed}. R's own
-random numbers are left as they were. A column that is constant, or constant given the others,
-gets a p-value of 1. Rows with a missing value are left out test by test.
+random numbers, and its \code{RNGkind()}, play no part and are left as they were. Rows with a missing
+value are left out test by test.
+
+A search deletes an edge when the p-value reaches \code{alpha}. So a p-value at a floor, or with
+\code{tail = FALSE} the least that \code{B} can show, comes back as the smallest positive number, and keeps
+its edge at any \code{alpha}. A pair that cannot be tested, such as a constant column, is \code{NA} for pcalg,
+whose \code{NAdelete} then decides. For bnlearn, which has no such option, it is 1.
 }
 \examples{
 set.seed(1)

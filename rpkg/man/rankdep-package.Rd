@@ -20,7 +20,8 @@ Tests whether variables are related in any way, and whether they still are given
 \section{Threads and seeds}{
 
 Tests and screens take \code{threads}. The default, which coefficients use too, is
-\code{getOption("rankdep.threads")}, else all available cores: 2 under \verb{R CMD check}, and 1 inside a
+\code{getOption("rankdep.threads")}, else the cores that the scheduler or cgroup allows, as
+\code{\link[parallelly:availableCores]{parallelly::availableCores()}} finds them at the first call: 2 under \verb{R CMD check}, and 1 inside a
 forked or socket worker. \code{\link[=set.seed]{set.seed()}} reproduces every call bit for bit on one kind of
 processor, whatever the threads or workers.
 }

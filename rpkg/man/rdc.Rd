@@ -25,19 +25,24 @@ The largest canonical correlation between random nonlinear features of the ranks
 }
 \details{
 This is a drop-in for the authors' original function: under the same \code{\link[=set.seed]{set.seed()}} it gives the
-same number, and leaves the random stream in the same place. The exception is a feature near the
-rank threshold of \code{\link[=cancor]{cancor()}}, where rounding error decides for the original, which then disagrees
-with itself when the rows are reordered. That is 2 seeds in 100 for small samples, and more with
-many rows, columns or ties. This function applies the rule exactly, whatever the rows' order.
+same number for any \code{k}, \code{s} and \code{f}, and leaves the random stream in the same place. The exception
+is a feature near the rank threshold of \code{\link[=cancor]{cancor()}}, where rounding error decides for the original,
+which then disagrees with itself when the rows are reordered. That is 2 seeds in 100 for small
+samples, and more with many rows, columns or ties. This function applies the rule exactly, whatever
+the rows' order. It also departs where nearly flat features, as from a tiny \code{s} with \code{cos}, let the
+original's rounding add a constant to both sides and inflate its value.
 
 Independent data score above 0, the more so with few samples or many ties: use \code{\link[=rdc_test]{rdc_test()}} to
 judge a value.
+
+Rows are paired by position, as in the original. If both sides name the same samples in different
+orders, there is a warning.
 }
 \section{Data}{
 
 Numbers, logicals, dates and ordered factors are ranked. Unordered factors and character vectors
-are categories, whose names and order change nothing; a blank is missing. Text that is really
-numbers, a column of identifiers, and labels that differ only in case (unless in a factor) are errors.
+are categories, whose names and order change nothing. \link{inputs} says which sample is matched with
+which, what counts as missing, and what is refused.
 }
 
 \examples{

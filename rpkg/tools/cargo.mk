@@ -1,7 +1,7 @@
 # Shared by Makevars and Makevars.win, and run from src/.
 # In a checkout, build the real workspace, and keep target/ outside the package.
 # In a tarball, workspace/ holds a copy of it, and from `make dist` the crates too.
-IN_CHECKOUT = test -L workspace/Cargo.toml && test -f ../../Cargo.toml
+IN_CHECKOUT = test -f rust/Cargo.toml && test -f ../../Cargo.toml && test -f ../../src/lib.rs
 
 $(SHLIB): librankdep_r.a
 
@@ -12,8 +12,9 @@ librankdep_r.a: always
 	if $(IN_CHECKOUT); then cd ../..; else cd workspace; fi; \
 	if test -f vendor.tar.xz; then tar -xJf vendor.tar.xz && mkdir -p .cargo && cp vendor.toml .cargo/config.toml; fi; \
 	cargo --version && rustc --version && \
-	cargo build --release --locked --package rankdep-r --target-dir target $(CARGO_TARGET) && \
-	cp target/$(TARGET_FOLDER)release/librankdep_r.a "$$here"/
+	target="$(RUST_TARGET)" && \
+	cargo build --release --locked --package rankdep-r --target-dir target --target "$$target" && \
+	cp "target/$$target"/release/librankdep_r.a "$$here"/
 
 tidy: $(SHLIB)
 	rm -rf librankdep_r.a workspace/target workspace/vendor

@@ -72,15 +72,16 @@ impl Support {
         let mut copula = Vec::with_capacity(self.atoms());
         for atoms in self.strata() {
             let size: u32 = self.counts[atoms.clone()].iter().sum();
-            let step = 0.5 / f64::from(size);
+            // Divided, as `rank(x) / n` is, because RDC can magnify the last bit.
+            let twice = 2.0 * f64::from(size);
             if size as usize == atoms.len() {
-                copula.extend((0..size as i32).map(|below| f64::from(2 * below + 2) * step));
+                copula.extend((0..size as i32).map(|below| f64::from(2 * below + 2) / twice));
                 continue;
             }
             let mut below = 0;
             copula.extend(self.counts[atoms].iter().map(|&count| {
                 below += count;
-                f64::from(2 * below + 1 - count) * step
+                f64::from(2 * below + 1 - count) / twice
             }));
         }
         copula
@@ -134,6 +135,18 @@ impl Mass {
     /// The most linearly independent centred functions there can be.
     pub fn dimension(&self) -> usize {
         self.weights.len() - self.stratum_ends.len()
+    }
+
+    /// Subtracts the double nearest to each stratum's mean, as R's `scale` does.
+    pub fn centre_as_r(&self, function: &mut [f64]) {
+        let mut rest = function.to_vec();
+        for (atoms, total) in ranges(&self.stratum_ends).zip(&self.totals) {
+            let (weights, rest) = (&self.weights[atoms.clone()], &mut rest[atoms.clone()]);
+            let rough = dot(weights, rest) / total;
+            update(rest, |value| value - rough);
+            let mean = rough + dot(weights, rest) / total;
+            update(&mut function[atoms], |value| value - mean);
+        }
     }
 
     /// Subtracts each stratum's mean. A constant becomes exactly zero.

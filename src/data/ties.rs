@@ -1,5 +1,6 @@
 //! Ranking: from a variable to its support, and each sample's place in it.
 
+use super::rounding::without_rounding_noise;
 use super::sort::sorted_rows;
 use super::support::Support;
 use super::variable::{Column, MISSING, Variable};
@@ -79,6 +80,7 @@ impl Ties {
     }
 
     fn numeric(values: &[f64], strata: &Strata, scale: Scale) -> Result<Self> {
+        let values = &without_rounding_noise(values);
         let mut ties = Self::group(values, strata);
         let coordinate = match scale {
             Scale::Copula => ties.support.copula(),

@@ -1,5 +1,6 @@
 //! The data as a caller hands them over.
 
+use super::rounding::without_rounding_noise;
 use crate::error::{Error, Result, Untestable, require_memory};
 use crate::numeric::vector::has_nan;
 use ndarray::{ArrayView1, ArrayView2};
@@ -75,6 +76,14 @@ impl<'a> Variable<'a> {
     /// A copy of these samples.
     pub(crate) fn of_rows(&self, rows: &[usize]) -> Variable<'static> {
         Variable { columns: self.columns.iter().map(|column| column.of_rows(rows)).collect() }
+    }
+
+    /// Whether each column takes one value, up to rounding error. No value may be missing.
+    pub fn is_constant(&self) -> bool {
+        self.columns.iter().all(|column| match column {
+            Column::Numeric(values) => without_rounding_noise(values).windows(2).all(|pair| pair[0] == pair[1]),
+            Column::Categorical(codes) => codes.windows(2).all(|pair| pair[0] == pair[1]),
+        })
     }
 
     /// The number of samples and the number of columns.

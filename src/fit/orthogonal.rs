@@ -12,7 +12,7 @@ use crate::measure::cross::cross_matrix;
 use crate::measure::{Measure, Side, correlation};
 use crate::numeric::matrix::product;
 use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
-use faer::{Mat, Par};
+use faer::{Col, Mat, Par, Row};
 
 /// A variable's basis, and the features that it orthonormalises.
 struct Embedded {
@@ -60,7 +60,7 @@ impl Embedded {
     ) -> Result<(Vec<f64>, Mat<f64>)> {
         let (origin, samples, rank) = (features.origin()?, features.samples(), self.basis.rank());
         let (mut means, mut triangle) = (vec![0.0; origin.len()], Mat::<f64>::zeros(rank, rank));
-        let table = self.basis.matrix();
+        let (table, mut sums) = (self.basis.matrix(), Col::<f64>::zeros(rank));
         for rows in chunks(0..samples, ROWS_AT_ONCE) {
             let (block, _) = features.shifted(rows.clone(), &origin)?;
             means.iter_mut().zip(block.col_iter()).for_each(|(mean, feature)| *mean += feature.sum() / samples as f64);
@@ -68,7 +68,10 @@ impl Embedded {
             let basis = Mat::from_fn(rank, atoms.len(), |function, row| table[(atoms[row] as usize, function)]);
             let kept = Mat::from_fn(atoms.len(), rank, |row, feature| block[(row, self.kept[feature])]);
             triangle += product(basis.as_ref(), kept.as_ref(), control)?;
+            basis.col_iter().for_each(|functions| sums += functions);
         }
+        // A basis that was centred as the original's is may keep a trace of the constant.
+        triangle -= sums * Row::from_fn(rank, |feature| means[self.kept[feature]]);
         solve_upper_triangular_in_place(triangle.as_ref(), directions.as_mut(), Par::Seq);
         let mut coefficients = Mat::zeros(origin.len(), directions.ncols());
         for (&feature, row) in self.kept.iter().zip(directions.row_iter()) {

@@ -3,7 +3,7 @@
 use crate::control::chunks;
 use crate::data::Mass;
 use crate::error::{Result, require_memory};
-use crate::numeric::vector::{Quad, update, vectorized};
+use crate::numeric::vector::{Quad, sum, update, vectorized};
 use faer::{Mat, MatMut, MatRef};
 
 /// A table with a row for each atom and a column for each function, padded to whole quads.
@@ -88,14 +88,26 @@ impl<'a> Rows<'a> {
     }
 }
 
+/// How functions are centred.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Centring {
+    /// Again after each step, and so to the last bit.
+    Exact,
+    /// By one subtraction, as in `cancor`. Nearly collinear functions magnify what that leaves.
+    Once,
+}
+
 /// Gram-Schmidt with the rank rule of R's `cancor`, which is part of RDC's definition.
 pub(crate) struct Orthonormal<'a> {
     mass: &'a Mass,
+    centring: Centring,
     /// This and the functions are padded with zeros to whole quads.
     weights: Vec<Quad>,
     /// The columns one after another, and then room for a candidate.
     columns: Vec<Quad>,
     rank: usize,
+    /// The norm of what was new in the last function offered or, if it was dropped, its centred norm.
+    pub last_norm: f64,
 }
 
 impl<'a> Orthonormal<'a> {
@@ -103,10 +115,21 @@ impl<'a> Orthonormal<'a> {
     pub const LEAST_NEW: f64 = 1e-7;
 
     pub fn new(mass: &'a Mass) -> Self {
+        Self::with_centring(mass, Centring::Exact)
+    }
+
+    pub fn with_centring(mass: &'a Mass, centring: Centring) -> Self {
         const USUAL_RANK: usize = 6;
         let mut weights = vec![Quad::ZERO; mass.weights.len().div_ceil(4)];
         Quad::flat_mut(&mut weights)[..mass.weights.len()].copy_from_slice(&mass.weights);
-        Self { mass, columns: Vec::with_capacity(USUAL_RANK * weights.len()), weights, rank: 0 }
+        Self {
+            mass,
+            centring,
+            columns: Vec::with_capacity(USUAL_RANK * weights.len()),
+            weights,
+            rank: 0,
+            last_norm: 0.0,
+        }
     }
 
     pub fn rank(&self) -> usize {
@@ -123,13 +146,6 @@ impl<'a> Orthonormal<'a> {
         self.offer_with(|values| values.copy_from_slice(function))
     }
 
-    /// The same for a function so huge or tiny that its squares might leave a double's range.
-    pub fn offer_rescaled(&mut self, mut function: Vec<f64>) -> bool {
-        let largest = function.iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-        update(&mut function, |value| value / largest);
-        self.offer(&function)
-    }
-
     /// The same for the function that `write` tabulates.
     pub fn offer_with(&mut self, write: impl FnOnce(&mut [f64])) -> bool {
         if self.is_complete() {
@@ -137,9 +153,15 @@ impl<'a> Orthonormal<'a> {
         }
         let start = self.rank * self.weights.len();
         self.columns.resize(start + self.weights.len(), Quad::ZERO);
-        write(&mut Quad::flat_mut(&mut self.columns[start..])[..self.mass.weights.len()]);
+        let candidate = &mut Quad::flat_mut(&mut self.columns[start..])[..self.mass.weights.len()];
+        write(candidate);
+        if self.centring == Centring::Once {
+            self.mass.centre_as_r(candidate);
+        }
         let (whole, new) = self.project_out();
-        if new <= Self::LEAST_NEW.powi(2) * whole {
+        let is_new = new > Self::LEAST_NEW.powi(2) * whole;
+        self.last_norm = if is_new { new } else { whole }.sqrt();
+        if !is_new {
             return false;
         }
         // One pass is enough to decide, but leaves errors that the division would blow up.
@@ -153,12 +175,20 @@ impl<'a> Orthonormal<'a> {
     fn project_out(&mut self) -> (f64, f64) {
         let length = self.weights.len();
         let (columns, candidate) = self.columns.split_at_mut(self.rank * length);
-        self.mass.centre(&mut Quad::flat_mut(candidate)[..self.mass.weights.len()]);
+        if self.centring == Centring::Exact {
+            self.mass.centre(&mut Quad::flat_mut(candidate)[..self.mass.weights.len()]);
+        }
         let by_count = [remove::<0>, remove::<1>, remove::<2>, remove::<3>, remove::<4>, remove::<5>];
         let mut remove = |columns: &[Quad]| by_count[columns.len() / length](candidate, &self.weights, columns);
         let (first, rest) = columns.split_at(self.rank.min(5) * length);
         let (whole, new) = remove(first);
         (whole, rest.chunks(5 * length).fold(new, |_, columns| remove(columns).1))
+    }
+
+    /// The share of a constant that the columns span, which is 0 if they are centred.
+    pub fn constant_share(&self) -> f64 {
+        let columns = self.columns.chunks(self.weights.len()).take(self.rank);
+        columns.map(|column| Quad::dot(column, &self.weights).powi(2)).sum::<f64>() / sum(&self.mass.weights)
     }
 
     pub fn into_basis(self) -> Result<Basis> {
@@ -178,6 +208,13 @@ impl<'a> Orthonormal<'a> {
         }
         Ok(basis)
     }
+}
+
+/// Scales a function whose squares might leave a double's range. A power of two adds no rounding error.
+pub(crate) fn rescale(function: &mut [f64]) {
+    let largest = function.iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+    let unit = largest.log2().floor().exp2();
+    update(function, |value| value / unit);
 }
 
 /// Removes `COUNT` orthonormal columns from `function` in two passes. Returns its squared norm before and after.

@@ -1,13 +1,13 @@
 //! RDC's basis: random features of the copula (Lopez-Paz, Hennig and Schölkopf 2013).
 
 use super::Side;
-use super::basis::{Basis, Orthonormal, check_level_count, indicator, indicator_basis};
+use super::basis::{Basis, Centring, Orthonormal, check_level_count, indicator, indicator_basis, rescale};
 use super::slow_waves::{self, Wave};
 use crate::control::Control;
-use crate::data::Support;
+use crate::data::{Mass, Support};
 use crate::error::{Error, Result, require, require_memory};
 use crate::numeric::elementary::{SMALL_ANGLE, cos, normal_quantile, sin, small_sin};
-use crate::numeric::vector::{add_scaled, update, update_with};
+use crate::numeric::vector::{sum, update, update_with};
 use crate::random::Stream;
 use ndarray::{Array2, ShapeBuilder};
 use std::borrow::Cow;
@@ -134,6 +134,20 @@ impl Rdc {
         self.built_in_basis(support, &inputs, &features, control)
     }
 
+    /// A bound on the size of a feature's projections, whose inputs lie in [0, 1].
+    fn largest_angle(&self, weights: &[f64]) -> f64 {
+        self.s.abs() * weights.iter().map(|weight| weight.abs()).sum::<f64>() / weights.len() as f64
+    }
+
+    /// The root mean square below which a part of this feature is visibly rounding error.
+    ///
+    /// The rank rule measures a feature after centring. A nearly flat one, such as a slow cosine, may
+    /// then be kept for a part that its last bits shape, and the original's value depends on those bits.
+    fn noise_floor(&self, weights: &[f64]) -> f64 {
+        const VISIBLE: f64 = 5e-9;
+        VISIBLE * self.largest_angle(weights).max(f64::from(matches!(self.f, Activation::Cos)))
+    }
+
     /// The features of one column, about the middle of its copula.
     fn waves(&self, features: &[&[f64]]) -> Vec<Wave> {
         let mut sines: Vec<f64> =
@@ -144,10 +158,12 @@ impl Rdc {
         let wave = |((weights, sine), cosine): ((&&[f64], f64), f64)| Wave {
             slope: 0.25 * self.s * weights[0],
             start: if matches!(self.f, Activation::Cos) { [cosine, -sine] } else { [sine, cosine] },
+            noise_floor: self.noise_floor(weights),
         };
         features.iter().zip(sines).zip(cosines).map(wave).collect()
     }
 
+    /// With fast vector code, unless its rounding would show.
     fn built_in_basis(
         &self,
         support: &Support,
@@ -155,30 +171,39 @@ impl Rdc {
         features: &[&[f64]],
         control: &Control,
     ) -> Result<(Basis, Vec<usize>)> {
-        let mass = support.mass();
-        let (mut basis, mut kept) = (Orthonormal::new(&mass), Vec::new());
-        for (index, weights) in features.iter().enumerate() {
-            control.check()?;
-            // The inputs lie in [0, 1].
-            let mean_size = weights.iter().map(|weight| weight.abs()).sum::<f64>() / weights.len() as f64;
-            let is_new = basis.offer_with(|feature| {
-                self.project(inputs, weights, feature);
-                match self.f {
-                    Activation::Sin if self.s.abs() * mean_size <= SMALL_ANGLE => update(feature, small_sin),
-                    _ => self.f.apply_built_in(feature),
-                }
-            });
-            kept.extend(is_new.then_some(index));
+        let (mass, root_n) = (support.mass(), (support.samples() as f64).sqrt());
+        let fast = |index: usize, feature: &mut [f64]| {
+            self.project(inputs, features[index], feature);
+            match self.f {
+                Activation::Sin if self.largest_angle(features[index]) <= SMALL_ANGLE => update(feature, small_sin),
+                _ => self.f.apply_built_in(feature),
+            }
+        };
+        let is_robust = |index, basis: &Orthonormal<'_>| basis.last_norm >= root_n * self.noise_floor(features[index]);
+        let (basis, kept) = apply_rank_rule(Orthonormal::new(&mass), features.len(), fast, is_robust, control)?;
+        if let Some(kept) = kept {
+            return Ok((basis.into_basis()?, kept));
         }
-        Ok((basis.into_basis()?, kept))
+        drop(basis);
+        // The system's sine and cosine, which R calls too.
+        let f = if matches!(self.f, Activation::Cos) { f64::cos } else { f64::sin };
+        let faithful = |index: usize, feature: &mut [f64]| {
+            self.project(inputs, features[index], feature);
+            update(feature, f);
+        };
+        basis_as_original(&mass, features.len(), faithful, control)
     }
 
+    /// In the original's order of operations, and so with its rounding.
     fn project(&self, inputs: &[&[f64]], weights: &[f64], projection: &mut [f64]) {
-        let scale = self.s / weights.len() as f64;
-        let (slope, offset) = (scale * weights[0], scale * weights[inputs.len()]);
-        update_with(projection, inputs[0], |_, input| slope.mul_add(input, offset));
-        for (input, weight) in inputs.iter().zip(weights).skip(1) {
-            add_scaled(projection, scale * weight, input);
+        let (scale, offset) = (self.s / weights.len() as f64, weights[inputs.len()]);
+        for (index, (input, &weight)) in inputs.iter().zip(weights).enumerate() {
+            match (index == 0, index + 1 == inputs.len()) {
+                (true, true) => update_with(projection, input, |_, input| scale * (input * weight + offset)),
+                (true, false) => update_with(projection, input, |_, input| input * weight),
+                (false, true) => update_with(projection, input, |sum, input| scale * (sum + input * weight + offset)),
+                (false, false) => update_with(projection, input, |sum, input| sum + input * weight),
+            }
         }
     }
 
@@ -198,16 +223,52 @@ impl Rdc {
             self.project(inputs, weights, &mut on_atoms);
             column.iter_mut().zip(&samples).for_each(|(entry, &atom)| *entry = on_atoms[atom as usize]);
         }
-        let mass = support.mass();
-        let mut basis = Orthonormal::new(&mass);
-        let mut kept = Vec::new();
-        for (index, column) in apply_custom(custom, projections)?.columns().into_iter().enumerate() {
-            control.check()?;
-            column.iter().zip(&samples).for_each(|(&value, &atom)| on_atoms[atom as usize] = value);
-            kept.extend(basis.offer_rescaled(on_atoms.clone()).then_some(index));
-        }
-        Ok((basis.into_basis()?, kept))
+        let features = apply_custom(custom, projections)?;
+        let write = |index: usize, feature: &mut [f64]| {
+            features.column(index).iter().zip(&samples).for_each(|(&value, &atom)| feature[atom as usize] = value);
+            rescale(feature);
+        };
+        basis_as_original(&support.mass(), features.ncols(), write, control)
     }
+}
+
+/// Offers `count` features in turn. Lists those kept, unless it stops at one after which the basis is not `sound`.
+fn apply_rank_rule<'a>(
+    mut basis: Orthonormal<'a>,
+    count: usize,
+    write: impl Fn(usize, &mut [f64]),
+    sound: impl Fn(usize, &Orthonormal<'_>) -> bool,
+    control: &Control,
+) -> Result<(Orthonormal<'a>, Option<Vec<usize>>)> {
+    let mut kept = Vec::new();
+    for index in 0..count {
+        control.check()?;
+        if basis.is_complete() {
+            break;
+        }
+        kept.extend(basis.offer_with(|feature| write(index, feature)).then_some(index));
+        if !sound(index, &basis) {
+            return Ok((basis, None));
+        }
+    }
+    Ok((basis, Some(kept)))
+}
+
+/// Centres the features as the original does, unless that leaves enough of a constant to pass for dependence.
+fn basis_as_original(
+    mass: &Mass,
+    count: usize,
+    write: impl Fn(usize, &mut [f64]),
+    control: &Control,
+) -> Result<(Basis, Vec<usize>)> {
+    let build =
+        |centring| apply_rank_rule(Orthonormal::with_centring(mass, centring), count, &write, |_, _| true, control);
+    let (mut basis, mut kept) = build(Centring::Once)?;
+    // Two such bases would correlate by this share, and they correlate by twice the root by chance.
+    if basis.constant_share() > (basis.rank() as f64 / sum(&mass.weights)).sqrt() {
+        (basis, kept) = build(Centring::Exact)?;
+    }
+    Ok((basis.into_basis()?, kept.unwrap_or_default()))
 }
 
 impl Activation {

@@ -24,6 +24,8 @@ pub(super) struct Wave {
     pub slope: f64,
     /// f(a) and f′(a).
     pub start: [f64; 2],
+    /// With a smaller root mean square, a part of the tabulated feature is visibly rounding error.
+    pub noise_floor: f64,
 }
 
 /// The basis and the waves kept for it, or `None` where this route would not be accurate.
@@ -92,7 +94,11 @@ fn orthonormalise(waves: &[Wave], sums: &[f64; 2 * DEGREE + 1]) -> Option<(Vec<P
     let (mut basis, mut images, mut kept) = (Vec::with_capacity(8), Vec::with_capacity(8), Vec::with_capacity(8));
     for (index, wave) in waves.iter().enumerate() {
         let whole = wave.taylor_series();
-        let least = Orthonormal::LEAST_NEW.powi(2) * Quad::dot(&whole, &image(&gram, &whole));
+        let (centred, noise) = (Quad::dot(&whole, &image(&gram, &whole)), sums[0] * wave.noise_floor.powi(2));
+        if centred < noise {
+            return None;
+        }
+        let least = Orthonormal::LEAST_NEW.powi(2) * centred;
         let new = without(whole, &basis, &images);
         // No power has a larger norm than the constant, so this bounds the terms of the squared norm.
         let size: f64 = Quad::flat(&new).iter().map(|coefficient| coefficient.abs()).sum();
@@ -101,7 +107,7 @@ fn orthonormalise(waves: &[Wave], sums: &[f64; 2 * DEGREE + 1]) -> Option<(Vec<P
             continue;
         }
         let square = Quad::dot(&new, &image(&gram, &new));
-        if square < MOST_CANCELLATION * terms {
+        if square < MOST_CANCELLATION * terms || (least..noise).contains(&square) {
             return None;
         }
         if square > least {

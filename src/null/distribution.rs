@@ -284,6 +284,14 @@ impl Null {
         if matches!(self.tail, Tail::Ended) { f64::INFINITY } else { self.reach() }
     }
 
+    /// No p-value is below this, because of the design, the number of draws or the floor.
+    pub fn least_p(&self) -> f64 {
+        if self.draws.is_empty() {
+            return self.p_value(self.values[self.values.len() - 1]).p;
+        }
+        self.effort.floor.unwrap_or(PValue::sampled(0, self.outcomes).p).max(self.pairing.layout.rarest_outcome)
+    }
+
     pub fn values(&self) -> &[f64] {
         &self.values
     }

@@ -6,6 +6,7 @@
 
 use crate::data::Support;
 use crate::random::Stream;
+use statrs::function::factorial::ln_factorial;
 use std::ops::Range;
 
 /// All that a null depends on besides the bases: each block's atoms of x and of y, both sorted.
@@ -36,6 +37,16 @@ impl Margins {
     pub fn informative(&self) -> usize {
         let varies = |atoms: &[u32], block: &Range<usize>| atoms[block.start] != atoms[block.end - 1];
         self.blocks.iter().filter(|block| varies(&self.x, block) && varies(&self.y, block)).map(Range::len).sum()
+    }
+
+    /// No outcome has a smaller chance than one arrangement of the variable that has fewer of them.
+    fn rarest_outcome(&self) -> f64 {
+        let ln_orders = |samples: Range<usize>| ln_factorial(samples.len() as u64);
+        let ln_chance = |block: &Range<usize>| {
+            let [x, y] = [&self.x, &self.y].map(|atoms| ties(&atoms[block.clone()]).map(ln_orders).sum::<f64>());
+            x.max(y) - ln_orders(block.clone())
+        };
+        self.blocks.iter().map(ln_chance).sum::<f64>().exp()
     }
 
     /// The number of active places if `atoms` stay fixed.
@@ -83,6 +94,8 @@ pub(super) struct Layout {
     /// The arrangement that shuffles start from, sorted within each block.
     pub start: Vec<u32>,
     pub blocks: Vec<Block>,
+    /// A lower bound on the chance of any outcome.
+    pub rarest_outcome: f64,
     /// For each active place, its block, and its fixed tie as (first index in the block, size).
     homes: Vec<[u32; 3]>,
 }
@@ -91,8 +104,13 @@ impl Layout {
     /// With x fixed.
     pub fn new(margins: &Margins) -> Self {
         let samples = margins.x.len();
-        let mut layout =
-            Self { fixed: vec![0; samples], start: vec![0; samples], blocks: Vec::new(), homes: Vec::new() };
+        let mut layout = Self {
+            fixed: vec![0; samples],
+            start: vec![0; samples],
+            blocks: Vec::new(),
+            rarest_outcome: margins.rarest_outcome(),
+            homes: Vec::new(),
+        };
         let mut passive_end = margins.active_places(&margins.x);
         for (samples, number) in margins.blocks.iter().zip(0..) {
             let (fixed, moving) = (&margins.x[samples.clone()], &margins.y[samples.clone()]);

@@ -64,11 +64,11 @@ impl<'a> Tester<'a> {
         Null::new(pairing, effort, self.plan.seed(&self.supports), largest, self.plan.control)
     }
 
-    pub fn test_each(&self, effort: Effort) -> Result<Vec<Hit>> {
+    pub fn test_each(&self, effort: Effort) -> Result<(Vec<Hit>, f64)> {
         let measured = self.map(|pair| self.measure(pair))?;
         let null = self.null(effort, measured.iter().map(|pair| pair.observed.value).fold(f64::MIN, f64::max))?;
         let row = self.row_maker();
-        Ok(measured.iter().map(|pair| row(pair, null.p_value(pair.observed.value))).collect())
+        Ok((measured.iter().map(|pair| row(pair, null.p_value(pair.observed.value))).collect(), null.least_p()))
     }
 
     pub fn row_maker(&self) -> impl Fn(&Measured, PValue) -> Hit {

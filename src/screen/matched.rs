@@ -93,7 +93,9 @@ fn row(run: &Run<'_>, pair: Pair, problem: Problem, spearman: f64) -> Result<Hit
     let observed = comparison.observe((&atoms.0, &atoms.1), control)?;
     let effort = Effort::shared(permutations, 1, run.tests, run.tests as usize);
     let pairing = Pairing::new(&comparison, margins, control)?;
-    let p_value = Null::new(pairing, effort, permutations.seed, observed.value, control)?.p_value(observed.value);
+    let null = Null::new(pairing, effort, permutations.seed, observed.value, control)?;
+    run.note_least(null.least_p());
+    let p_value = null.p_value(observed.value);
     Ok(run.plan.row(
         &Measured { pair, observed, spearman },
         atoms.0.len(),

@@ -124,6 +124,8 @@ pub struct ScreenResult {
     pub tests: u64,
     /// The number of pairs that could not be.
     pub untestable: u64,
+    /// No pair could have had a smaller p-value, because of the design, the number of permutations or the floor.
+    pub least_p: f64,
     /// Those pairs themselves, if there is a single `y`.
     pub skipped: Vec<Skipped>,
     /// If there is a single `y`, the number of samples in the strata where it varies.

@@ -36,8 +36,8 @@ impl Row for Hit {
         self.p_value.p
     }
 
-    fn tie_break(&self) -> (f64, u32, u32) {
-        (self.score, self.x, self.y)
+    fn tie_break(&self) -> ([f64; 2], u32, u32) {
+        ([self.estimate, self.score], self.x, self.y)
     }
 }
 
@@ -52,12 +52,13 @@ impl Part {
             whole.max_t.iter_mut().zip(part.max_t).for_each(|(total, more)| total.absorb(&more));
         }
         whole.skipped.sort_by_key(|pair| pair.x);
-        let tests = whole.tally.tests;
+        let (tests, least_p) = (whole.tally.tests, whole.tally.least_p);
         let (hits, adjusted) = whole.tally.finish(|hits, adjusted| max_t::adjust(whole.max_t, hits, adjusted));
         Ok(ScreenResult {
             hits,
             adjusted,
             tests,
+            least_p,
             untestable: whole.untestable,
             skipped: whole.skipped,
             informative: whole.informative,
@@ -141,7 +142,11 @@ impl Run<'_> {
         let effort = Effort::shared(&self.plan.screen.options.permutations, size, self.tests, nulls);
         match (if_testable(Tester::new(&self.plan, job))?, job) {
             (Ok(tester), &Job::Groups(x, y)) if self.is_tiled(job) => tiled::test(self, &tester, [x, y], effort, share),
-            (Ok(tester), _) => self.record(tester.test_each(effort)?),
+            (Ok(tester), _) => {
+                let (hits, least_p) = tester.test_each(effort)?;
+                self.note_least(least_p);
+                self.record(hits)
+            }
             (Err(reason), _) => {
                 if share.0 == 0 {
                     self.skip(job, reason);
@@ -149,6 +154,11 @@ impl Run<'_> {
                 Ok(())
             }
         }
+    }
+
+    pub fn note_least(&self, p: f64) {
+        let tally = &mut self.part().tally;
+        tally.least_p = tally.least_p.min(p);
     }
 
     /// Takes in rows that were tested in full.

@@ -39,8 +39,8 @@ impl Selection {
 /// A row that can be ranked.
 pub(crate) trait Row {
     fn p(&self) -> f64;
-    /// Orders equal p-values: a score, larger first, and then indices that tell any two rows apart.
-    fn tie_break(&self) -> (f64, u32, u32);
+    /// Orders equal p-values: effect sizes, larger first, and then indices that tell any two rows apart.
+    fn tie_break(&self) -> ([f64; 2], u32, u32);
 
     /// Whether it may be returned at all. Other rows only count towards the adjustment.
     fn is_wanted(&self) -> bool {
@@ -50,7 +50,7 @@ pub(crate) trait Row {
     fn rank_against(&self, other: &Self) -> Ordering {
         self.p().total_cmp(&other.p()).then_with(|| {
             let (own, other) = (self.tie_break(), other.tie_break());
-            other.0.total_cmp(&own.0).then((own.1, own.2).cmp(&(other.1, other.2)))
+            other.0.partial_cmp(&own.0).unwrap_or(Ordering::Equal).then((own.1, own.2).cmp(&(other.1, other.2)))
         })
     }
 }
@@ -76,6 +76,8 @@ pub(crate) struct Tally<R> {
     /// Every test's p-value, kept or not, by bin from 1 downwards.
     histogram: Vec<u64>,
     pub tests: u64,
+    /// The smallest p-value that any of the nulls can give.
+    pub least_p: f64,
 }
 
 impl<R: Row> Tally<R> {
@@ -90,7 +92,16 @@ impl<R: Row> Tally<R> {
         }
         check_rows(if keeps_all { most_tests as f64 } else { expected }, FEWER_ROWS)?;
         let cutoff = if keeps_all { 1.0 } else { selection.max_p };
-        Ok(Self { selection, keeps_all, most_tests, rows: Vec::new(), cutoff, histogram: Vec::new(), tests: 0 })
+        Ok(Self {
+            selection,
+            keeps_all,
+            most_tests,
+            rows: Vec::new(),
+            cutoff,
+            histogram: Vec::new(),
+            tests: 0,
+            least_p: 1.0,
+        })
     }
 
     pub fn keeps_all(&self) -> bool {
@@ -132,6 +143,7 @@ impl<R: Row> Tally<R> {
 
     pub fn absorb(&mut self, other: Self) -> Result<()> {
         self.tests += other.tests;
+        self.least_p = self.least_p.min(other.least_p);
         self.histogram.resize(self.histogram.len().max(other.histogram.len()), 0);
         self.histogram.iter_mut().zip(other.histogram).for_each(|(count, more)| *count += more);
         self.offer(other.rows)

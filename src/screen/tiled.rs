@@ -103,6 +103,7 @@ pub(super) fn test(
         (y, x, comparison.reduction.transposed())
     };
     let mut null = tester.null(effort, f64::NEG_INFINITY)?;
+    run.note_least(null.least_p());
     let product = Product {
         index: StepIndex::new(&null),
         run,

@@ -43,3 +43,11 @@ adapter_calls <- list(
     rankdep::bnlearn_test("x", "y", NULL, both(x, y), list(B = 99, tail = FALSE, ...))[2]
   }
 )
+
+each_call <- function(calls, check) {
+  for (name in names(calls)) check(function(...) seeded(calls[[name]](...)), name)
+}
+
+expect_refused <- function(call, cause, ...) {
+  testthat::expect_error(call, cause, fixed = TRUE, class = "rankdep_error_input", ...)
+}

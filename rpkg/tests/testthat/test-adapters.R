@@ -29,11 +29,11 @@ test_that("the conditioning set may be empty", {
   expect_identical(pcalg_test(1, 2, NULL, list(data = data)), bnlearn_test("other", "a", character(), data, list())[2])
 })
 
-test_that("a constant column is independent of everything", {
+test_that("an untestable pair is NA for pcalg, and independent for bnlearn", {
   data <- chain_data(40)
-  expect_identical(expect_silent(pcalg_test(1, 3, NULL, list(data = data))), 1)
+  expect_identical(expect_silent(pcalg_test(1, 3, NULL, list(data = data))), NA_real_)
   expect_identical(expect_silent(bnlearn_test("constant", "c", "b", data, list())), c(0, 1))
-  expect_warning(expect_identical(pcalg_test(1, 5, 4, list(data = data[1:9, ])), 1), "too few samples")
+  expect_warning(expect_identical(pcalg_test(1, 5, 4, list(data = data[1:9, ])), NA_real_), "too few samples")
 })
 
 test_that("R's random numbers are left as they were", {
@@ -51,4 +51,23 @@ test_that("a wrong call names its cause", {
   expect_error(bnlearn_test("a", "b", "B", data, list()), "`z` has \"B\"", class = "rankdep_error")
   expect_error(bnlearn_test("a", "b", "a", data, list()), "twice", class = "rankdep_error")
   expect_error(bnlearn_test("a", "b", NULL, data, list(b = 99)), "not an option", class = "rankdep_error")
+})
+
+test_that("a floor keeps its edge at any alpha", {
+  data <- seeded(chain_data())
+  data$copy <- data$b + rnorm(200, sd = 0.01)
+  for (options in list(list(), list(p_min = 1e-3), list(B = 99, tail = FALSE))) {
+    for (given in list(NULL, 2)) expect_lt(pcalg_test(4, 6, given, c(list(data = data), options)), 1e-300)
+    expect_lt(bnlearn_test("b", "copy", "other", data, options)[2], 1e-300)
+  }
+})
+
+test_that("the answer is the same under any generator, which stays as it was", {
+  data <- seeded(chain_data(60))
+  ask <- function() pcalg_test(1, 2, NULL, list(data = data, method = "rdc"))
+  expected <- ask()
+  withr::local_seed(1, .rng_kind = "L'Ecuyer-CMRG", .rng_normal_kind = "Box-Muller")
+  expect_identical(ask(), expected)
+  expect_identical(RNGkind()[1:2], c("L'Ecuyer-CMRG", "Box-Muller"))
+  RNGkind("default", "default")
 })

@@ -43,6 +43,11 @@ test_that("rdc() follows the rank rule exactly, also where rounding sways cancor
   expect_lt(max(misses), 1e-4)
 })
 
+test_that("rounding error in flat features does not pass for dependence", {
+  set.seed(1)
+  expect_lt(max(replicate(20, rdc(runif(500), runif(500), s = 1e-4, f = cos))), 0.6)
+})
+
 test_that("any function works as `f`", {
   functions <- list(tanh, function(u) pmax(u, 0), function(u) cbind(sin(u), u^2), scale, function(u) u > 0)
   for (f in functions) {
@@ -120,4 +125,27 @@ test_that("RDC warns when its value cannot mean much", {
 
 test_that("an exact answer that cannot fit is refused", {
   expect_error(chs(1:1e5, 1:1e5, kernel = "laplace"), "max_rank", class = "rankdep_error_limit")
+})
+
+test_that("rdc() agrees with the original as often as the original does with itself on reversed rows", {
+  set.seed(1)
+  u <- rnorm(80)
+  inputs <- list(
+    swiss = swiss[c("Fertility", "Catholic")], tied = list(round(2 * u), pmax(u + rnorm(80), 0)),
+    columns = list(cbind(u, rnorm(80)), u^2 + rnorm(80))
+  )
+  functions <- list(sin = sin, cos = cos, exp = function(p) exp(-p^2), tanh = tanh)
+  grid <- expand.grid(input = names(inputs), f = names(functions), s = c(0.02, 0.5, 6), k = c(4, 20))
+  seeds <- 1:40
+  agreement <- t(mapply(function(input, f, s, k) {
+    x <- as.matrix(inputs[[input]][[1]])
+    y <- inputs[[input]][[2]]
+    reversed <- rev(seq_along(y))
+    value <- function(seed, measure, rows) seeded(measure(x[rows, ], y[rows], k, s, functions[[f]]), seed)
+    original <- vapply(seeds, value, 0, plain_rdc, seq_along(y))
+    others <- cbind(vapply(seeds, value, 0, rdc, seq_along(y)), vapply(seeds, value, 0, plain_rdc, reversed))
+    colMeans(abs(others - original) < 1e-6)
+  }, grid$input, grid$f, grid$s, grid$k))
+  for (by in grid) expect_gte(min(tapply(agreement[, 1] - agreement[, 2], by, mean)), -0.02)
+  expect_gte(min(agreement[, 1] - agreement[, 2]), -0.15)
 })

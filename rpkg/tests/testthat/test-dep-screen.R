@@ -140,3 +140,21 @@ test_that("the joint screen reports RDC, R squared and each member's own RDC", {
   expect_equal(within$r.squared, 1 - deviance(fits[[1]]) / deviance(fits[[2]]))
   expect_error(dep_screen_joint(x, x, y, patients$age), "must be categorical", class = "rankdep_error_input")
 })
+
+test_that("a design, B or floor that no hit could pass is a warning with the smallest p-value", {
+  set.seed(1)
+  noise <- matrix(rnorm(16 * 600), 16)
+  expect_warning(dep_screen(noise[1:6, ], rep(0:1, 3), max_p = 0.01), "is 0.1, so .* too few permutations")
+  expect_warning(dep_screen(noise, rep(0:1, 8), adjust = "BY"), "so a lone hit among 600 .* too few permutations")
+  expect_warning(dep_screen(noise[1:6, 1:400], top = 5), "too few permutations")
+  expect_warning(dep_screen(genes, genes[, 1], B = 9, adjust = "maxT"), "is 0.1, so .*`B = 19`")
+  expect_warning(dep_screen(genes, patients$age, p_min = 0.01, adjust = "holm"), "is 0.01, so .*`p_min`")
+  expect_warning(dep_screen_joint(noise[, 1:3], noise[, 4:6], 1:16, k = 3, B = 9, tail = FALSE), "`B = 179`")
+  expect_silent(dep_screen(noise, 1:16))
+})
+
+test_that("equal p-values are in order of effect size", {
+  screen <- seeded(dep_screen(genes, patients$lineage, B = 99, tail = FALSE))
+  expect_gt(sum(screen$p.value == 0.01), 20)
+  expect_identical(order(screen$p.value, -screen$estimate), seq_len(150))
+})

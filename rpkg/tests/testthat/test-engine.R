@@ -24,7 +24,7 @@ test_that("an interrupt ends a long call, and the next call works", {
     # Hours of work, unless it is interrupted. The first use of `f` shows that it is under way.
     signal <- function(u) if (file.create(started)) sin(u)
     x <- rnorm(2e5)
-    outcome <- tryCatch(rankdep::rdc_test(x, x, f = signal, B = 1e7), interrupt = function(condition) "interrupted")
+    outcome <- tryCatch(rankdep::rdc_test(x, x, f = signal, B = 1e7, tail = FALSE), interrupt = \(e) "interrupted")
     list(outcome, rankdep::rdc(1:50, 1:50))
   })
   withr::defer(process$kill())
@@ -33,4 +33,11 @@ test_that("an interrupt ends a long call, and the next call works", {
   process$interrupt()
   process$wait(120000)
   expect_identical(process$get_result(), list("interrupted", 1))
+})
+
+test_that("threads default to what the scheduler allows", {
+  skip_if_not_installed("callr")
+  threads <- function(...) callr::r(function() rankdep:::thread_count(), env = c(...))
+  expect_identical(threads(SLURM_JOB_ID = "7", SLURM_CPUS_PER_TASK = "1"), 1L)
+  expect_identical(threads(NSLOTS = "1"), 1L)
 })

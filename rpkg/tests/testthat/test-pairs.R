@@ -1,33 +1,3 @@
-test_that("cis_pairs() finds what comparing every pair finds", {
-  set.seed(1)
-  place <- function(n, prefix, chromosomes, longest) {
-    start <- sample(300, n, replace = TRUE)
-    data.frame(
-      id = paste0(prefix, seq_len(n)), chr = sample(chromosomes, n, TRUE), start,
-      end = start + sample(0:longest, n, TRUE)
-    )
-  }
-  x <- place(200, "v", c("1", "2", "MT"), 30)
-  y <- place(40, "g", c("chr1", "chr2", "chrM", "chrX"), 60)
-  all <- expand.grid(i = 1:200, j = 1:40)
-  gap <- pmax(x$start[all$i] - y$end[all$j], y$start[all$j] - x$end[all$i])
-  near <- all[gap <= 10 & x$chr[all$i] == c(chr1 = "1", chr2 = "2", chrM = "MT", chrX = "X")[y$chr[all$j]], ]
-  found <- cis_pairs(x, y, window = 10)
-  expect_identical(sort(paste(found$x, found$y)), sort(paste(x$id[near$i], y$id[near$j])))
-
-  skip_if_not_installed("GenomicRanges")
-  ranges <- GenomicRanges::GRanges(setNames(paste0(y$chr, ":", y$start, "-", y$end), y$id))
-  expect_identical(cis_pairs(x, ranges, window = 10), found)
-})
-
-test_that("cis_pairs() names what is wrong", {
-  gene <- data.frame(id = "g", chr = 1, start = 1000)
-  expect_error(cis_pairs(gene, transform(gene, chr = 2)), "No pairs", class = "rankdep_error_input")
-  expect_error(cis_pairs(gene[-2], gene), "`x_pos` has no column `chr`")
-  expect_error(cis_pairs(gene, transform(gene, start = "1,000")), "must hold numbers")
-  expect_message(cis_pairs(rbind(gene, data.frame(id = "lost", chr = NA, start = NA)), gene), "\"lost\"")
-})
-
 test_that("listed pairs are rows of the full screen, by name or by index", {
   genes <- all_leukemia$expression[, 1:8]
   full <- seeded(dep_screen(genes[, 1:4], genes[, 5:8], method = "rdc"))
@@ -38,4 +8,12 @@ test_that("listed pairs are rows of the full screen, by name or by index", {
   expect_equal(by_name$adj.p.value, p.adjust(by_name$p.value, "BH"))
   expect_identical(dep_screen(genes, pairs = cbind(7, 2))$x, colnames(genes)[7])
   expect_error(dep_screen(genes, pairs = cbind(1, 9)), "not among the 8 features")
+})
+
+test_that("whole numbers that are other features' names are ambiguous", {
+  genes <- `colnames<-`(all_leukemia$expression[, 1:4], c(4, 7157, 3, 1))
+  expect_refused(dep_screen(genes, pairs = data.frame(4L, 3L)), "Which is meant?")
+  expect_refused(dep_screen_joint(genes, genes, genes[, 2], pairs = cbind(3, 1)), "Which is meant?")
+  expect_identical(dep_screen(genes, pairs = data.frame("4", "1"))$x, "4")
+  expect_identical(dep_screen(genes, pairs = data.frame(7157L, 3L))$x, "7157")
 })

@@ -16,14 +16,13 @@ test_that("the QQ plot of the top rows is the end of the whole plot", {
 
 test_that("plots that the kept rows would distort are refused", {
   screen <- curved_screen()
-  refused <- function(call, cause) expect_error(call, cause, fixed = TRUE, class = "rankdep_error_input")
   withr::local_pdf(NULL)
-  refused(plot(screen[screen$spearman > 0, ]), "without gaps")
-  refused(plot(`rownames<-`(screen[-1, ], NULL)), "without gaps")
-  refused(plot(screen[1:20, ], "histogram"), "all 200 tests")
-  refused(plot(screen[13:20, ], "hits"), "twelve best")
-  refused(plot(dep_screen(iris[1:4], iris$Species), "nonlinear"), "unordered factor")
-  refused(plot(screen, "volcano"), "`which` must be")
+  expect_refused(plot(screen[screen$spearman > 0, ]), "without gaps")
+  expect_refused(plot(`rownames<-`(screen[-1, ], NULL)), "without gaps")
+  expect_refused(plot(screen[1:20, ], "histogram"), "all 200 tests")
+  expect_refused(plot(screen[13:20, ], "hits"), "twelve best")
+  expect_refused(plot(dep_screen(iris[1:4], iris$Species), "nonlinear"), "unordered factor")
+  expect_refused(plot(screen, "volcano"), "`which` must be")
 })
 
 test_that("the panels are labelled, and the hits follow the rows", {

@@ -48,3 +48,19 @@ test_that("a summary counts the hits at each level", {
   expect_output(print(found), "59 tested, 1 skipped, 60 rows here")
   expect_error(summary(screen, level = 5), "`level` must be", class = "rankdep_error_input")
 })
+
+test_that("rows bound or joined from elsewhere lose the screen's counts", {
+  skip_if_not_installed("dplyr")
+  screen <- planted_screen()
+  notes <- data.frame(x = screen$x, note = 1)
+  merged <- list(
+    dplyr::bind_rows(screen, screen), dplyr::bind_rows(screen[1:3, ], planted_screen(method = "rdc")[1:3, ]),
+    dplyr::left_join(screen, notes, by = "x"), merge(screen, notes), rbind.data.frame(screen, screen), screen[c(1, 1), ]
+  )
+  for (table in merged) {
+    expect_no_match(capture.output(print(table), summary(table)), "tested")
+    expect_error(generics::glance(table))
+  }
+  kept <- dplyr::arrange(dplyr::mutate(dplyr::filter(screen, p.value < 0.1), rank = 1), x)
+  expect_output(print(kept), "59 tested")
+})

@@ -63,11 +63,10 @@ test_that("unusable features are named, rows without y dropped, and repeated nam
 
 test_that("bad input is refused by name", {
   study <- selection_study()
-  refused <- function(call, cause) expect_error(call, cause, fixed = TRUE, class = "rankdep_error_input")
-  refused(dep_select(study$x, study$y, s = 2), "`size`, the number of features")
-  refused(dep_select(study$x, study$y, 31), "from 1 to 30")
-  refused(dep_select(study$x, size = 1), "`y` must be given")
-  refused(dep_select(study$x, study$y, 2, eps = 0.1), "It belongs to `method = \"chs\"`")
-  refused(dep_select(study$x, rep(1, 150), 2), "`y` is constant")
-  refused(dep_select(study$x, study$y[-1], 2), "149 samples")
+  expect_refused(dep_select(study$x, study$y, s = 2), "`size`, the number of features")
+  expect_refused(dep_select(study$x, study$y, 31), "from 1 to 30")
+  expect_refused(dep_select(study$x, size = 1), "`y` must be given")
+  expect_refused(dep_select(study$x, study$y, 2, eps = 0.1), "It belongs to `method = \"chs\"`")
+  expect_refused(dep_select(study$x, rep(1, 150), 2), "`y` is constant")
+  expect_refused(dep_select(study$x, study$y[-1], 2), "149 samples")
 })

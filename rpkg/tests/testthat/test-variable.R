@@ -4,10 +4,6 @@ x <- sample(60)
 y <- round(x + rnorm(60, sd = 25))
 group <- c("b", "a", "c")[findInterval(x + rnorm(60, sd = 20), c(20, 45)) + 1]
 
-each_call <- function(calls, check) {
-  for (name in names(calls)) check(function(...) seeded(calls[[name]](...)), name)
-}
-
 test_that("anything ordered is ranked as numbers", {
   same <- list(
     as.double(x), exp(x / 9), replace(x, c(which.min(x), which.max(x)), c(-Inf, Inf)), as.Date("2020-01-01") + x,
@@ -60,7 +56,9 @@ test_that("data that define no answer give NA and say why", {
       said <- tryCatch(call(case[[1]], case[[2]]), rankdep_error_input = identity, rankdep_warning = identity)
       expect_match(conditionMessage(said), "constant|missing|too few|a single value", label = name)
     })
-    each_call(adapter_calls, function(call, name) expect_identical(suppressWarnings(call(case[[1]], case[[2]])), 1))
+    each_call(adapter_calls, function(call, name) {
+      expect_identical(suppressWarnings(call(case[[1]], case[[2]])), if (name == "pcalg_test") NA_real_ else 1)
+    })
   }
 })
 

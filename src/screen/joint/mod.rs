@@ -78,8 +78,8 @@ impl Row for JointHit {
         self.p_value.p
     }
 
-    fn tie_break(&self) -> (f64, u32, u32) {
-        (self.score, self.x, self.w)
+    fn tie_break(&self) -> ([f64; 2], u32, u32) {
+        ([self.statistic, self.score], self.x, self.w)
     }
 
     fn is_wanted(&self) -> bool {
@@ -98,6 +98,8 @@ pub struct JointResult {
     pub tests: u64,
     /// The number of pairs that could not be.
     pub untestable: u64,
+    /// No pair could have had a smaller p-value, because of the design, the number of permutations or the floor.
+    pub least_p: f64,
 }
 
 /// One machine's share of a joint screen. It can be serialised.
@@ -117,9 +119,9 @@ impl JointPart {
             untestable += part.untestable;
         }
         tally.forget_beyond_rows();
-        let tests = tally.tests;
+        let (tests, least_p) = (tally.tests, tally.least_p);
         let (hits, adjusted) = tally.finish(|_, _| ());
-        Ok(JointResult { hits, adjusted, tests, untestable })
+        Ok(JointResult { hits, adjusted, tests, untestable, least_p })
     }
 }
 

@@ -37,6 +37,7 @@ pub(super) struct Nulls<'a> {
     representatives: HashMap<Key, Pair>,
     /// The classes' nulls so far. Exact ones are too many to keep.
     built: HashMap<Key, Null>,
+    pub least_p: f64,
 }
 
 impl Embedded {
@@ -62,7 +63,13 @@ impl Embedded {
 impl<'a> Nulls<'a> {
     /// `pilot` holds pairs with their classes. Without one, every pair has its own null.
     pub fn new(embedder: &'a Embedder<'a>, tests: u64, pilot: &[(Key, Pair)]) -> Self {
-        Self { embedder, tests, representatives: pilot.iter().rev().copied().collect(), built: HashMap::new() }
+        Self {
+            embedder,
+            tests,
+            representatives: pilot.iter().rev().copied().collect(),
+            built: HashMap::new(),
+            least_p: 1.0,
+        }
     }
 
     pub fn key(&self, embedded: &Embedded) -> Key {
@@ -94,9 +101,15 @@ impl<'a> Nulls<'a> {
             let mut null = if known.is_some() { known } else { self.build(key, member, largest)? };
             let outcome =
                 null.as_mut().map(|null| null.follow(largest, self.embedder.control).and_then(|()| work(index, null)));
-            Ok((outcome.transpose()?, null.filter(|_| matches!(key, Key::Class { .. })).map(|null| (key, null))))
+            let least_p = null.as_ref().map_or(1.0, Null::least_p);
+            Ok((
+                least_p,
+                outcome.transpose()?,
+                null.filter(|_| matches!(key, Key::Class { .. })).map(|null| (key, null)),
+            ))
         })?;
-        let (outcomes, nulls): (Vec<_>, Vec<_>) = done.into_iter().unzip();
+        let (least, outcomes, nulls): (Vec<_>, Vec<_>, Vec<_>) = done.into_iter().collect();
+        self.least_p = least.into_iter().fold(self.least_p, f64::min);
         self.built.extend(nulls.into_iter().flatten());
         Ok(outcomes)
     }

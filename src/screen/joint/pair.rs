@@ -4,7 +4,7 @@ use super::JointScreen;
 use crate::control::Control;
 use crate::data::{Column, Scale, Strata, Support, Ties, Variable};
 use crate::error::{Result, if_testable};
-use crate::measure::basis::{Basis, Orthonormal, indicator_basis};
+use crate::measure::basis::{Basis, Orthonormal, indicator_basis, rescale};
 use crate::measure::comparison::Comparison;
 use crate::measure::rdc::Weights;
 use crate::measure::reduction::Reduction;
@@ -127,7 +127,9 @@ fn linear_basis(columns: &[Vec<f64>], ties: &Ties) -> Result<Option<Arc<Basis>>>
     let mass = ties.support.mass();
     let mut basis = Orthonormal::new(&mass);
     for column in columns {
-        basis.offer_rescaled(ties.per_atom(|row| column[row]));
+        let mut function = ties.per_atom(|row| column[row]);
+        rescale(&mut function);
+        basis.offer(&function);
     }
     Ok(Some(basis.into_basis()?.into()))
 }

@@ -97,6 +97,7 @@ pub(super) fn run(
         hits.iter().for_each(|hit| part.tally.count(hit.p_value.p, 1));
         part.tally.offer(hits)?;
     }
+    part.tally.least_p = nulls.least_p;
     Ok(part)
 }
 

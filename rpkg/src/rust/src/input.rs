@@ -2,7 +2,7 @@
 
 use crate::runner::Link;
 use extendr_api::prelude::*;
-use ndarray::{ArrayView2, ShapeBuilder};
+use ndarray::{ArrayView1, ArrayView2, ShapeBuilder};
 use rankdep::{
     Activation, Adjust, Chs, Column, Conditioning, Error, Kernel, MISSING, Measure, Pairs, Permutations, Rdc, Result,
     Selection, TestOptions, Variable, Weights,
@@ -94,6 +94,20 @@ impl Arguments {
 
     pub fn columns(&self) -> Result<Vec<Column<'_>>> {
         self.items().map(|values| column(values).ok_or_else(|| malformed("columns"))).collect()
+    }
+
+    /// A block's `matrix`, with features in columns.
+    pub fn feature_matrix(&self) -> Result<ArrayView2<'_, f64>> {
+        let matrix = self.matrix("matrix")?;
+        Ok(if self.flag("in_rows")? { matrix.reversed_axes() } else { matrix })
+    }
+
+    /// Visits a block's features. Those of categories are empty.
+    pub fn with_numeric_features<T>(&self, visit: impl FnOnce(&[ArrayView1<'_, f64>]) -> T) -> Result<T> {
+        Ok(match self.optional("columns", Self::list)? {
+            Some(columns) => visit(&Vec::from_iter(columns.items().map(|own| doubles(own).unwrap_or(&[]).into()))),
+            None => visit(&Vec::from_iter(self.feature_matrix()?.columns())),
+        })
     }
 
     /// A copy of a list of columns, so that a task can outlive an interrupted call.

@@ -5,6 +5,7 @@
 
 mod fit;
 mod input;
+mod missing_code;
 mod output;
 mod runner;
 mod select;
@@ -28,6 +29,9 @@ fn run_now(task: &str, arguments: Robj, threads: i32) -> Robj {
 /// the work. NaN sends R the long way round, which can say what is wrong.
 #[extendr]
 fn default_rdc(x: &[f64], y: &[f64], weights: &[f64]) -> f64 {
+    if [x, y].iter().any(|&values| missing_code::find(std::iter::once(values.into())).is_some()) {
+        return f64::NAN;
+    }
     let (x_weights, y_weights) = weights.split_at(weights.len() / 2);
     let options = Rdc { weights: Weights::Given { x: x_weights.to_vec(), y: y_weights.to_vec() }, ..Rdc::default() };
     rankdep::rdc(&x.into(), &y.into(), &options, &Control::with_threads(1)).unwrap_or(f64::NAN)
@@ -44,9 +48,14 @@ fn act(mut runner: ExternalPtr<Runner>, action: &str, arguments: Robj) -> Robj {
     reply(guarded(|| -> rankdep::Result<Value> { runner.act(action, &Arguments::new(&arguments)?) }))
 }
 
+/// The first feature of a block that seems to code missing values as a number, and that number; or NULL.
 #[extendr]
-fn available_threads() -> i32 {
-    Control::default().threads() as i32
+fn find_missing_code(block: Robj) -> Robj {
+    reply(guarded(|| {
+        let found =
+            Arguments::new(&block)?.with_numeric_features(|features| missing_code::find(features.iter().copied()))?;
+        Ok(found.map_or(Value::Null, |(index, code)| Value::Numbers(vec![(index + 1) as f64, code])))
+    }))
 }
 
 extendr_module! {
@@ -55,5 +64,5 @@ extendr_module! {
     fn default_rdc;
     fn open_runner;
     fn act;
-    fn available_threads;
+    fn find_missing_code;
 }

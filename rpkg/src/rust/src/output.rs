@@ -118,7 +118,7 @@ impl From<TestResult> for Value {
 }
 
 impl From<ScreenResult> for Value {
-    fn from(ScreenResult { hits, adjusted, tests, untestable, skipped, informative }: ScreenResult) -> Self {
+    fn from(ScreenResult { hits, adjusted, tests, untestable, least_p, skipped, informative }: ScreenResult) -> Self {
         let mut rows = vec![
             ("x", Self::integers(&hits, |hit| hit.x + 1)),
             ("y", Self::integers(&hits, |hit| hit.y + 1)),
@@ -144,12 +144,13 @@ impl From<ScreenResult> for Value {
             ("informative", informative.map_or(Self::Null, |samples| (samples as f64).into())),
             ("tests", (tests as f64).into()),
             ("untestable", (untestable as f64).into()),
+            ("least_p", least_p.into()),
         ])
     }
 }
 
 impl From<JointResult> for Value {
-    fn from(JointResult { hits, adjusted, tests, untestable }: JointResult) -> Self {
+    fn from(JointResult { hits, adjusted, tests, untestable, least_p }: JointResult) -> Self {
         let mut rows = vec![
             ("x", Self::integers(&hits, |hit| hit.x + 1)),
             ("w", Self::integers(&hits, |hit| hit.w + 1)),
@@ -166,6 +167,7 @@ impl From<JointResult> for Value {
             ("rows", Self::List(rows)),
             ("tests", (tests as f64).into()),
             ("untestable", (untestable as f64).into()),
+            ("least_p", least_p.into()),
         ])
     }
 }

@@ -118,10 +118,7 @@ impl Runner {
         let side = if arguments.text("side")? == "x" { Side::X } else { Side::Y };
         let listed = arguments.optional("columns", Arguments::list)?;
         let columns = listed.as_ref().map(Arguments::columns).transpose()?;
-        let matrix = || -> Result<_> {
-            let matrix = arguments.matrix("matrix")?;
-            Ok(if arguments.flag("in_rows")? { matrix.reversed_axes() } else { matrix })
-        };
+        let matrix = || arguments.feature_matrix();
         match (&mut self.screen, &mut self.joint, columns) {
             (Some(screen), _, Some(columns)) => screen.add_columns(side, &columns, &self.control),
             (Some(screen), _, None) => screen.add_matrix(side, matrix()?, &self.control),

@@ -28,6 +28,10 @@ pub fn prepare(name: &str, arguments: &Arguments, runner: Option<&mut Runner>) -
             task(move |control| rankdep::chs_joint(&variables, z.as_ref(), &options, control))
         }
         "scheme" => task(move |_| z.as_ref().map_or(Ok(Scheme::Free), Scheme::of)),
+        "is_constant" => {
+            let x = arguments.variable("x")?;
+            task(move |_| Ok(f64::from(x.is_constant())))
+        }
         "test" => {
             let ((x, y), options) = (pair()?, arguments.test_options(link.as_ref())?);
             task(move |control| rankdep::dep_test(&x, &y, z.as_ref(), &options, control))

@@ -1,0 +1,92 @@
+# Each kind of container, as a list of
+#   assays      a named list of functions that give a matrix with features in rows; the first is the default
+#   sheet       a list of columns about the samples
+#   annotation  the same about the features
+
+#' A container's parts, or `NULL` for any other object
+#' @param x What the user gave.
+#' @noRd
+container_parts <- function(x) {
+  getters <- function(keys, get) lapply(stats::setNames(keys, if (is.character(keys)) keys), function(key) \() get(key))
+  if (inherits(x, "SummarizedExperiment")) {
+    keys <- SummarizedExperiment::assayNames(x) %||% seq_along(SummarizedExperiment::assays(x))
+    list(
+      assays = stats::setNames(
+        getters(seq_along(keys), function(key) SummarizedExperiment::assay(x, key)), if (is.character(keys)) keys
+      ),
+      sheet = SummarizedExperiment::colData(x), annotation = SummarizedExperiment::rowData(x)
+    )
+  } else if (inherits(x, "eSet")) {
+    keys <- Biobase::assayDataElementNames(x)
+    assays <- getters(keys[order(keys != "exprs")], function(key) Biobase::assayDataElement(x, key))
+    list(assays = assays, sheet = Biobase::pData(x), annotation = Biobase::fData(x))
+  } else if (inherits(x, c("EList", "EListRaw"))) {
+    list(assays = list(E = function() x[["E"]]), sheet = x[["targets"]], annotation = x[["genes"]])
+  } else if (inherits(x, "DGEList")) {
+    list(assays = list(counts = function() x[["counts"]]), sheet = x[["samples"]], annotation = x[["genes"]])
+  } else if (inherits(x, "Seurat")) {
+    list(assays = seurat_assays(x), sheet = x[[]])
+  }
+}
+
+#' The layers of a Seurat object's default assay, and then each assay by its counts
+#' @param x A Seurat object.
+#' @noRd
+seurat_assays <- function(x) {
+  layer <- function(name, assay = SeuratObject::DefaultAssay(x)) {
+    force(name)
+    force(assay)
+    function() SeuratObject::GetAssayData(x[[assay]], name)
+  }
+  layers <- lapply(stats::setNames(nm = c("counts", "data", "scale.data")), layer)
+  has_counts <- length(layers$counts()) > 0
+  c(layers[c(has_counts, TRUE, TRUE)], lapply(stats::setNames(nm = SeuratObject::Assays(x)), layer, name = "counts"))
+}
+
+#' Features from a container's parts
+#' @param parts A list from [container_parts()].
+#' @inheritParams as_features
+#' @noRd
+container_features <- function(parts, name, assay) {
+  names <- names(parts$assays)
+  chosen <- if (is.character(assay) && length(names)) {
+    match(check_choice(assay, "assay", names, exact = TRUE), names)
+  } else {
+    check_number(assay %||% 1, "assay", 1, length(parts$assays), whole = TRUE)
+  }
+  if (is.null(assay) && length(names) > 1) {
+    inform("The assay ", quoted(names[chosen]), " of `", name, "` was taken. `assay` chooses among ", quoted(names, 9), ".")
+  }
+  features <- as_features(parts$assays[[chosen]](), name, in_rows = TRUE)
+  is_plain <- function(column) is.atomic(column) && is.null(dim(column))
+  c(
+    features,
+    list(
+      sheet = as.list(parts$sheet), annotation = Filter(is_plain, as.list(parts$annotation)),
+      is_counts = identical(names[chosen], "counts")
+    )
+  )
+}
+
+#' The columns of a container's sample sheet that `value` names, as features, or `NULL`
+#' @param value What the user gave as `y` or `z`.
+#' @param name A string: the argument's name.
+#' @param x A list from [as_features()].
+#' @noRd
+from_sheet <- function(value, name, x) {
+  if (is.null(x$sheet) || !is.character(value) || !is.null(dim(value))) {
+    return(NULL)
+  }
+  found <- match(as_utf8(value), as_utf8(as.character(names(x$sheet))))
+  if (anyNA(found) && length(value) == x$samples) {
+    return(NULL)
+  }
+  if (anyNA(found)) {
+    has <- if (length(x$sheet)) paste("It has", quoted(names(x$sheet), 20)) else "It is empty"
+    abort("`", name, "` names ", quoted(value[is.na(found)]), ", which the sample sheet lacks. ", has, ".")
+  }
+  sheet <- structure(x$sheet[found], class = "data.frame", row.names = c(NA, -x$samples))
+  check_exchangeable(stats::setNames(list(sheet), name))
+  columns <- as_columns(sheet, name)
+  column_features(columns, names(columns), x$sample_names)
+}

@@ -1,0 +1,48 @@
+#' How data are read
+#'
+#' Every function reads its data by the same rules. Where data could mean two things, and a guess
+#' could give a wrong answer, the call stops and says what to pass.
+#'
+#' @section Which sample is which:
+#' Inputs that name their samples are matched by name, with a message if that moves any. The
+#' exception is [rdc()], which goes by position and warns.
+#'
+#' * Names may differ in case, separators, blanks, leading zeros, a prefix or a suffix, as long as that
+#'   pairs them one to one: `Pt-01` is `pt_1` and `Pt-01.bam`.
+#' * Names that overlap in part, or not at all, are an error. To go by position, remove one side's
+#'   names with `unname()` or `rownames(x) <- NULL`.
+#' * Row numbers left by sorting or subsetting are not names, and nor are `V1`, `V2` and so on, or the
+#'   repeated names of a lookup. Numbers do count if both sides have the same ones and they are not
+#'   about 1 to n, as with patient numbers.
+#' * An input without names goes by position. If the named ones disagree in order it could follow
+#'   either, which is an error.
+#' * It is an error if a table's other axis has the sample names, or if it still has annotation
+#'   (`Start`, `Length`) or totals among its samples or rows.
+#'
+#' @section What a value means:
+#' | Data | Read as |
+#' |---|---|
+#' | Numbers, logicals, dates, times, ordered factors, `integer64`, `Rle`, `units` | Ranks |
+#' | Numbers that differ by rounding error alone, such as `(x + 0.1) - x` | A constant |
+#' | Unordered factors, also of numbers, and text in any encoding | Categories |
+#' | `NA`, `NaN`, blank text, `./.`, and codes that an SPSS file declares missing | Missing |
+#'
+#' These are errors:
+#'
+#' * Text that is numbers (`"1,5"`, `"age: 54"`) or identifiers.
+#' * Text that may mean missing (`"n/a"`, or `"NN"` among genotypes), and labels that differ only in
+#'   case, punctuation or blanks. Signs count, so `CD4+` is not `CD4-`. A factor is taken as it is.
+#' * A number that may mean missing: a lone negative code or 9 among genotypes, or -99 or -999 among
+#'   values that are otherwise never negative.
+#' * Distances (`dist`), censored times (`Surv`), and any class that is not known.
+#' * Time series (`ts`, `zoo`) in tests and screens, whose permutations would ignore their order.
+#' * A container's raw counts where sequencing depth would give false hits: see `depth` in [dep_screen()].
+#'
+#' @name inputs
+#' @examples
+#' set.seed(1)
+#' dose <- setNames(runif(40), sprintf("Pt-%02d", 1:40))
+#' response <- setNames(dose + rnorm(40, sd = 0.2), tolower(names(dose)))
+#' dep_test(dose, rev(response))$p.value
+#' try(dep_test(dose, paste("age:", 20 + 1:40 %% 25)))
+NULL

@@ -1,0 +1,182 @@
+# Which sample is which. Every function with several inputs describes each as a list of
+#   samples, sample_names   the rows, or whatever stands for samples
+#   count, names            the other axis
+#   turn                    how to turn the input round, or NULL if it cannot be
+# and lines them up here.
+
+#' The names that a vector, matrix or data frame gives its rows, or `NULL`
+#' @param x What the user gave.
+#' @noRd
+row_labels <- function(x) {
+  if (is.data.frame(x)) {
+    if (.row_names_info(x) > 0) rownames(x)
+  } else if (length(dim(x)) == 2) {
+    rownames(x)
+  } else if (is.atomic(x) || inherits(x, "POSIXlt")) {
+    names(x)
+  }
+}
+
+#' For each input, its rows in the order of the first's samples
+#' @param sides A named list of such descriptions.
+#' @noRd
+align_samples <- function(sides) {
+  for (name in names(sides)[-1]) {
+    check_orientation(sides[c(names(sides)[1], name)])
+    check_sample_count(sides[c(names(sides)[1], name)])
+  }
+  in_place <- seq_len(sides[[1]]$samples)
+  labels <- Filter(length, lapply(sides, `[[`, "sample_names"))
+  orders <- if (length(unique(labels)) > 1) orders_by_name(labels)
+  moved <- names(orders)[!vapply(orders, identical, NA, in_place)]
+  if (length(moved) == 0) {
+    return(lapply(sides, function(side) in_place))
+  }
+  between <- paste0("`", setdiff(names(orders), moved)[1], "` and `", moved[1], "`")
+  for (name in setdiff(names(sides), names(orders))) {
+    abort(
+      "The samples of ", between, " are in different orders, and `", name, "` has no sample names, so it cannot be ",
+      "placed: it may follow either. Put all inputs in one order, or name the samples of `", name, "` too."
+    )
+  }
+  inform("The samples of ", between, " are in different orders, and were matched by name.")
+  lapply(orders[names(sides)], `[`, order(orders[[names(sides)[1]]]))
+}
+
+#' For each input whose names identify its samples, its rows in one common order
+#' @param labels A named list of the inputs' sample names, which are not all the same.
+#' @noRd
+orders_by_name <- function(labels) {
+  against <- function(reference) {
+    orders <- lapply(names(labels), function(name) match_samples(labels[c(reference, name)]))
+    Filter(length, stats::setNames(orders, names(labels)))
+  }
+  reference <- Position(are_identifiers, labels)
+  if (!is.na(reference)) {
+    return(against(names(labels)[reference]))
+  }
+  tried <- lapply(names(labels)[-length(labels)], against)
+  tried[[which.max(lengths(tried))]]
+}
+
+#' The order that matches the second set of sample names to the first, or `NULL` if they are not names
+#' @param labels A named list of two character vectors of equal length.
+#' @noRd
+match_samples <- function(labels) {
+  if (identical(labels[[1]], labels[[2]])) {
+    return(seq_along(labels[[1]]))
+  }
+  between <- paste0("`", names(labels)[1], "` and `", names(labels)[2], "`")
+  order <- pair_names(labels[[1]], labels[[2]])
+  if (is.null(order)) {
+    return(check_unpaired(labels, between))
+  }
+  if (pair_by_chance(labels[[1]], labels[[2]], order)) {
+    if (is.unsorted(order) && all(vapply(labels, function(own) are_numbers(sub("^X", "", own)), NA))) {
+      inform(
+        "The samples of ", between, " are numbered alike but in different orders. These look like row numbers, so ",
+        "the samples go by position. If they are identifiers, put the rows in one order first."
+      )
+    }
+    return(NULL)
+  }
+  differing <- match(FALSE, labels[[1]] == labels[[2]][order])
+  if (!is.na(differing)) {
+    inform(
+      "The sample names of ", between, " are spelt differently, and were matched by name: ",
+      quoted(labels[[1]][differing]), " with ", quoted(labels[[2]][order[differing]]), ", and so on."
+    )
+  }
+  order
+}
+
+#' Refuse two sets of names that do not pair, unless one of them does not name samples
+#' @param between A string that names the two inputs.
+#' @inheritParams match_samples
+#' @noRd
+check_unpaired <- function(labels, between) {
+  words <- lapply(labels, function(own) sub("^x (?=[0-9])", "", name_words(own), perl = TRUE))
+  shared <- list(words[[1]] %in% words[[2]], words[[2]] %in% words[[1]])
+  repeated <- unlist(lapply(labels, function(own) own[anyDuplicated(own)]))
+  by_position <- "remove one side's names, with `unname()` or `rownames(x) <- NULL`, to match by position."
+  if (length(repeated) && any(shared[[1]]) && !identical(words[[1]], words[[2]])) {
+    abort(
+      "The samples of ", between, " cannot be matched by name, because ", quoted(repeated[1]), " is repeated. ",
+      "Make the names unique, or ", by_position
+    )
+  }
+  is_named <- all(vapply(labels, are_identifiers, NA)) || (!length(repeated) && overlap_beyond_chance(words))
+  if (is_named) {
+    only <- Map(function(own, shared) quoted(if (all(shared)) own else own[!shared]), labels, shared)
+    abort(
+      "The sample names of ", between, if (any(shared[[1]])) " overlap only in part" else " have nothing in common",
+      ": `", names(labels)[1], "` has ", only[[1]], ", and `", names(labels)[2], "` has ", only[[2]], ". ",
+      "Keep the samples that they share under the same names, or ", by_position
+    )
+  }
+}
+
+#' Refuse an input that names its samples along the other axis
+#' @param sides A named list of two descriptions.
+#' @noRd
+check_orientation <- function(sides) {
+  fit <- function(a, b) {
+    order <- if (length(a) > 1 && length(a) == length(b)) pair_names(a, b)
+    !is.null(order) && !pair_by_chance(a, b, order)
+  }
+  own <- lapply(sides, `[[`, "sample_names")
+  other <- lapply(sides, function(side) if (!is.null(side$turn)) side$names)
+  is_turned <- c(fit(other[[1]], own[[2]]), fit(other[[2]], own[[1]]))
+  # Tables may well share their features, so both are turned only if their rows are named, and differently.
+  if (!any(is_turned) && length(own[[1]]) && length(own[[2]]) && !identical(own[[1]], own[[2]])) {
+    is_turned[] <- all(vapply(own, are_identifiers, NA)) && !any(own[[1]] %in% own[[2]]) && fit(other[[1]], other[[2]])
+  }
+  if (any(is_turned) && !fit(own[[1]], own[[2]])) {
+    name <- names(sides)[is_turned][1]
+    abort(
+      "`", names(sides)[2], "` has ", counted(sides[[2]]$samples, "sample"), ", ",
+      if (sides[[1]]$samples == sides[[2]]$samples) "and" else "but", " `", names(sides)[1], "` has ",
+      counted(sides[[1]]$samples), ". The names ", quoted(sides[[name]]$names), " suggest that `", name,
+      "` is the other way round: ", sides[[name]]$turn, "."
+    )
+  }
+}
+
+#' Refuse an input whose number of samples is not that of the first
+#' @inheritParams check_orientation
+#' @noRd
+check_sample_count <- function(sides) {
+  counts <- c(sides[[1]]$samples, sides[[2]]$samples)
+  if (counts[1] == counts[2]) {
+    return()
+  }
+  turned <- Position(function(j) sides[[j]]$count == counts[3 - j] && !is.null(sides[[j]]$turn), 1:2)
+  words <- lapply(sides, function(side) sub("^x ", "", name_words(side$sample_names %||% character())))
+  hint <- if (!is.na(turned)) {
+    paste0(" If `", names(sides)[turned], "` is the other way round, ", sides[[turned]]$turn, ".")
+  } else if (min(counts) == 0) {
+    " If it was read from a file, check the file's header and `sep`."
+  } else if (any(words[[1]] %in% words[[2]])) {
+    longer <- which.max(counts)
+    extra <- sides[[longer]]$sample_names[!words[[longer]] %in% words[[3 - longer]] | duplicated(words[[longer]])]
+    paste0(" Only `", names(sides)[longer], "` has ", quoted(extra), ".")
+  }
+  abort(
+    "`", names(sides)[2], "` has ", counted(counts[2], "sample"), ", but `", names(sides)[1], "` has ",
+    counted(counts[1]), ".", hint
+  )
+}
+
+#' Warn that two inputs taken by position name the same samples in different orders
+#' @param x,y What the user gave.
+#' @noRd
+warn_if_misordered <- function(x, y) {
+  labels <- list(row_labels(x), row_labels(y))
+  order <- if (length(labels[[1]]) && length(labels[[1]]) == length(labels[[2]])) pair_names(labels[[1]], labels[[2]])
+  if (is.unsorted(order) && !pair_by_chance(labels[[1]], labels[[2]], order)) {
+    warn(
+      "`x` and `y` name the same samples in different orders, and `rdc()` pairs them by position, as the original ",
+      "does. Put them in one order first."
+    )
+  }
+}

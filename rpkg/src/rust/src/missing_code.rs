@@ -1,0 +1,47 @@
+//! Numbers that stand for a missing value, such as −1 or −9 among genotypes.
+//!
+//! It is a check of users' input like those in R, and is here because it reads every value.
+
+use ndarray::ArrayView1;
+
+/// With fewer values, a gap before the lowest or highest shows nothing.
+const FEWEST_VALUES: usize = 8;
+/// Counts can have a stray 9, but not this many without a 3.
+const FEWEST_NINES: usize = 5;
+
+/// The first of a table's features that seems to hold such a code, and the code.
+pub fn find<'a>(features: impl Iterator<Item = ArrayView1<'a, f64>> + Clone) -> Option<(usize, f64)> {
+    let is_on_a_signed_scale = || features.clone().flatten().any(|&value| value == -2.0);
+    let mut is_signed = None;
+    let mut codes = features.clone().enumerate().filter_map(|(index, values)| Some((index, code_in(values)?)));
+    // Beside −2, as in copy numbers or differences, small negative numbers are values.
+    codes.find(|&(_, code)| code <= -99.0 || !*is_signed.get_or_insert_with(is_on_a_signed_scale))
+}
+
+fn code_in(values: ArrayView1<'_, f64>) -> Option<f64> {
+    let (mut negative, mut negatives, mut nines, mut highest, mut has_middle) = (0.0, 0, 0, 0.0_f64, false);
+    for &value in values {
+        if value < 0.0 {
+            if negatives > 0 && value != negative {
+                return None;
+            }
+            (negative, negatives) = (value, negatives + 1);
+        } else if value == 9.0 {
+            nines += 1;
+        } else {
+            highest = if value > highest { value } else { highest };
+            has_middle |= value > 0.0 && value < 2.0;
+        }
+    }
+    let is_genotype = highest <= 2.0 && has_middle;
+    let is_code = match negative {
+        _ if values.len() < FEWEST_VALUES || negative.fract() != 0.0 => false,
+        0.0 => return (is_genotype && highest == 2.0 && nines >= FEWEST_NINES).then_some(9.0),
+        // −1, 0, 1 is a coding of its own.
+        -1.0 => is_genotype && nines == 0 && highest > 1.0,
+        -9.0 => is_genotype || negatives > 1,
+        -99.0 | -999.0 | -9999.0 | -99999.0 => true,
+        _ => is_genotype && nines == 0,
+    };
+    is_code.then_some(negative)
+}

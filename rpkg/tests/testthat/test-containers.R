@@ -1,0 +1,53 @@
+skip_if_not_installed("edgeR")
+skip_if_not_installed("SeuratObject")
+skip_if_not_installed("SummarizedExperiment")
+set.seed(1)
+sheet <- data.frame(group = rep(c("a", "b"), each = 20), row.names = paste0("s", 1:40))
+counts_at <- function(depths) {
+  matrix(rpois(60 * 40, outer(rep(200, 60), depths)), 60, dimnames = list(paste0("g", 1:60), rownames(sheet)))
+}
+containers_of <- function(counts) {
+  list(
+    edgeR::DGEList(counts, group = sheet$group),
+    SeuratObject::CreateSeuratObject(Matrix::Matrix(counts, sparse = TRUE), meta.data = sheet),
+    SummarizedExperiment::SummarizedExperiment(list(counts = counts), colData = sheet)
+  )
+}
+run <- function(...) as.list(suppressMessages(seeded(dep_screen(..., B = 999))))[c("x", "statistic", "p.value")]
+
+test_that("limma's, edgeR's and Seurat's objects are read with their sample sheets", {
+  counts <- counts_at(rep(1, 40))
+  counts[1:3, 1:20] <- counts[1:3, 1:20] + 100
+  clean <- run(counts, sheet$group, features = "rows")
+  for (container in containers_of(counts)) {
+    expect_identical(run(container, "group"), clean)
+    expect_identical(run(container, sheet[40:1, , drop = FALSE]), clean)
+    expect_refused(dep_screen(container, "group", assay = "count"), "`assay` must be one of")
+  }
+  voom <- limma::voom(edgeR::DGEList(counts, group = sheet$group, genes = data.frame(symbol = toupper(rownames(counts)))))
+  expect_identical(run(voom, "group"), run(voom$E, sheet$group, features = "rows"))
+  expect_setequal(dep_screen(voom, "group", top = 3)$symbol, c("G1", "G2", "G3"))
+})
+
+test_that("raw counts are refused where depth alone would give hits", {
+  depths <- rep(1:2, each = 20) * exp(rnorm(40, sd = 0.3))
+  counts <- counts_at(depths)
+  for (container in containers_of(counts)) {
+    expect_refused(run(container, "group"), "sequencing depth")
+    expect_refused(run(container), "sequencing depth")
+    expect_identical(run(container, "group", depth = FALSE), run(counts, sheet$group, features = "rows"))
+    expect_gt(min(p.adjust(run(container, "group", colSums(counts))$p.value, "BH")), 0.01)
+  }
+  expect_refused(dep_screen(counts, depth = TRUE), "no adjustment for depth")
+})
+
+test_that("the assay that was taken is named, and a sheet's columns keep their meaning", {
+  skip_if_not_installed("survival")
+  logs <- log(counts_at(rep(1, 40)))
+  experiment <- SummarizedExperiment::SummarizedExperiment(list(logs = logs, scaled = scale(logs)), colData = sheet)
+  expect_message(dep_screen(experiment, "group"), "The assay \"logs\" of `x` was taken")
+  experiment$batch <- S4Vectors::Rle(sheet$group)
+  experiment$survival <- survival::Surv(1:40, rep(0:1, 20))
+  expect_identical(run(experiment, "batch"), run(experiment, "group"))
+  expect_refused(run(experiment, "survival"), "<Surv>")
+})
