@@ -2,8 +2,8 @@
 #'
 #' A screen prints its counts and its first rows. `summary()` gives the counts at several levels, and
 #' how the p-values were got. A subset of the rows is still a screen, which remembers how many tests
-#' were made; a subset that drops one of the screen's own columns is a plain data frame. So is the result
-#' of binding or joining tables, whose rows one screen's counts no longer describe.
+#' were made; a subset that drops one of the screen's own columns is a plain data frame. The result
+#' of binding or joining tables has no counts, because one screen's no longer describe its rows.
 #'
 #' Where `top`, `max_p` or subsetting may have dropped significant rows, their count is a lower bound.
 #'
@@ -114,7 +114,7 @@ rbind.dep_screen <- function(...) {
 dplyr_reconstruct.dep_screen <- function(data, template) { # nolint: object_name_linter, object_length_linter.
   table <- NextMethod()
   # Only a join or a binding brings columns or rows from elsewhere, and the screen's counts say nothing of those.
-  if (all(names(table) %in% names(template)) && is_whole_screen(table)) table else as_plain_table(table)
+  if (all(names(table) %in% names(template)) && is_whole_screen(table)) table else `attr<-`(table, "about", NULL)
 }
 
 #' @exportS3Method dplyr::dplyr_col_modify

@@ -31,8 +31,8 @@ significant at the last level) \code{resolution} count the rows at hand.
 \description{
 A screen prints its counts and its first rows. \code{summary()} gives the counts at several levels, and
 how the p-values were got. A subset of the rows is still a screen, which remembers how many tests
-were made; a subset that drops one of the screen's own columns is a plain data frame. So is the result
-of binding or joining tables, whose rows one screen's counts no longer describe.
+were made; a subset that drops one of the screen's own columns is a plain data frame. The result
+of binding or joining tables has no counts, because one screen's no longer describe its rows.
 }
 \details{
 Where \code{top}, \code{max_p} or subsetting may have dropped significant rows, their count is a lower bound.
