@@ -4,7 +4,7 @@ use ndarray::{Array2, ShapeBuilder};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rankdep::{
-    Adjust, Chs, Control, FitOptions, Measure, Pairs, Rdc, Result, Screen, Selection, Side, TestOptions, Variable, chs,
+    Adjust, Chs, Control, FitOptions, Measure, Pairs, Rdc, Result, Screen, Selection, TestOptions, Variable, chs,
     chs_cond, dep_select, dep_test, rdc, rdc_fit,
 };
 use std::time::{Duration, Instant};
@@ -70,12 +70,14 @@ fn main() -> Result<()> {
     let (samples, features) = (128, 12_000);
     let genes = uniform(samples, features);
     let options =
-        TestOptions { measure: Measure::Rdc(Rdc { k: 4, s: 1.0, ..Rdc::default() }), ..TestOptions::default() };
+        TestOptions { measure: Some(Measure::Rdc(Rdc { k: 4, s: 1.0, ..Rdc::default() })), ..TestOptions::default() };
     for adjust in [Adjust::Bonferroni, Adjust::Bh] {
         let time = report(&format!("`Screen`, all pairs of 128 × 12,000, RDC, top 1,000, {adjust:?}"), |control| {
-            let mut screen = Screen::new(samples, None, options.clone())?;
-            screen.add_matrix(Side::X, genes.view(), control)?;
-            screen.run(&Pairs::All, &Selection { top: 1_000, adjust, ..Selection::default() }, control)
+            Screen::new(&genes.view(), None, None, options.clone())?.run(
+                &Pairs::All,
+                &Selection { top: 1_000, adjust, ..Selection::default() },
+                control,
+            )
         })?;
         let rate = (16 * samples * features * (features - 1)) as f64 / time.as_secs_f64() / 1e9;
         println!("{rate:.0} GFLOP/s: {:.0}% of the single-precision product", 100.0 * rate / single_rate);

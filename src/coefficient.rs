@@ -1,7 +1,7 @@
 //! The coefficients: one number for the strength of a dependence.
 
 use crate::control::Control;
-use crate::data::{Strata, Ties, Variable, complete_length};
+use crate::data::{Ranked, Strata, Variable, complete_length};
 use crate::error::{Error, Result, Untestable};
 use crate::measure::basis::Basis;
 use crate::measure::chs::Chs;
@@ -39,7 +39,7 @@ fn coefficient(x: &Variable<'_>, y: &Variable<'_>, measure: &Measure, control: &
     control.run(embedding_work(measure, &[x, y]), || {
         let (x, y) = rank_both(x, y, &Strata::default(), measure, control)?;
         let (comparison, atoms) =
-            control.both(|| Comparison::new(measure, &x.support, &y.support, control), || Ok(x.matched_with(&y)))?;
+            control.both(|| Comparison::new(measure, &x.support, &y.support, control), || Ok(x.paired_atoms(&y)))?;
         Ok(measure.statistic(comparison.value((&atoms.0, &atoms.1), control)?))
     })
 }
@@ -50,8 +50,8 @@ pub(crate) fn rank_both(
     strata: &Strata,
     measure: &Measure,
     control: &Control,
-) -> Result<(Ties, Ties)> {
-    control.both(|| Ties::new(x, strata, measure.scale()), || Ties::new(y, strata, measure.scale()))
+) -> Result<(Ranked, Ranked)> {
+    control.both(|| Ranked::new(x, strata, measure.scale()), || Ranked::new(y, strata, measure.scale()))
 }
 
 fn embedding_work(measure: &Measure, variables: &[&Variable<'_>]) -> f64 {
@@ -73,11 +73,11 @@ pub fn chs_cond(x: &Variable<'_>, y: &Variable<'_>, z: &Variable<'_>, options: &
     let measure = Measure::Chs(options.clone());
     let joined = Variable::joined([x, z]);
     control.run(embedding_work(&measure, &[&joined, y, z]), || {
-        let rank = |variable: &Variable<'_>| Ties::new(variable, &Strata::default(), options.scale());
-        let embed = |variable: &Variable<'_>| -> Result<(Ties, Basis)> {
-            let ties = rank(variable)?;
-            let basis = measure.basis(&ties.support, Side::X, control)?;
-            Ok((ties, basis))
+        let rank = |variable: &Variable<'_>| Ranked::new(variable, &Strata::default(), options.scale());
+        let embed = |variable: &Variable<'_>| -> Result<(Ranked, Basis)> {
+            let ranked = rank(variable)?;
+            let basis = measure.basis(&ranked.support, Side::X, control)?;
+            Ok((ranked, basis))
         };
         if rank(x)?.support.is_constant() {
             return Err(Untestable::ConstantX.into());
@@ -86,8 +86,8 @@ pub fn chs_cond(x: &Variable<'_>, y: &Variable<'_>, z: &Variable<'_>, options: &
         if y.1.rank() == 0 {
             return Err(Untestable::ConstantY.into());
         }
-        let cross = |a: &(Ties, Basis), b: &(Ties, Basis)| {
-            let atoms = a.0.matched_with(&b.0);
+        let cross = |a: &(Ranked, Basis), b: &(Ranked, Basis)| {
+            let atoms = a.0.paired_atoms(&b.0);
             cross_matrix(&a.1, &b.1, (&atoms.0, &atoms.1), control)
         };
         let (direct, (y_on_z, z_on_joined)) =

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use rayon::prelude::*;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Below about this many multiply-adds, starting threads costs more than it saves.
 const WORTH_THREADS: f64 = 1e6;
@@ -93,11 +94,26 @@ impl Control {
         items.into_par_iter().with_max_len(1).map(checked).collect()
     }
 
-    /// Deals `items` out in waves that grow from one for each thread to `most` for each. Work between
-    /// waves, such as tightening a cutoff, then comes early and soon costs little.
-    pub(crate) fn waves<I>(&self, mut items: impl Iterator<Item = I>, most: usize) -> impl Iterator<Item = Vec<I>> {
-        let threads = self.threads.max(1);
-        let sizes = std::iter::successors(Some(threads), move |size| Some((size + size / 2 + 1).min(most * threads)));
+    /// The same for jobs so small that a task is a run of `size` items.
+    pub(crate) fn map_in_runs<I: Copy + Send + Sync, T: Send>(
+        &self,
+        items: impl IntoIterator<Item = I>,
+        size: usize,
+        job: impl Fn(I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let items: Vec<I> = items.into_iter().collect();
+        let runs =
+            self.map(items.chunks(size.max(1)), |run| run.iter().map(|&item| job(item)).collect::<Result<Vec<T>>>())?;
+        let mut done = Vec::with_capacity(items.len());
+        runs.into_iter().for_each(|run| done.extend(run));
+        Ok(done)
+    }
+
+    /// Deals `items` out at once or, if `gradually`, in growing waves. Work between waves, such as
+    /// tightening a cutoff, then comes early and soon costs little.
+    pub(crate) fn waves<I>(&self, mut items: impl Iterator<Item = I>, gradually: bool) -> impl Iterator<Item = Vec<I>> {
+        let first = if gradually { self.threads.max(1) } else { usize::MAX };
+        let sizes = std::iter::successors(Some(first), |size| Some(size.saturating_mul(2)));
         sizes.map(move |size| items.by_ref().take(size).collect::<Vec<I>>()).take_while(|wave| !wave.is_empty())
     }
 
@@ -122,4 +138,9 @@ pub(crate) fn chunks(
 ) -> impl Iterator<Item = std::ops::Range<usize>> + Clone {
     let (end, size) = (range.end, size.max(1));
     range.step_by(size).map(move |start| start..end.min(start + size))
+}
+
+/// Locks `mutex`. A thread that panicked with it has already failed the call.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -72,14 +72,3 @@ pub(crate) fn if_testable<T>(result: Result<T>) -> Result<std::result::Result<T,
         other => other.map(Ok),
     }
 }
-
-/// Asks the allocator first, because a failed allocation aborts the process.
-pub(crate) fn require_memory(bytes: f64, what: &str, advice: &'static str) -> Result<()> {
-    const SURELY_FREE: f64 = 1e7;
-    let mut probe: Vec<u8> = Vec::new();
-    if bytes < SURELY_FREE || std::hint::black_box(&mut probe).try_reserve(bytes as usize).is_ok() {
-        return Ok(());
-    }
-    let problem = format!("{what} would need {:.1} GB, more than is available", bytes / 1e9);
-    Err(Error::TooLarge { problem, advice })
-}

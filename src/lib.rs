@@ -5,7 +5,7 @@
 //! | How strong is the dependence? | [`rdc`], [`chs`], [`chs_cond`], [`chs_joint`] |
 //! | Is there any, and still so given `z`? | [`dep_test`], [`joint_test`] |
 //! | Which of these thousands of features, or pairs of them, are related? | [`Screen`] |
-//! | Which pairs of features, taken together, are related to a phenotype? | [`JointScreen`] |
+//! | Which pairs of features, taken together, are related to a phenotype? | [`Screen::joint`] |
 //! | Which functions of the two are correlated? | [`rdc_fit`] |
 //! | Which few features tell most about `y` together? | [`dep_select`] |
 //!
@@ -25,6 +25,7 @@
 #![warn(missing_docs)]
 #![forbid(unsafe_code)]
 
+mod cache;
 mod coefficient;
 mod conditional;
 mod control;
@@ -32,9 +33,10 @@ mod data;
 mod error;
 mod fit;
 mod measure;
+mod memory;
 mod null;
 mod numeric;
-mod problem;
+mod permutation_test;
 mod random;
 mod scheme;
 mod screen;
@@ -50,11 +52,11 @@ pub use measure::chs::Chs;
 pub use measure::kernel::Kernel;
 pub use measure::rdc::{Activation, CustomActivation, Rdc, Weights};
 pub use measure::{Measure, Side};
+pub use memory::require_memory;
 pub use null::adjust::Adjust;
 pub use null::{PType, PValue, Permutations};
-pub use problem::{TestOptions, TestResult};
+pub use permutation_test::{TestOptions, TestResult};
 pub use scheme::{Conditioning, Scheme};
-pub use screen::joint::{JointFilter, JointHit, JointPart, JointResult, JointScreen};
-pub use screen::{Hit, Pairs, Part, Screen, ScreenResult, Selection, Skipped};
+pub use screen::{Block, Hit, Pairs, Part, Plan, Screen, ScreenResult, Selection, Skipped, Source};
 pub use select::{Selected, Step, dep_select};
 pub use test::{dep_test, joint_test};

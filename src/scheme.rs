@@ -1,7 +1,9 @@
 //! What a conditioning variable means for the permutations.
 
-use crate::data::{Column, Scale, Strata, Ties, Variable};
+use crate::data::{Column, Ranked, Scale, Strata, Variable};
 use crate::error::Result;
+use crate::measure::Measure;
+use crate::measure::chs::Chs;
 use serde::{Deserialize, Serialize};
 
 /// A numeric column with at most this many distinct values is categorical,
@@ -41,6 +43,11 @@ impl Scheme {
         Ok(Self::choose(Some(z))?.0)
     }
 
+    /// The measure that tests use unless they are given one.
+    pub fn recommended(self) -> Measure {
+        if matches!(self, Self::Matched(_)) { Measure::Chs(Chs::for_tests()) } else { Measure::Multiscale }
+    }
+
     pub(crate) fn choose(z: Option<&Variable<'_>>) -> Result<(Self, Strata)> {
         let Some(z) = z else { return Ok((Self::Free, Strata::default())) };
         let (strata, continuous) = split(z)?;
@@ -56,7 +63,7 @@ impl Scheme {
 /// The strata of the categorical columns of `z`, and its columns that still vary within them.
 pub(crate) fn split<'a>(z: &Variable<'a>) -> Result<(Strata, Variable<'a>)> {
     let samples = z.shape().0;
-    let rank = |column: &Column<'a>, strata: &Strata| Ties::new(&vec![column.clone()].into(), strata, Scale::Copula);
+    let rank = |column: &Column<'a>, strata: &Strata| Ranked::new(&vec![column.clone()].into(), strata, Scale::Copula);
     let (mut categorical, mut numeric) = (Variable::from(Vec::<Column<'a>>::new()), Vec::new());
     for column in &z.columns {
         match column {

@@ -1,14 +1,13 @@
 //! Greedy forward selection: each step adds the feature that tells most about y beside those chosen.
 
 use crate::control::Control;
-use crate::data::{Strata, Support, Ties, Variable, complete_length};
+use crate::data::{Ranked, Strata, Support, Variable, complete_length};
 use crate::error::{Error, Result, Untestable, if_testable, require};
 use crate::measure::basis::Basis;
-use crate::measure::chs::Chs;
+use crate::measure::chs::{Chs, unexplained_by};
 use crate::measure::comparison::Comparison;
-use crate::measure::rdc::{Rdc, Weights};
+use crate::measure::rdc::Rdc;
 use crate::measure::{Measure, Side};
-use crate::numeric::matrix::product;
 use faer::Mat;
 use std::sync::Arc;
 
@@ -26,6 +25,7 @@ pub struct Step {
 
 /// The result of [`dep_select`].
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Selected {
     /// The features in the order chosen. There are fewer than asked if no other could be scored.
     pub steps: Vec<Step>,
@@ -36,7 +36,7 @@ pub struct Selected {
 /// Chooses up to `size` of the columns of `candidates`, one at a time, by [`Measure::Rdc`] or [`Measure::Chs`].
 ///
 /// A copy of a chosen feature (the same or reversed ranks, or the same categories) is passed over,
-/// and the first of equally good candidates wins. [`Weights::Given`] is read as one stream, `x` and
+/// and the first of equally good candidates wins. [`Weights::Given`](crate::Weights::Given) is read as one stream, `x` and
 /// then `y`, from which each set of features takes its weights and then y's, as if drawing them.
 ///
 /// ```
@@ -61,10 +61,10 @@ pub fn dep_select(
     require((1..=count).contains(&size), "size", &format!("from 1 to {count}"), size)?;
     let rank = |features: &[usize]| {
         let columns: Vec<_> = features.iter().map(|&feature| candidates.columns[feature].borrowed()).collect();
-        Ties::new(&columns.into(), &Strata::default(), measure.scale())
+        Ranked::new(&columns.into(), &Strata::default(), measure.scale())
     };
     control.run(1e3 * (samples * count) as f64, || {
-        let y = Ties::new(y, &Strata::default(), measure.scale())?;
+        let y = Ranked::new(y, &Strata::default(), measure.scale())?;
         if y.support.is_constant() {
             return Err(Untestable::ConstantY.into());
         }
@@ -73,12 +73,12 @@ pub fn dep_select(
         let (mut chosen, mut steps) = (Vec::new(), Vec::new());
         control.expect((size * open.len()) as u64);
         while steps.len() < size {
-            let judge = Judge::new(measure, &rank(&chosen)?, &y, control)?;
+            let scorer = StepScorer::new(measure, &rank(&chosen)?, &y, control)?;
             let score = |&feature: &usize| {
                 control.check()?;
                 control.advance(1);
                 let set = [&chosen[..], &[feature]].concat();
-                let statistic = if_testable(judge.statistic(&rank(&set)?, set.len(), &y, control))?;
+                let statistic = if_testable(scorer.statistic(&rank(&set)?, set.len(), &y, control))?;
                 Ok(statistic.ok().map(|statistic| Step { feature, statistic }))
             };
             let scored =
@@ -101,7 +101,7 @@ fn first_best(steps: Vec<Step>) -> Option<Step> {
 }
 
 /// Whether two columns group the samples alike and, if both are ordered, in the same or the opposite order.
-fn is_copy(a: &Ties, b: &Ties) -> bool {
+fn is_copy(a: &Ranked, b: &Ranked) -> bool {
     let atoms = a.support.atoms();
     let pairs = || a.atom_of.iter().zip(&b.atom_of).map(|(&a, &b)| (a as usize, b as usize));
     if atoms != b.support.atoms() {
@@ -115,15 +115,15 @@ fn is_copy(a: &Ties, b: &Ties) -> bool {
 }
 
 /// What one step works out once, to score each set of the chosen features and a candidate.
-enum Judge<'a> {
+enum StepScorer<'a> {
     /// With the weights and y's basis for a numeric candidate, which has this many inputs.
     Rdc { rdc: &'a Rdc, usual_inputs: usize, usual: (Measure, Arc<Basis>) },
     /// With (I − R_z)Uᵧ for the chosen features z, a row for each sample.
     Chs { chs: &'a Chs, unexplained: Mat<f64> },
 }
 
-impl<'a> Judge<'a> {
-    fn new(measure: &'a Measure, chosen: &Ties, y: &Ties, control: &Control) -> Result<Self> {
+impl<'a> StepScorer<'a> {
+    fn new(measure: &'a Measure, chosen: &Ranked, y: &Ranked, control: &Control) -> Result<Self> {
         match measure {
             Measure::Rdc(rdc) => {
                 let usual_inputs = chosen.support.coordinates.len() + chosen.support.level_count() + 1;
@@ -133,8 +133,7 @@ impl<'a> Judge<'a> {
                 let mut unexplained = chs.basis(&y.support, control)?.at(&y.atom_of);
                 if !chosen.atom_of.is_empty() {
                     let given = chs.basis(&chosen.support, control)?.at(&chosen.atom_of);
-                    let overlap = product(given.transpose(), unexplained.as_ref(), control)?;
-                    unexplained -= product(given.as_ref(), overlap.as_ref(), control)?;
+                    unexplained = unexplained_by(given.as_ref(), unexplained, control)?;
                 }
                 Ok(Self::Chs { chs, unexplained })
             }
@@ -142,7 +141,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn statistic(&self, set: &Ties, columns: usize, y: &Ties, control: &Control) -> Result<f64> {
+    fn statistic(&self, set: &Ranked, columns: usize, y: &Ranked, control: &Control) -> Result<f64> {
         match self {
             Self::Rdc { rdc, usual_inputs, usual } => {
                 let inputs = projected_inputs(&set.support, columns);
@@ -150,7 +149,7 @@ impl<'a> Judge<'a> {
                 let (measure, y_basis) = own.as_ref().unwrap_or(usual);
                 let basis = measure.basis(&set.support, Side::X, control)?;
                 let comparison = Comparison::of_bases(measure, basis.into(), y_basis.clone(), set.support.freedom())?;
-                let atoms = set.matched_with(y);
+                let atoms = set.paired_atoms(y);
                 Ok(measure.statistic(comparison.value((&atoms.0, &atoms.1), control)?))
             }
             Self::Chs { chs, unexplained } => {
@@ -170,16 +169,8 @@ fn projected_inputs(support: &Support, columns: usize) -> usize {
 }
 
 /// The measure for a set with this many inputs, and y's basis under it.
-fn prepare_rdc(rdc: &Rdc, inputs: usize, y: &Ties, control: &Control) -> Result<(Measure, Arc<Basis>)> {
-    let weights = match &rdc.weights {
-        Weights::Seed(seed) => Weights::Seed(*seed),
-        Weights::Given { x: first, y: second } => {
-            let mut stream = first.iter().chain(second).copied();
-            let mut draw = |inputs: usize| stream.by_ref().take((inputs + 1) * rdc.k).collect();
-            Weights::Given { x: draw(inputs), y: draw(projected_inputs(&y.support, 1)) }
-        }
-    };
-    let measure = Measure::Rdc(Rdc { k: rdc.k, s: rdc.s, f: rdc.f.clone(), weights });
+fn prepare_rdc(rdc: &Rdc, inputs: usize, y: &Ranked, control: &Control) -> Result<(Measure, Arc<Basis>)> {
+    let measure = Measure::Rdc(rdc.redrawn(inputs, projected_inputs(&y.support, 1)));
     let basis = measure.basis(&y.support, Side::Y, control)?;
     Ok((measure, basis.into()))
 }

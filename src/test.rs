@@ -6,7 +6,7 @@ use crate::control::Control;
 use crate::data::{Variable, complete_length};
 use crate::error::Result;
 use crate::null::{Effort, PValue};
-use crate::problem::{Problem, TestOptions, TestResult};
+use crate::permutation_test::{PermutationTest, TestOptions, TestResult};
 use crate::random::derive;
 use crate::scheme::Scheme;
 
@@ -36,7 +36,7 @@ pub fn dep_test(
         if let (Scheme::Matched(_), Some(z)) = (scheme, z) {
             return conditional::test([x, y, z], scheme, options, control);
         }
-        let problem = Problem::within(&strata, x, y, &options.measure, control)?;
+        let problem = PermutationTest::within(&strata, x, y, &options.measure_for(scheme), control)?;
         problem.test(scheme, Effort::single(&options.permutations), options, control)
     })
 }
@@ -63,7 +63,7 @@ pub fn joint_test(
         joint.statistic += term.statistic;
         joint.estimate = joint.estimate.max(term.estimate);
         joint.outcomes = joint.outcomes.max(term.outcomes);
-        // An exact picture is sorted, so it is read in a scattered order.
+        // An exact null's sample is sorted, so it is read in a scattered order.
         for (index, value) in joint.null.iter_mut().enumerate() {
             *value += term.null[derive(shift, index as u64) as usize % term.null.len()];
         }

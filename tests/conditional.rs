@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rankdep::{
     Adjust, Chs, Column, Conditioning, Control, Error, Measure, PType, Pairs, Part, Permutations, Scheme, Screen,
-    Selection, Side, TestOptions, TestResult, Untestable, Variable, chs_cond, dep_test,
+    Selection, TestOptions, TestResult, Untestable, Variable, chs_cond, dep_test,
 };
 
 struct Normals(Xoshiro256PlusPlus);
@@ -32,7 +32,7 @@ impl Normals {
 
 fn options(count: usize, tail: bool) -> TestOptions {
     let permutations = Permutations { count, tail, ..Permutations::default() };
-    TestOptions { measure: Measure::Chs(Chs::for_tests()), permutations, ..TestOptions::default() }
+    TestOptions { permutations, ..TestOptions::default() }
 }
 
 fn test(x: &[f64], y: &[f64], z: &[f64], options: &TestOptions) -> rankdep::Result<TestResult> {
@@ -78,7 +78,7 @@ fn it_finds_linear_curved_and_reversing_dependence() {
 fn the_tail_agrees_with_plain_sampling() {
     let mut normals = Normals::new(2);
     let mut compared = 0;
-    while compared < 3 {
+    for _ in 0..200 {
         let (z, shared) = (normals.many(60), normals.many(60));
         let trend: Vec<f64> = z.iter().zip(&shared).map(|(z, shared)| z + shared).collect();
         let [x, y] = [(); 2].map(|()| normals.given(&trend, |trend, e| trend + e));
@@ -88,7 +88,11 @@ fn the_tail_agrees_with_plain_sampling() {
             assert!((tail.p / sampled.p).log2().abs() < 4.0 * tail.error.hypot(sampled.error), "{tail:?} {sampled:?}");
             compared += 1;
         }
+        if compared == 3 {
+            return;
+        }
     }
+    panic!("only {compared} data sets had a p-value that both can show");
 }
 
 #[test]
@@ -109,7 +113,9 @@ fn without_detrending_the_statistic_is_the_coefficient() {
     let z = normals.many(80);
     let [x, y] = [(); 2].map(|()| normals.given(&z, |z, e| z + e));
     let (measure, conditioning) = (Measure::Chs(Chs::default()), Conditioning { detrend: false });
-    let statistic = test(&x, &y, &z, &TestOptions { measure, conditioning, ..options(19, false) }).unwrap().statistic;
+    let statistic = test(&x, &y, &z, &TestOptions { measure: Some(measure), conditioning, ..options(19, false) })
+        .unwrap()
+        .statistic;
     let coefficient = chs_cond(&x.into(), &y.into(), &z.into(), &Chs::default(), &Control::default()).unwrap();
     assert!((statistic / coefficient - 1.0).abs() < 1e-9);
 }
@@ -156,17 +162,17 @@ fn study() -> (Array2<f64>, Array2<f64>, Variable<'static>) {
 #[test]
 fn a_screen_is_the_same_whole_in_parts_and_by_listed_pairs() {
     let ((genes, phenotypes, z), control, selection) = (study(), Control::with_threads(2), Selection::default());
-    let mut screen = Screen::new(70, Some(&z), options(199, true)).unwrap();
-    screen.add_matrix(Side::X, genes.view(), &control).unwrap();
+    let (genes, phenotypes) = (genes.view(), phenotypes.view());
+    let screen = Screen::new(&genes, None, Some(&z), options(199, true)).unwrap();
     let within = screen.run(&Pairs::All, &selection, &control).unwrap();
     assert_eq!((within.tests, within.untestable), (10, 5));
     assert!(within.hits.iter().all(|hit| hit.x < hit.y));
 
-    screen.add_matrix(Side::Y, phenotypes.view(), &control).unwrap();
+    let screen = Screen::new(&genes, Some(&phenotypes), Some(&z), options(199, true)).unwrap();
     let whole = screen.run(&Pairs::All, &selection, &control).unwrap();
     assert_eq!((whole.tests, whole.untestable, whole.hits[0].x), (10, 2, 0));
-    let parts = (0..3).map(|part| screen.run_part(&Pairs::All, &selection, (part, 3), &control).unwrap());
-    assert_eq!(Part::combine(parts.collect()).unwrap(), whole);
+    let shares = screen.plan(&Pairs::All, &selection, &control).unwrap().0.split(3);
+    assert_eq!(Part::combine(shares.iter().map(|plan| screen.run_plan(plan, &control).unwrap())).unwrap(), whole);
     let listed = screen.run(&Pairs::Listed(vec![(3, 1), (0, 0), (5, 1)]), &selection, &control).unwrap();
     assert!(listed.tests == 3 && listed.hits.iter().all(|hit| whole.hits.contains(hit)));
 

@@ -23,8 +23,7 @@ fn fit(x: &Array2<f64>, y: &Array2<f64>, options: &FitOptions, threads: usize) -
 }
 
 fn scores(fit: &Fit, x: &Array2<f64>, y: &Array2<f64>) -> [Array2<f64>; 2] {
-    [(&fit.x, x), (&fit.y, y)]
-        .map(|(side, data)| side.scores(&data.view().into(), &Activation::Sin, &Control::with_threads(1)).unwrap())
+    [(&fit.x, x), (&fit.y, y)].map(|(side, data)| side.scores(&data.view().into(), &Control::with_threads(1)).unwrap())
 }
 
 fn covariance(a: &Array2<f64>, b: &Array2<f64>) -> Array2<f64> {
@@ -130,10 +129,10 @@ fn new_values_are_placed_by_their_order_alone() {
     let (x, y) = related(300, 1);
     let (model, control) = (fit(&x, &y, &FitOptions::default(), 1), Control::default());
     let new = vec![-1.0, f64::NEG_INFINITY, 1.0, 7.0, 0.301, 0.324, 0.3, 0.325, f64::NAN];
-    let found = model.x.scores(&new.into(), &Activation::Sin, &control).unwrap().column(0).to_vec();
+    let found = model.x.scores(&new.into(), &control).unwrap().column(0).to_vec();
     assert_eq!((found[0], found[2], found[4]), (found[1], found[3], found[5]));
     assert!((found[6] - found[4]) * (found[4] - found[7]) > 0.0 && found[8].is_nan());
-    let too_wide = model.x.scores(&uniform(5, 2, 1).view().into(), &Activation::Sin, &control);
+    let too_wide = model.x.scores(&uniform(5, 2, 1).view().into(), &control);
     assert!(matches!(too_wide, Err(Error::Invalid { argument: "data", .. })));
 }
 

@@ -10,7 +10,7 @@ fn measures() -> [Measure; 3] {
 }
 
 fn test(x: &[f64], y: &[f64], z: Option<&[u32]>, measure: &Measure, permutations: Permutations) -> TestResult {
-    let options = TestOptions { measure: measure.clone(), permutations, ..TestOptions::default() };
+    let options = TestOptions { measure: Some(measure.clone()), permutations, ..TestOptions::default() };
     dep_test(&x.into(), &y.into(), z.map(Variable::categorical).as_ref(), &options, &one_thread()).unwrap()
 }
 
@@ -137,7 +137,7 @@ fn threads_and_row_order_change_no_bit_of_a_tail() {
     for measure in measures() {
         let alone = test(&x, &y, None, &measure, Permutations::default());
         assert_eq!(alone.p_value.kind, PType::Tail);
-        let options = TestOptions { measure, ..TestOptions::default() };
+        let options = TestOptions { measure: Some(measure), ..TestOptions::default() };
         assert_eq!(dep_test(&moved(&x), &moved(&y), None, &options, &Control::with_threads(3)).unwrap(), alone);
     }
 }

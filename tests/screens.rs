@@ -4,13 +4,14 @@ mod common;
 
 use common::*;
 use rankdep::{
-    Adjust, Chs, Column, Control, JointFilter, JointPart, JointScreen, Measure, Pairs, Part, Permutations, Rdc, Screen,
-    Selection, Side, TestOptions, Variable, Weights, chs, dep_test, rdc,
+    Adjust, Block, Chs, Column, Control, Error, Measure, Pairs, Part, Permutations, Rdc, Screen, ScreenResult,
+    Selection, Side, Source, TestOptions, Variable, Weights, chs, dep_test, rdc,
 };
+use std::sync::Mutex;
 
 fn options(measure: Measure) -> TestOptions {
     TestOptions {
-        measure,
+        measure: Some(measure),
         permutations: Permutations { count: 999, p_min: Some(1e-9), ..Permutations::default() },
         ..TestOptions::default()
     }
@@ -20,11 +21,39 @@ fn measures() -> [Measure; 3] {
     [Measure::Multiscale, Measure::Rdc(Rdc::default()), Measure::Chs(Chs::for_tests())]
 }
 
-fn screen_of(x: &Columns, y: &Columns, z: Option<&Variable<'_>>, measure: Measure) -> Screen {
-    let mut screen = Screen::new(x[0].len(), z, options(measure)).unwrap();
-    screen.add_columns(Side::X, &columns(x), &one_thread()).unwrap();
-    screen.add_columns(Side::Y, &columns(y), &one_thread()).unwrap();
-    screen
+/// Features that note which of them are read.
+struct Watched {
+    columns: Vec<Column<'static>>,
+    read: Mutex<Vec<u32>>,
+}
+
+impl Source for Watched {
+    fn shape(&self) -> (usize, usize) {
+        self.columns.shape()
+    }
+
+    fn read(&self, features: &[u32]) -> rankdep::Result<Block<'_>> {
+        self.read.lock().unwrap().extend(features);
+        self.columns.read(features)
+    }
+}
+
+fn source(features: &Columns) -> &'static Watched {
+    let columns = columns(features).into_iter().map(Column::into_owned).collect();
+    Box::leak(Box::new(Watched { columns, read: Mutex::default() }))
+}
+
+fn screen_of(x: &Columns, y: &Columns, z: Option<&Variable<'_>>, measure: Measure) -> Screen<'static> {
+    Screen::new(source(x), (!y.is_empty()).then(|| source(y) as &dyn Source), z, options(measure)).unwrap()
+}
+
+fn parts(screen: &Screen<'_>, pairs: &Pairs, selection: &Selection, count: usize) -> Vec<Part> {
+    let shares = screen.plan(pairs, selection, &one_thread()).unwrap().0.split(count);
+    shares.iter().rev().map(|plan| screen.run_plan(plan, &one_thread()).unwrap()).collect()
+}
+
+fn run(screen: &Screen<'_>, selection: &Selection) -> ScreenResult {
+    screen.run(&Pairs::All, selection, &Control::default()).unwrap()
 }
 
 #[test]
@@ -91,7 +120,7 @@ fn dropping_rows_keeps_the_others_and_barely_raises_their_adjustment() {
         {
             let full =
                 screen.run(&Pairs::All, &Selection { adjust, ..Selection::default() }, &Control::default()).unwrap();
-            let selection = Selection { adjust, max_p, top };
+            let selection = Selection { adjust, max_p, top, ..Selection::default() };
             let some = screen.run(&Pairs::All, &selection, &Control::with_threads(3)).unwrap();
             let expected = full.hits.iter().filter(|hit| hit.p_value.p <= max_p).count().min(top);
             assert_eq!(
@@ -101,8 +130,7 @@ fn dropping_rows_keeps_the_others_and_barely_raises_their_adjustment() {
             for (got, exact) in some.adjusted.iter().zip(&full.adjusted) {
                 assert!((1.0 - 1e-12..1.01).contains(&(got / exact)), "{got} for {exact}");
             }
-            let part = |index| screen.run_part(&Pairs::All, &selection, (index, 3), &one_thread()).unwrap();
-            assert_eq!(Part::combine(vec![part(2), part(0), part(1)]).unwrap(), some);
+            assert_eq!(Part::combine(parts(&screen, &Pairs::All, &selection, 3)).unwrap(), some);
         }
     }
 }
@@ -129,10 +157,120 @@ fn a_matrix_multiplied_in_blocks_holds_each_pairs_coefficient() {
 }
 
 #[test]
-fn a_lost_or_repeated_part_is_an_error() {
-    let screen = screen_of(&many_features(&mut Data::new(3), 9), &Vec::new(), None, Measure::Multiscale);
-    let part = screen.run_part(&Pairs::All, &Selection::default(), (0, 2), &one_thread()).unwrap();
-    assert!(Part::combine(vec![part.clone()]).is_err() && Part::combine(vec![part.clone(), part]).is_err());
+fn tiles_of_more_samples_than_one_run_lose_no_row() {
+    let mut data = Data::new(6);
+    let common = data.uniform(300);
+    let x: Columns = (0..370).map(|index| data.around(&common, 2.0 + f64::from(index) / 20.0)).collect();
+    let screen = screen_of(&x, &Vec::new(), None, Measure::Rdc(Rdc::default()));
+    let (full, some) =
+        (run(&screen, &Selection::default()), run(&screen, &Selection { top: 500, ..Selection::default() }));
+    assert_eq!(some.hits, full.hits[..500]);
+}
+
+#[test]
+fn a_lost_repeated_or_foreign_part_is_an_error() {
+    let parts_of = |seed: u64| {
+        let screen = screen_of(&many_features(&mut Data::new(seed), 9), &Vec::new(), None, Measure::Multiscale);
+        parts(&screen, &Pairs::All, &Selection::default(), 2)
+    };
+    let (own, other) = (parts_of(3), parts_of(4));
+    assert!(Part::combine(own.clone()).is_ok());
+    for parts in [vec![&own[0]], vec![&own[0], &own[1], &own[1]], vec![&own[0], &other[1]]] {
+        assert!(matches!(Part::combine(parts.into_iter().cloned()), Err(Error::Invalid { argument: "parts", .. })));
+    }
+}
+
+#[test]
+fn each_share_reads_only_its_own_features_and_they_add_up_to_the_whole() {
+    let mut data = Data::new(7);
+    let (x, y) = (source(&many_features(&mut data, 3_000)), source(&vec![data.uniform(40), data.of_kind(40, 2)]));
+    let screen = Screen::new(x, Some(y), None, options(Measure::Multiscale)).unwrap();
+    let listed = Pairs::Listed((0..3_000).rev().map(|x| (x, u32::from(x < 1_000))).collect());
+    for (pairs, adjust) in [(Pairs::All, Adjust::Bh), (Pairs::All, Adjust::MaxT), (listed, Adjust::MaxT)] {
+        let selection = Selection { adjust, ..Selection::default() };
+        let share = |plan: rankdep::Plan| {
+            x.read.lock().unwrap().clear();
+            let (part, own) = (screen.run_plan(&plan, &one_thread()).unwrap(), plan.features(Side::X));
+            assert!(
+                own.len() < 1_050 && x.read.lock().unwrap().iter().all(|feature| own.binary_search(feature).is_ok())
+            );
+            part
+        };
+        let parts: Vec<Part> =
+            screen.plan(&pairs, &selection, &one_thread()).unwrap().0.split(4).into_iter().map(share).collect();
+        assert_eq!(Part::combine(parts).unwrap(), screen.run(&pairs, &selection, &Control::default()).unwrap());
+    }
+}
+
+#[test]
+fn a_checkpoint_gives_the_same_result_from_whatever_it_holds() {
+    let (x, folder) = (many_features(&mut Data::new(8), 380), tempfile::tempdir().unwrap());
+    let selection = Selection { top: 300, ..Selection::default() };
+    let screen = screen_of(&x, &Vec::new(), None, Measure::Rdc(Rdc::default()));
+    let (whole, screen) = (run(&screen, &selection), screen.with_checkpoint(folder.path()));
+    let left = || screen.plan(&Pairs::All, &selection, &one_thread()).unwrap().0;
+    screen.run_plan(&left().split(3)[1], &one_thread()).unwrap();
+    assert!((0.6..0.7).contains(&(left().pairs() as f64 / (380.0 * 379.0 / 2.0))));
+    assert_eq!(run(&screen, &selection), whole);
+    assert_eq!(left().pairs(), 0);
+
+    let (mut data, files) = (Data::new(9), Vec::from_iter(std::fs::read_dir(folder.path()).unwrap().flatten()));
+    for (file, kind) in files.iter().zip(0..24) {
+        let mut bytes = std::fs::read(file.path()).unwrap();
+        let place = data.below(if kind < 8 { 20 } else { bytes.len() });
+        if kind % 2 == 0 {
+            bytes.truncate(place)
+        } else {
+            bytes[place.max(12)] ^= 1
+        }
+        std::fs::write(file.path(), bytes).unwrap();
+    }
+    assert!(left().pairs() > 0);
+    assert_eq!(run(&screen, &selection), whole);
+
+    let refusal = |screen: Screen<'_>, selection: &Selection| {
+        screen.with_checkpoint(folder.path()).run(&Pairs::All, selection, &one_thread()).unwrap_err().to_string()
+    };
+    let (mut changed, rdc) = (x.clone(), |rdc: Rdc| screen_of(&x, &Vec::new(), None, Measure::Rdc(rdc)));
+    changed[379][7] += 1e-9;
+    assert!(
+        refusal(screen_of(&changed, &Vec::new(), None, Measure::Rdc(Rdc::default())), &selection)
+            .contains("other data")
+    );
+    assert!(refusal(rdc(Rdc { k: 19, ..Rdc::default() }), &selection).contains("other options"));
+    assert!(refusal(rdc(Rdc::default()), &Selection { top: 301, ..selection }).contains("other options"));
+    assert!(refusal(rdc(Rdc { weights: Weights::Seed(1), ..Rdc::default() }), &selection).contains("another seed"));
+    let mut bytes = std::fs::read(files[0].path()).unwrap();
+    bytes[8] += 1;
+    std::fs::write(files[0].path(), bytes).unwrap();
+    assert!(refusal(rdc(Rdc::default()), &selection).contains("format version"));
+}
+
+#[test]
+fn max_t_matches_the_step_down_rule_on_each_measures_own_statistic() {
+    const DRAWS: usize = 4_000;
+    let mut data = Data::new(10);
+    let y = data.uniform(30);
+    // With one tie pattern, the statistic orders the pairs as their p-values do.
+    let x: Columns = (0..24).map(|index| data.around(&y, 1.0 + f64::from(index) / 6.0)).collect();
+    let shuffled: Columns = (0..DRAWS).map(|_| data.order(30).iter().map(|&row| y[row]).collect()).collect();
+    for measure in measures() {
+        let null = screen_of(&x, &shuffled, None, measure.clone()).coefficients(&Control::default()).unwrap();
+        let options =
+            TestOptions { permutations: Permutations { count: DRAWS, ..Permutations::default() }, ..options(measure) };
+        let screen = Screen::new(source(&x), Some(source(&vec![y.clone()])), None, options).unwrap();
+        let result = run(&screen, &Selection { adjust: Adjust::MaxT, ..Selection::default() });
+        let mut expected = 0.0_f64;
+        for (hit, adjusted) in result.hits.iter().zip(&result.adjusted) {
+            let weaker = || result.hits.iter().filter(|other| other.statistic <= hit.statistic);
+            let reaches = |draw: &usize| weaker().any(|other| null[(other.x as usize, *draw)] >= hit.statistic);
+            expected = expected.max((0..DRAWS).filter(reaches).count() as f64 / DRAWS as f64);
+            let error = (2.0 * expected * (1.0 - expected) / DRAWS as f64).sqrt();
+            // The last rows are held up to their own p-values, which have errors too.
+            assert!((adjusted - expected.max(hit.p_value.p)).abs() < 4.0 * error + 0.002, "{adjusted} for {expected}");
+        }
+        assert!(result.adjusted[0] < 0.05 && expected > 0.3);
+    }
 }
 
 #[test]
@@ -145,22 +283,14 @@ fn the_joint_screens_shortcuts_lose_no_row() {
     w[6][0] = f64::NAN;
     let signal: Vec<f64> = x[1].iter().zip(&w[2]).map(|(x, w)| (x - 0.5) * (w - 0.5)).collect();
     let permutations = Permutations { count: 1_999, ..Permutations::default() };
-    let mut screen =
-        JointScreen::new(Column::Numeric(data.around(&signal, 0.1).into()), None, Rdc::default(), permutations)
-            .unwrap();
-    for (side, features) in [(Side::X, &x), (Side::Y, &w)] {
-        columns(features).iter().for_each(|feature| screen.add(side, feature).unwrap());
-    }
-    let run = |selection: &Selection, filter: &JointFilter| {
-        screen.run(&Pairs::All, selection, filter, &Control::default()).unwrap()
-    };
-    let full = run(&Selection::default(), &JointFilter::default());
-    assert_eq!((full.hits[0].x, full.hits[0].w, full.tests), (1, 2, 260 * 260));
+    let phenotype = Column::Numeric(data.around(&signal, 0.1).into());
+    let screen = Screen::joint([source(&x), source(&w)], phenotype, None, Rdc::default(), permutations).unwrap();
+    let full = run(&screen, &Selection::default());
+    assert_eq!((full.hits[0].x, full.hits[0].y, full.tests), (1, 2, 260 * 260));
 
     for (max_p, top, max_r2) in [(1e-3, usize::MAX, 1.0), (1.0, 30, 0.02)] {
-        let (selection, filter) =
-            (Selection { max_p, top, ..Selection::default() }, JointFilter { max_r2, min_rdc: 0.0 });
-        let some = run(&selection, &filter);
+        let selection = Selection { max_p, top, max_r2, ..Selection::default() };
+        let some = run(&screen, &selection);
         let wanted = full
             .hits
             .iter()
@@ -169,9 +299,8 @@ fn the_joint_screens_shortcuts_lose_no_row() {
             .take(top);
         assert_eq!(some.hits.len(), wanted.clone().count());
         for ((got, adjusted), (hit, exact)) in some.hits.iter().zip(&some.adjusted).zip(wanted) {
-            assert!((got.x, got.w, got.p_value) == (hit.x, hit.w, hit.p_value) && *adjusted >= exact * (1.0 - 1e-12));
+            assert!((got.x, got.y, got.p_value) == (hit.x, hit.y, hit.p_value) && *adjusted >= exact * (1.0 - 1e-12));
         }
-        let part = |index| screen.run_part(&Pairs::All, &selection, &filter, (index, 2), &one_thread()).unwrap();
-        assert_eq!(JointPart::combine(vec![part(0), part(1)]).unwrap(), some);
+        assert_eq!(Part::combine(parts(&screen, &Pairs::All, &selection, 2)).unwrap(), some);
     }
 }

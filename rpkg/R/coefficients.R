@@ -51,7 +51,9 @@ rdc <- function(x, y, k = 20, s = 1 / 6, f = sin) {
   check_sample_count(Map(describe_rows, given, list(x, y)))
   warn_if_misordered(given$x, given$y)
   measure <- draw_weights(rdc_options(k, s, f), projected_columns(x), projected_columns(y), drawn)
-  is_quick <- k * k * (length(x) + length(y)) * length(x[[1]]) < 1e8
+  # Each category is a feature too.
+  features <- k + sum(lengths(lapply(c(x, y), attr, "labels")))
+  is_quick <- features^2 * (length(x) + length(y)) * length(x[[1]]) < 1e8
   coefficient("rdc", list(x = x, y = y), list(x = x, y = y, measure = measure), is_quick)
 }
 
@@ -73,8 +75,8 @@ is_short_pair <- function(x, y) {
 #'   `x` and `y`;
 #' * `chs_joint(vars)` adds up the measure between each variable and all later ones.
 #'
-#' They are computed from low-rank factors, to a relative error of 1e-6, without any n by n matrix.
-#' The rank grows fast with the number of columns, and is n for the Laplace kernel. For several
+#' They are computed from low-rank factors, to a relative error of 1e-6. The rank grows fast with the
+#' number of columns, and is n for the Laplace kernel, which then holds n by n matrices. For several
 #' columns with more than 2,000 distinct rows, the median distance is estimated, to within 1%.
 #'
 #' With the default `eps`, independent data score well above 0: use [chs_test()] to judge a value.
@@ -122,7 +124,7 @@ chs_cond <- function(x, y, z, eps = 1e-6, ...) {
 #' @rdname chs
 #' @export
 chs_joint <- function(vars, z = NULL, ...) {
-  chs_coefficient(c(joint_inputs(vars), list(z = z)), measure_options("chs", list(...), eps = 1e-6))
+  chs_coefficient(c(joint_inputs(vars), list(z = z)), measure_options("chs", list(...), eps = process$defaults$eps))
 }
 
 #' Joint CHS, of which the other two are the case of two variables

@@ -19,12 +19,10 @@
 dep_matrix <- function(x, y = NULL, method = c("rdc", "chs"), ...) {
   options <- list(...)
   method <- check_choice(method, "method", c("rdc", "chs"))
-  measure <- measure_options(method, options, study_option_names, eps = 1e-6)
+  measure <- measure_options(method, options, study_option_names, eps = process$defaults$eps)
   study <- as_study(list(x = x, y = y), options, short_label(substitute(y)))
-  load <- study_loader(study, list(measure = draw_weights(measure)))
-  values <- run_engine(
-    "matrix", list(), options[["threads"]], prepare = load, label = "Measuring", custom = measure$custom
-  )
+  arguments <- c(study_arguments(study), list(measure = draw_weights(measure)))
+  values <- run_on_features("matrix", arguments, study, options[["threads"]], "Measuring")
   names <- list(study$features$x$names, (study$features$y %||% study$features$x)$names)
   dimnames(values) <- if (any(lengths(names) > 0)) names
   if (anyNA(values)) {

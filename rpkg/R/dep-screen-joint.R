@@ -21,7 +21,7 @@
 #' @param y A vector or factor, or the name of a column in the sample sheet of `x`.
 #' @param z Categories within which to test (a vector, factor, data frame or names), or `NULL`.
 #' @param ... Options, by exact name: `k`, `s` and `f` of [rdc()]; and `B`, `tail`, `p_min`,
-#'   `threads`, `features`, `assay`, `depth` and `BPPARAM`, as in [dep_screen()].
+#'   `threads`, `features`, `assay`, `depth`, `BPPARAM` and `checkpoint`, as in [dep_screen()].
 #' @param adjust A string: one of [p.adjust.methods].
 #' @param max_r2,min_rdc Numbers: return only rows with `r.squared` at most, and RDC at least, this.
 #' @return A data frame of class `dep_screen`, as from [dep_screen()], with these columns in place of
@@ -57,17 +57,16 @@ dep_screen_joint <- function(x, w, y, z = NULL, ..., pairs = NULL, adjust = "BH"
     list(max_r2 = check_number(max_r2, "max_r2", 0, 1), min_rdc = check_number(min_rdc, "min_rdc", 0, 1))
   )
   pairs <- pair_indices(pairs, study$features$x, study$features$w)
-  settings <- list(measure = draw_weights(measure, 2), y = read_columns(study$features$y, 1L, study$rows$y))
+  settings <- list(measure = draw_weights(measure, 2), phenotype = read_columns(study$features$y, 1L, study$rows$y))
   settings$null <- null_options(options)
-  members <- list(features = study$features[c("x", "w")], rows = study$rows, z = study$z)
-  load <- study_loader(members, settings, "new_joint_screen")
-  found <- run_screen("joint_screen", c(selection, list(pairs = pairs)), load, measure$custom, options)
+  members <- lapply(study[c("features", "rows")], function(sides) list(x = sides$x, y = sides$w))
+  found <- run_screen(c(settings, list(selection = selection, pairs = pairs)), c(members, study["z"]), options)
 
   about <- about_screen(found, settings, selection, scheme_of(study$z))
   rows <- labelled_rows(found$rows)
   about$points <- top_points(rows, study, list(x = "x", w = "w", y = "y"))
   inform_skipped(about$skipped)
-  screen <- new_dep_screen(name_rows(rows, members$features), about)
+  screen <- new_dep_screen(name_rows(rows, study$features[c("x", "w")]), about)
   warn_if_too_coarse(screen, about)
   screen
 }

@@ -88,9 +88,7 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   pairs <- pair_indices(pairs, study$features$x, study$features$y %||% study$features$x)
   settings <- list(measure = draw_weights(measure))
   settings$null <- null_options(options)
-  found <- run_screen(
-    "screen", c(selection, list(pairs = pairs)), study_loader(study, settings), measure$custom, options
-  )
+  found <- run_screen(c(settings, list(selection = selection, pairs = pairs)), study, options)
 
   inform_informative(found$informative, length(study$rows$x), scheme)
   about <- about_screen(found, settings, selection, scheme)
@@ -100,7 +98,7 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
 }
 
 study_option_names <- c("threads", "features", "assay", "depth")
-screen_option_names <- c("B", "tail", "p_min", "detrend", study_option_names, "BPPARAM")
+screen_option_names <- c("B", "tail", "p_min", "detrend", study_option_names, "BPPARAM", "checkpoint")
 
 #' Check which rows a screen is to return
 #' @inheritParams dep_screen

@@ -153,8 +153,7 @@ run_test <- function(task, inputs, method, options, labels) {
   arguments <- if (task == "test") variables else list(vars = variables[names(variables) != "z"], z = z)
   arguments <- c(arguments, list(measure = measure, null = null_options(options)))
   n <- sample_count(variables[[1]])
-  is_quick <- measure$method != "chs" && n * max(arguments$null$B, 1e4) < 3e6 && sum(lengths(variables)) < 4
-  result <- run_engine(task, arguments, options[["threads"]], is_quick)
+  result <- run_engine(task, arguments, options[["threads"]])
 
   if (inherits(result, "untestable")) {
     warn_untestable(result, variables)
@@ -201,7 +200,7 @@ new_dep_test <- function(result, variables, measure, scheme, labels, is_joint) {
     data.name = paste0(labels[[1]], if (!is_joint) paste(" and", labels[[2]]), given),
     n = sample_count(variables[[1]]),
     p.error = result$p.error,
-    p.type = p_types[result$p.type %||% NA_integer_],
+    p.type = result$p.type %||% NA_character_,
     B = result$outcomes %||% 0,
     resolution = if (!is.null(result$resolution)) stats::setNames(result$resolution, c("x", "y")),
     scheme = scheme$name,

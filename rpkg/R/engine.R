@@ -1,13 +1,14 @@
 p_types <- c("exact", "sampled", "tail", "floor")
-untestable_reasons <- c("constant", "constant y", "too few samples")
 
 process <- new.env(parent = emptyenv())
 
-#' Note what [default_threads()] needs to know about this process
+#' Note this process, for [default_threads()], and the engine's defaults
 #' @param libname,pkgname Strings, unused.
 #' @noRd
 .onLoad <- function(libname, pkgname) { # nolint: object_name_linter.
   process$id <- Sys.getpid()
+  process$defaults <- run_engine("defaults", list(), 1, is_quick = TRUE)
+  process$free_scheme <- run_engine("scheme", list(), 1, is_quick = TRUE)
 }
 
 #' The cores that the scheduler, the cgroup and R's own settings allow. Workers share theirs, and take one.
@@ -50,7 +51,7 @@ value_of <- function(reply) {
   if (failure$kind != "untestable") {
     abort(failure$message, kind = failure$kind)
   }
-  structure(list(reason = untestable_reasons[failure$reason]), class = "untestable")
+  structure(list(reason = failure$reason), class = "untestable")
 }
 
 #' Run one of the engine's tasks
@@ -58,48 +59,45 @@ value_of <- function(reply) {
 #' @param arguments A named list.
 #' @param threads What the user gave as `threads`, or `NULL`.
 #' @param is_quick A flag: whether the task is too short to need interrupting.
-#' @param prepare A function to call first on a function that acts on the runner, or `NULL`.
+#' @param readers A list of functions from [feature_reader()], by side.
 #' @param label A string for the progress bar, or `NULL` for none.
-#' @param custom The user's `f`, or `NULL`.
 #' @noRd
-run_engine <- function(task, arguments, threads = NULL, is_quick = FALSE, prepare = NULL,
-                       label = NULL, custom = arguments$measure$custom) {
+run_engine <- function(task, arguments, threads = NULL, is_quick = FALSE, readers = list(), label = NULL) {
+  custom <- arguments[["measure"]][["custom"]]
   if (is_quick && is.null(custom)) {
     return(value_of(.Call(wrap__run_now, task, arguments, thread_count(threads))))
   }
   runner <- .Call(wrap__open_runner, thread_count(threads))
   act <- function(action, arguments = list()) value_of(.Call(wrap__act, runner, action, arguments))
   on.exit(act("close"))
-  if (!is.null(prepare)) {
-    prepare(act)
-  }
   act(task, arguments)
-  await(act, label, custom)
+  await(act, custom, readers, label)
 }
 
-#' Wait for a runner's task, showing progress and applying the user's `f` for it
+#' Wait for a runner's task, showing progress, and reading features and applying the user's `f` for it
 #' @param act A function that acts on the runner.
+#' @param custom The user's `f`, or `NULL`.
 #' @inheritParams run_engine
 #' @noRd
-await <- function(act, label, custom) {
+await <- function(act, custom, readers, label) {
   bar <- NULL
+  looked <- proc.time()[["elapsed"]]
   repeat {
     news <- act("poll")
-    if (inherits(news, "untestable")) {
-      return(news)
+    switch(names(news)[1],
+      reason = return(news),
+      done = return(news$done),
+      apply = act("applied", list(features = apply_custom(custom, news$apply))),
+      read = act("read", readers[[news$source]](news$read))
+    )
+    if (proc.time()[["elapsed"]] - looked > 0.09) {
+      if (!is.null(label)) {
+        bar <- bar %||% cli::cli_progress_bar(label, total = 1000, auto_terminate = FALSE)
+        cli::cli_progress_update(set = floor(1000 * news$progress), id = bar)
+      }
+      check_interrupt()
+      looked <- proc.time()[["elapsed"]]
     }
-    if (names(news) == "done") {
-      return(news$done)
-    }
-    if (names(news) == "apply") {
-      act("answer", list(features = apply_custom(custom, news$apply)))
-      next
-    }
-    if (!is.null(label)) {
-      bar <- bar %||% cli::cli_progress_bar(label, total = 1000, auto_terminate = FALSE)
-      cli::cli_progress_update(set = floor(1000 * news$progress), id = bar)
-    }
-    check_interrupt()
   }
 }
 

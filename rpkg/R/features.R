@@ -4,6 +4,7 @@
 #   count, names the features
 #   samples, sample_names
 #   argument     the name under which the user gave a matrix
+#   chunk        for a delayed matrix, the `features` and `samples` in a chunk, and whether it `is_sparse`
 #   turn         how to turn it round, for messages
 #   sheet, annotation, is_counts   for a container: see containers.R
 
@@ -85,71 +86,20 @@ matrix_features <- function(x, name, in_rows) {
     return(column_features(as_columns(x, name), colnames(x), rownames(x)))
   }
   along <- if (in_rows) 1:2 else 2:1
+  chunk <- if (inherits(x, "DelayedArray")) {
+    extents <- pmax(1, DelayedArray::chunkdim(x) %||% c(1, 1))[along]
+    list(features = extents[1], samples = extents[2], is_sparse = DelayedArray::is_sparse(x))
+  }
   list(
+    chunk = chunk,
     data = x, in_rows = in_rows, count = dim(x)[along[1]], names = dimnames(x)[[along[1]]],
     samples = dim(x)[along[2]], sample_names = dimnames(x)[[along[2]]]
   )
-}
-
-#' Read some features on some samples, as the engine takes them
-#' @param features A list from [as_features()].
-#' @param which,rows Integer vectors of features and of samples.
-#' @param is_checked A flag: whether these values were read before.
-#' @return A list of `columns`, or of a double `matrix` and `in_rows`.
-#' @noRd
-read_features <- function(features, which, rows, is_checked = FALSE) {
-  data <- features$data
-  if (is.list(data)) {
-    return(
-      list(columns = if (identical(rows, seq_len(features$samples))) data[which] else take_rows(data[which], rows))
-    )
-  }
-  if (!identical(which, seq_len(features$count)) || !identical(rows, seq_len(features$samples))) {
-    data <- if (features$in_rows) data[which, rows, drop = FALSE] else data[rows, which, drop = FALSE]
-  }
-  data <- as.matrix(data)
-  if (!is.numeric(data) && !is.logical(data)) {
-    abort("The features must be numbers, not of type ", typeof(data), ".")
-  }
-  block <- list(
-    matrix = if (is.double(data) && !is.object(data)) data else array(as.double(data), dim(data)),
-    in_rows = features$in_rows
-  )
-  if (!is_checked) {
-    place <- function(j) paste0("Feature ", quoted(feature_names(features, which[j])), " of `", features$argument, "`")
-    check_missing_codes(block, place)
-  }
-  block
-}
-
-#' Read some features as a list of columns
-#' @inheritParams read_features
-#' @noRd
-read_columns <- function(features, which, rows, is_checked = FALSE) {
-  block <- read_features(features, which, rows, is_checked)
-  block$columns %||% lapply(
-    seq_along(which), function(j) unname(if (block$in_rows) block$matrix[j, ] else block$matrix[, j])
-  )
-}
-
-#' Hand features to the engine block by block, so that no large matrix is ever dense or copied whole
-#' @param act A function that acts on the engine's runner.
-#' @param side A string: `"x"` or `"y"`.
-#' @inheritParams read_features
-#' @noRd
-add_features <- function(act, side, features, rows) {
-  size <- ceiling(features$count / ceiling(features$count * (length(rows) + 1) / 2^21))
-  for (first in seq(1, features$count, by = size)) {
-    act(
-      "add_features", c(list(side = side), read_features(features, first:min(first + size - 1, features$count), rows))
-    )
-    check_interrupt()
-  }
 }
 
 #' The names of some features as given, or their numbers if there are none
 #' @inheritParams read_features
 #' @noRd
 feature_names <- function(features, which = seq_len(features$count)) {
-  (features$names %||% as.character(seq_len(features$count)))[which]
+  if (is.null(features$names)) as.character(which) else features$names[which]
 }

@@ -12,7 +12,7 @@ null_option_names <- c("B", "tail", "p_min", "detrend")
 #' @param others A character vector: the other names that `options` may have.
 #' @param eps A number: the default `eps`.
 #' @noRd
-measure_options <- function(method, options, others = character(), eps = 1e-2) {
+measure_options <- function(method, options, others = character(), eps = process$defaults$test_eps) {
   hint <- function(name) {
     owner <- names(Filter(function(names) name %in% names, measure_option_names))
     if (length(owner)) paste0("It belongs to `method = \"", owner, "\"`, not to \"", method, "\".")
@@ -29,7 +29,7 @@ measure_options <- function(method, options, others = character(), eps = 1e-2) {
 #' Check RDC's options
 #' @inheritParams rdc
 #' @noRd
-rdc_options <- function(k = 20, s = 1 / 6, f = sin) {
+rdc_options <- function(k = process$defaults$k, s = process$defaults$s, f = sin) {
   if (!is.function(f)) {
     abort("`f` must be a function, not ", describe(f), ".")
   }
@@ -86,7 +86,7 @@ draw_weights <- function(measure, x_inputs = 1, y_inputs = 1, drawn = NULL) {
 null_options <- function(options) {
   p_min <- options[["p_min"]]
   list(
-    B = check_number(options[["B"]] %||% 9999, "B", 1, 1e8, whole = TRUE),
+    B = check_number(options[["B"]] %||% process$defaults$B, "B", 1, 1e8, whole = TRUE),
     tail = check_flag(options[["tail"]] %||% TRUE, "tail"),
     p_min = if (!is.null(p_min)) check_number(p_min, "p_min", 1e-300, 0.5),
     detrend = check_flag(options[["detrend"]] %||% TRUE, "detrend"),
@@ -100,17 +100,17 @@ null_options <- function(options) {
 #' @noRd
 resolve_method <- function(method, scheme) {
   method <- check_choice(method, "method", c("auto", "multiscale", "rdc", "chs"))
-  if (method != "auto") method else if (scheme$name == "matched") "chs" else "multiscale"
+  if (method != "auto") method else scheme$method
 }
 
-#' Which samples a test given `z` exchanges: a list of the scheme's `name` and its `strata`
+#' Which samples a test given `z` exchanges: a list of the scheme's `name`, its `strata` and its default `method`
 #' @param z A variable from [as_variable()] without missing values, or `NULL`.
 #' @noRd
 scheme_of <- function(z) {
   if (is.null(z) || sample_count(z) < 2) {
-    return(list(name = "free", strata = 1))
+    return(process$free_scheme)
   }
-  value_of(.Call(wrap__run_now, "scheme", list(z = z), 1L))
+  run_engine("scheme", list(z = z), 1, is_quick = length(z) * sample_count(z) < 1e5)
 }
 
 #' A measure's numeric options, to report with its result

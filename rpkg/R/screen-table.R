@@ -7,7 +7,7 @@
 #' @noRd
 screen_table <- function(found, study, about) {
   rows <- labelled_rows(found$rows)
-  rows$resolution <- if (about$method == "multiscale") resolution_labels(rows$resolution)
+  rows$resolution <- if (about$method == "multiscale") rows$resolution
   sides <- list(x = "x", y = if (is.null(study$features$y)) "x" else "y")
   about$points <- top_points(rows, study, sides)
   if (identical(study$features$y$count, 1L)) {
@@ -18,11 +18,10 @@ screen_table <- function(found, study, about) {
   new_dep_screen(name_rows(rows, lapply(sides, function(side) study$features[[side]])), about)
 }
 
-#' Name the engine's kinds of p-value, and mark its rows as tested
+#' Mark the engine's rows as tested
 #' @inheritParams new_dep_screen
 #' @noRd
 labelled_rows <- function(rows) {
-  rows$p.type <- p_types[rows$p.type]
   rows$status <- rep("ok", length(rows$x))
   rows
 }
@@ -62,14 +61,6 @@ inform_skipped <- function(count) {
   }
 }
 
-#' Labels such as "2x1" from the engine's codes
-#' @param codes An integer vector: 10,000 times the functions of x, plus those of y.
-#' @noRd
-resolution_labels <- function(codes) {
-  distinct <- unique(codes)
-  paste0(distinct %/% 10000L, "x", distinct %% 10000L)[match(codes, distinct)]
-}
-
 #' Add rows for the features that could not be tested, where `max_p` and `top` leave room
 #' @inheritParams new_dep_screen
 #' @param skipped A list of their `x`, `n` and `reason`.
@@ -78,7 +69,7 @@ append_skipped <- function(rows, skipped, about) {
   room <- if (about$max_p < 1) 0 else about$top - length(rows$x)
   skipped <- lapply(skipped, `[`, seq_len(min(length(skipped$x), room)))
   skipped$y <- rep(1L, length(skipped$x))
-  skipped$status <- replace(untestable_reasons[skipped$reason], skipped$n == 0, "all missing")
+  skipped$status <- replace(skipped$reason, skipped$n == 0, "all missing")
   Map(function(column, name) c(column, skipped[[name]] %||% rep(NA, length(skipped$x))), rows, names(rows))
 }
 

@@ -59,18 +59,21 @@ features_in_rows <- function(features) {
   vapply(layouts, check_choice, "", "features", c("columns", "rows")) == "rows"
 }
 
-#' A function that loads a study into the engine's runner
+#' What the engine needs to know of a study before it reads any feature
 #' @param study A list from [as_study()].
-#' @param settings A list of the `measure` and, for tests, the `null` options.
-#' @param action A string: the action that creates the engine's screen.
 #' @noRd
-study_loader <- function(study, settings, action = "new_screen") {
-  # Forced, so that a worker is sent these and not the caller's frame.
-  list(study, settings, action)
-  function(act) {
-    act(action, c(list(samples = length(study$rows$x), z = study$z), settings))
-    for (side in names(study$features)) {
-      add_features(act, side, study$features[[side]], study$rows[[side]])
-    }
-  }
+study_arguments <- function(study) {
+  list(samples = length(study$rows$x), counts = lapply(study$features, `[[`, "count"), z = study$z)
+}
+
+#' Run one of the engine's tasks that reads a study's features
+#' @inheritParams study_arguments
+#' @inheritParams run_engine
+#' @noRd
+run_on_features <- function(task, arguments, study, threads, label = NULL) {
+  scratch <- tempfile("rankdep")
+  on.exit(unlink(scratch, recursive = TRUE))
+  sides <- names(study$features)
+  readers <- Map(feature_reader, study$features, study$rows[sides], file.path(scratch, sides))
+  run_engine(task, arguments, threads, readers = readers, label = label)
 }

@@ -58,8 +58,8 @@ With \eqn{G} a variable's doubly centred kernel matrix and \eqn{R = G(G + n\epsi
 \item \code{chs_joint(vars)} adds up the measure between each variable and all later ones.
 }
 
-They are computed from low-rank factors, to a relative error of 1e-6, without any n by n matrix.
-The rank grows fast with the number of columns, and is n for the Laplace kernel. For several
+They are computed from low-rank factors, to a relative error of 1e-6. The rank grows fast with the
+number of columns, and is n for the Laplace kernel, which then holds n by n matrices. For several
 columns with more than 2,000 distinct rows, the median distance is estimated, to within 1\%.
 
 With the default \code{eps}, independent data score well above 0: use \code{\link[=chs_test]{chs_test()}} to judge a value.

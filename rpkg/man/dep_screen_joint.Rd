@@ -26,7 +26,7 @@ dep_screen_joint(
 \item{z}{Categories within which to test (a vector, factor, data frame or names), or \code{NULL}.}
 
 \item{...}{Options, by exact name: \code{k}, \code{s} and \code{f} of \code{\link[=rdc]{rdc()}}; and \code{B}, \code{tail}, \code{p_min},
-\code{threads}, \code{features}, \code{assay}, \code{depth} and \code{BPPARAM}, as in \code{\link[=dep_screen]{dep_screen()}}.}
+\code{threads}, \code{features}, \code{assay}, \code{depth}, \code{BPPARAM} and \code{checkpoint}, as in \code{\link[=dep_screen]{dep_screen()}}.}
 
 \item{pairs}{A matrix or data frame with two columns of feature names or indices, such as from
 \code{\link[=cis_pairs]{cis_pairs()}}, to test those pairs alone; or \code{NULL}.}

@@ -2,14 +2,15 @@
 
 use super::jump::Cuts;
 use super::order::Order;
-use super::ridge::{Fit, Prior, Term};
+use super::ridge::{Prior, RidgeFit, Term};
 use super::scores::{FEWEST_CURVES, MOST_CURVES, Scores, coarse_count};
 use super::span::Groups;
 use super::spectrum::Spectrum;
 use super::terms::{Frame, INTERACTION_COLUMNS, MOST_SLOPES};
 use crate::control::Control;
 use crate::data::{Column, Variable};
-use crate::error::{Result, Untestable, require_memory};
+use crate::error::{Result, Untestable};
+use crate::memory::require_memory;
 use faer::{Col, Mat, MatRef};
 
 /// With fewer degrees of freedom than this, or than three for each column, no trend can be judged.
@@ -80,8 +81,14 @@ impl Covariates {
         })
     }
 
+    /// The memory that it holds, roughly.
+    pub fn bytes(&self) -> usize {
+        let terms = self.nonlinear.iter().map(|term| term.columns.ncols()).sum::<usize>();
+        8 * self.frame.rows() * (terms + self.modifiers.functions.ncols() + 8 * self.copula.len())
+    }
+
     /// A term for each column in which the response jumps. The terms of `fit` must end with `nonlinear`.
-    pub(super) fn jumps(&self, fit: &Fit) -> Vec<Term> {
+    pub(super) fn jumps(&self, fit: &RidgeFit) -> Vec<Term> {
         let strata = &self.frame.strata;
         let level = strata.residuals(self.frame.linear.columns.as_ref(), fit.residuals.as_mat().to_owned());
         let coefficients = &fit.coefficients[fit.coefficients.len() - self.nonlinear.len()..];
@@ -107,13 +114,4 @@ fn standardised(values: &[f64], scores: &Scores) -> Vec<f64> {
     }
     let mean = values.iter().map(|value| value / largest).sum::<f64>() / values.len() as f64;
     values.iter().map(|value| value / largest - mean).collect()
-}
-
-impl Column<'_> {
-    fn numbers(&self) -> Option<&[f64]> {
-        match self {
-            Self::Numeric(values) => Some(values),
-            Self::Categorical(_) => None,
-        }
-    }
 }

@@ -5,7 +5,7 @@ use super::scores::Scores;
 use super::spectrum::{MOST_FUNCTIONS, Spectrum};
 use super::trend::Trend;
 use crate::control::Control;
-use crate::data::{Column, Scale, Strata, Ties, Variable};
+use crate::data::{Column, Ranked, Scale, Strata, Variable};
 use crate::error::{Error, Result};
 use crate::measure::Side;
 use crate::measure::basis::indicator;
@@ -88,7 +88,7 @@ impl Model {
 
 /// An indicator for each category, except that two categories need only one.
 fn indicators(column: &Column<'_>) -> Result<Vec<Vec<f64>>> {
-    let ties = Ties::new(&vec![column.borrowed()].into(), &Strata::default(), Scale::Copula)?;
+    let ties = Ranked::new(&vec![column.borrowed()].into(), &Strata::default(), Scale::Copula)?;
     let levels = ties.support.atoms();
     if levels > MOST_FUNCTIONS {
         let problem = format!("A factor has {levels} levels, and the limit with a continuous `z` is {MOST_FUNCTIONS}");

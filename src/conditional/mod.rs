@@ -27,7 +27,7 @@ use crate::measure::basis::Basis;
 use crate::measure::chs::Chs;
 use crate::measure::comparison::Comparison;
 use crate::null::{Effort, Margins};
-use crate::problem::{Problem, TestOptions, TestResult};
+use crate::permutation_test::{PermutationTest, TestOptions, TestResult};
 use crate::scheme::Scheme;
 pub(crate) use covariates::Covariates;
 use faer::Mat;
@@ -41,16 +41,17 @@ const CALIBRATED_TO: f64 = 1e-6;
 
 /// `options`, if they can hold their level with a continuous z, with the tail cut where it is still calibrated.
 pub(crate) fn admitted(options: &TestOptions) -> Result<TestOptions> {
-    chs_of(options)?;
     let mut options = options.clone();
+    options.measure = Some(options.measure_for(Scheme::Matched(1)));
     options.permutations.p_min.get_or_insert(CALIBRATED_TO);
+    chs_of(&options)?;
     Ok(options)
 }
 
 fn chs_of(options: &TestOptions) -> Result<&Chs> {
     match &options.measure {
-        Measure::Chs(chs) if chs.copula || !options.conditioning.detrend => Ok(chs),
-        Measure::Chs(_) => Err(Error::invalid("copula", "must be on to detrend by a continuous `z`")),
+        Some(Measure::Chs(chs)) if chs.copula || !options.conditioning.detrend => Ok(chs),
+        Some(Measure::Chs(_)) => Err(Error::invalid("copula", "must be on to detrend by a continuous `z`")),
         _ => Err(Error::invalid(
             "method",
             "cannot hold its level with a continuous `z`. Use `method = \"chs\"`, or make `z` a factor",
@@ -76,7 +77,7 @@ impl<'a> Prepared<'a> {
 
     /// The permutation problem for `x`, and its partial rank correlation with y. That is NaN unless
     /// both are single numeric columns and were detrended.
-    pub fn against(&self, x: &Variable<'_>, control: &Control) -> Result<(Problem, f64)> {
+    pub fn against(&self, x: &Variable<'_>, control: &Control) -> Result<(PermutationTest, f64)> {
         match self {
             Self::Detrended(y) => y.against(x, control),
             Self::Plain(y) => Ok((y.against(x, control)?, f64::NAN)),
@@ -84,25 +85,17 @@ impl<'a> Prepared<'a> {
     }
 }
 
-/// All three stages, for one pair.
-pub(crate) fn problem(
-    [x, y, z]: [&Variable<'_>; 3],
-    options: &TestOptions,
-    control: &Control,
-) -> Result<(Problem, f64)> {
-    Prepared::new(y, &Covariates::new(z, control)?, options, control)?.against(x, control)
-}
-
 /// A single test of x against y given z.
 pub(crate) fn test(
-    variables: [&Variable<'_>; 3],
+    [x, y, z]: [&Variable<'_>; 3],
     scheme: Scheme,
     options: &TestOptions,
     control: &Control,
 ) -> Result<TestResult> {
     let options = &admitted(options)?;
-    let (problem, _) = problem(variables, options, control)?;
-    problem.test(scheme, Effort::approximate(&options.permutations), options, control)
+    let (test, _) = Prepared::new(y, &Covariates::new(z, control)?, options, control)?.against(x, control)?;
+    // The null is only approximate, so a precise tail would be wasted.
+    test.test(scheme, Effort::single(&options.permutations).modest(), options, control)
 }
 
 /// A basis with an atom for each row of `columns`, block after block.
@@ -121,13 +114,13 @@ fn basis_in_blocks(columns: &Mat<f64>, blocks: &Groups) -> Result<Basis> {
     Ok(basis)
 }
 
-fn problem_in_blocks(chs: &Chs, x: Arc<Basis>, y: Arc<Basis>, blocks: &Groups) -> Result<Problem> {
+fn test_in_blocks(chs: &Chs, x: Arc<Basis>, y: Arc<Basis>, blocks: &Groups) -> Result<PermutationTest> {
     let atoms: Vec<u32> = (0..blocks.rows() as u32).collect();
     let ranges = blocks.sizes.iter().scan(0, |end, size| {
         *end += size;
         Some(*end - size..*end)
     });
-    Ok(Problem {
+    Ok(PermutationTest {
         comparison: Comparison::of_bases(&Measure::Chs(chs.clone()), x, y, blocks.freedom())?,
         margins: Margins { x: atoms.clone(), y: atoms.clone(), blocks: ranges.collect() },
         atoms: (atoms.clone(), atoms),

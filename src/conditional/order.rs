@@ -1,6 +1,6 @@
 //! An order of the samples that the order of the input rows does not affect.
 
-use crate::data::{Scale, Strata, Ties, Variable};
+use crate::data::{Ranked, Scale, Strata, Variable};
 use crate::error::Result;
 
 /// Samples sorted by z, then by y, then by x. Each refinement only moves samples that agree in all
@@ -23,7 +23,7 @@ impl Order {
         if variable.columns.is_empty() {
             return Ok(self.clone());
         }
-        let ties = Ties::new(variable, &Strata::default(), Scale::Copula)?;
+        let ties = Ranked::new(variable, &Strata::default(), Scale::Copula)?;
         Ok(self.refined(|row| ties.atom_of[row]))
     }
 

@@ -7,14 +7,14 @@ use super::order::Order;
 use super::scores::Scores;
 use super::span::{DEPENDENT, Groups, bind};
 use super::spectrum::{LEAST_WEIGHT, Spectrum, weight};
-use super::{basis_in_blocks, problem_in_blocks};
+use super::{basis_in_blocks, test_in_blocks};
 use crate::control::Control;
 use crate::data::Variable;
 use crate::error::{Result, Untestable};
 use crate::measure::Side;
 use crate::measure::basis::Basis;
 use crate::measure::chs::Chs;
-use crate::problem::Problem;
+use crate::permutation_test::PermutationTest;
 use faer::Mat;
 use std::sync::Arc;
 
@@ -51,7 +51,7 @@ impl<'a> Phenotype<'a> {
         Ok(Self { z, chs, order, basis: basis_in_blocks(&basis, &blocks)?.into(), blocks, nuisance, ranks })
     }
 
-    pub fn against(&self, x: &Variable<'_>, control: &Control) -> Result<(Problem, f64)> {
+    pub fn against(&self, x: &Variable<'_>, control: &Control) -> Result<(PermutationTest, f64)> {
         if self.basis.rank() == 0 {
             return Err(Untestable::ConstantY.into());
         }
@@ -67,7 +67,7 @@ impl<'a> Phenotype<'a> {
             let x = residual_ranks(&x, &self.nuisance, &self.blocks);
             (x.col(0).transpose() * y.col(0)).clamp(-1.0, 1.0)
         });
-        Ok((problem_in_blocks(self.chs, basis.into(), self.basis.clone(), &self.blocks)?, spearman))
+        Ok((test_in_blocks(self.chs, basis.into(), self.basis.clone(), &self.blocks)?, spearman))
     }
 }
 

@@ -5,15 +5,14 @@ use super::covariates::Covariates;
 use super::detrended::Detrended;
 use super::order::Order;
 use super::span::Groups;
-use super::{basis_in_blocks, problem_in_blocks};
+use super::{basis_in_blocks, test_in_blocks};
 use crate::control::Control;
-use crate::data::{Strata, Ties, Variable};
+use crate::data::{Ranked, Strata, Variable};
 use crate::error::{Result, Untestable};
 use crate::measure::basis::Basis;
-use crate::measure::chs::Chs;
+use crate::measure::chs::{Chs, unexplained_by};
 use crate::measure::{Measure, Side};
-use crate::numeric::matrix::product;
-use crate::problem::Problem;
+use crate::permutation_test::PermutationTest;
 use faer::Mat;
 use std::sync::Arc;
 
@@ -36,20 +35,19 @@ impl<'a> Plain<'a> {
     }
 
     /// Pairs (I − R_z) U₍ₓ,z₎ with Uᵧ.
-    pub fn against(&self, x: &Variable<'_>, control: &Control) -> Result<Problem> {
-        if Ties::new(x, &Strata::default(), self.chs.scale())?.support.is_constant() {
+    pub fn against(&self, x: &Variable<'_>, control: &Control) -> Result<PermutationTest> {
+        if Ranked::new(x, &Strata::default(), self.chs.scale())?.support.is_constant() {
             return Err(Untestable::ConstantX.into());
         }
         let x = self.order.then_by(x)?.arrange(x);
         let joined = embed(&Variable::joined([&x, &self.z.values]), self.chs, control)?;
-        let overlap = product(self.of_z.transpose(), joined.as_ref(), control)?;
-        let of_x = basis_in_blocks(&(joined - product(self.of_z.as_ref(), overlap.as_ref(), control)?), &self.blocks)?;
-        problem_in_blocks(self.chs, of_x.into(), self.of_y.clone(), &self.blocks)
+        let of_x = basis_in_blocks(&unexplained_by(self.of_z.as_ref(), joined, control)?, &self.blocks)?;
+        test_in_blocks(self.chs, of_x.into(), self.of_y.clone(), &self.blocks)
     }
 }
 
 /// CHS's basis, with a row for each sample.
 fn embed(variable: &Variable<'_>, chs: &Chs, control: &Control) -> Result<Mat<f64>> {
-    let Ties { support, atom_of } = Ties::new(variable, &Strata::default(), chs.scale())?;
+    let Ranked { support, atom_of } = Ranked::new(variable, &Strata::default(), chs.scale())?;
     Ok(Measure::Chs(chs.clone()).basis(&support, Side::X, control)?.at(&atom_of))
 }

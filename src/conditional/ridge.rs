@@ -73,7 +73,7 @@ impl Prior {
     }
 }
 
-pub(super) struct Fit {
+pub(super) struct RidgeFit {
     pub residuals: Col<f64>,
     /// The residual variance.
     pub noise: f64,
@@ -83,7 +83,7 @@ pub(super) struct Fit {
     shrinkage: Vec<Vec<f64>>,
 }
 
-impl Fit {
+impl RidgeFit {
     /// Regresses `response` on the means of `strata` and on `terms`.
     pub fn new(response: &[f64], strata: &Groups, terms: &[&Term], control: &Control) -> Result<Self> {
         let mut residuals = ColRef::from_slice(response).to_owned();
@@ -155,7 +155,7 @@ mod tests {
         let terms = [&term(0), &term(4)];
         let response: Vec<f64> =
             (0..samples).map(|row| raw[(row, 0)] - raw[(row, 5)] / 2.0 + stream.uniform()).collect();
-        let fit = Fit::new(&response, &strata, &terms, &Control::default()).unwrap();
+        let fit = RidgeFit::new(&response, &strata, &terms, &Control::default()).unwrap();
 
         let design = bind(samples, fit.used(&terms).map(|used| used.0));
         assert_eq!(design.ncols(), 8);

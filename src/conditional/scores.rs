@@ -1,6 +1,6 @@
 //! A column's ranks, and smooth functions of them.
 
-use crate::data::{Scale, Strata, Ties};
+use crate::data::{Ranked, Scale, Strata};
 use crate::error::Result;
 use crate::numeric::elementary::{cos, normal_quantile};
 use faer::Mat;
@@ -21,7 +21,7 @@ pub(super) struct Scores {
 
 impl Scores {
     pub fn of(values: &[f64]) -> Result<Self> {
-        let Ties { support, atom_of } = Ties::new(&values.into(), &Strata::default(), Scale::Copula)?;
+        let Ranked { support, atom_of } = Ranked::new(&values.into(), &Strata::default(), Scale::Copula)?;
         let half_step = 0.5 / values.len() as f64;
         let uniform: Vec<f64> = support.coordinates[0].iter().map(|copula| copula - half_step).collect();
         let normal: Vec<f64> = uniform.iter().map(|&p| normal_quantile(p)).collect();

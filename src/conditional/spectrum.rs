@@ -1,7 +1,7 @@
 //! A kernel's leading eigenfunctions, tabulated on the samples.
 
 use crate::control::Control;
-use crate::data::{Column, Scale, Strata, Ties, Variable};
+use crate::data::{Column, Ranked, Scale, Strata, Variable};
 use crate::error::Result;
 use crate::measure::bandwidth::median_distance;
 use crate::measure::chs::Chs;
@@ -45,7 +45,7 @@ impl Spectrum {
     }
 
     fn new(variable: &Variable<'_>, width: f64, chs: &Chs, control: &Control) -> Result<Self> {
-        let Ties { support, atom_of } = Ties::new(variable, &Strata::default(), Scale::Raw)?;
+        let Ranked { support, atom_of } = Ranked::new(variable, &Strata::default(), Scale::Raw)?;
         if support.is_constant() {
             return Ok(Self::of_constant(atom_of.len()));
         }

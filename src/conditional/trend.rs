@@ -1,7 +1,7 @@
 //! How the mean of one column depends on z.
 
 use super::covariates::Covariates;
-use super::ridge::{Fit, LEAST_NOISE, Term};
+use super::ridge::{LEAST_NOISE, RidgeFit, Term};
 use super::scores::Scores;
 use super::span::bind;
 use crate::control::Control;
@@ -27,20 +27,20 @@ impl Trend {
     /// its own fitted values: first the linear fit, then the full one.
     pub fn new(response: &[f64], z: &Covariates, extra: Option<&Term>, control: &Control) -> Result<Self> {
         let strata = &z.frame.strata;
-        let fitted = |fit: &Fit| -> Vec<f64> {
+        let fitted = |fit: &RidgeFit| -> Vec<f64> {
             response.iter().zip(fit.residuals.iter()).map(|(value, residual)| settle(value - residual)).collect()
         };
-        let link = |fit: &Fit| Scores::of(&fitted(fit)).map(|scores| z.frame.smooth(&scores));
+        let link = |fit: &RidgeFit| Scores::of(&fitted(fit)).map(|scores| z.frame.smooth(&scores));
 
         let mut terms = vec![&z.frame.linear, &z.raw];
-        let first_link = link(&Fit::new(response, strata, &terms, control)?)?;
+        let first_link = link(&RidgeFit::new(response, strata, &terms, control)?)?;
         terms.extend([&first_link].into_iter().chain(extra).chain(&z.nonlinear));
-        let smooth = Fit::new(response, strata, &terms, control)?;
+        let smooth = RidgeFit::new(response, strata, &terms, control)?;
         let (second_link, jumps) = (link(&smooth)?, z.jumps(&smooth));
         // Jumps go first, or the curves would take most of each and keep it.
         terms.splice(0..0, &jumps);
         terms.push(&second_link);
-        let fit = Fit::new(response, strata, &terms, control)?;
+        let fit = RidgeFit::new(response, strata, &terms, control)?;
 
         let mut leverage: Vec<f64> = (0..response.len()).map(|row| 1.0 / strata.size_at(row) as f64).collect();
         for (column, kept) in fit.used(&terms) {

@@ -1,8 +1,10 @@
 //! A variable's distinct values: everything about it that a permutation leaves unchanged.
 
-use crate::numeric::vector::{dot, sum, update};
+use crate::numeric::vector::{dot, sum, update, weighted_dot};
 use crate::random::derive;
+use bytemuck::cast_slice;
 use std::ops::Range;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// The distinct rows ("atoms") of a variable, sorted within each stratum, and how often each occurs.
 ///
@@ -87,6 +89,17 @@ impl Support {
         copula
     }
 
+    /// Each atom's rank, centred in its stratum and scaled to unit length. Empty unless it is one numeric column.
+    pub fn standard_ranks(&self) -> Vec<f64> {
+        if !self.is_one_numeric_column() {
+            return Vec::new();
+        }
+        let (mass, mut ranks) = (self.mass(), self.copula());
+        mass.centre(&mut ranks);
+        let length = weighted_dot(&mass.weights, &ranks, &ranks).sqrt();
+        ranks.iter().map(|rank| rank / length).collect()
+    }
+
     /// Appends the columns of `other`, in which this support's atoms are `parents`.
     pub(super) fn adopt_columns(&mut self, other: &Self, parents: &[usize]) {
         for coordinate in &other.coordinates {
@@ -105,13 +118,19 @@ impl Support {
         subset
     }
 
-    /// A 64-bit hash, the same on every machine, that names this support in a screen.
+    /// A 64-bit hash that names this support in a screen.
     pub fn fingerprint(&self) -> u64 {
-        let counts = self.counts.iter().chain(&self.levels).map(|&value| u64::from(value));
-        let ends = self.stratum_ends.iter().map(|&end| end as u64);
-        let values = self.coordinates.iter().flatten().map(|value| (value + 0.0).to_bits());
-        let terms = counts.chain(ends).chain(values).zip(0..).map(|(term, place)| derive(place, term));
-        terms.fold(0, u64::wrapping_add)
+        let ends = self.stratum_ends.iter().fold(0, |hash, &end| derive(hash, end as u64));
+        let columns = self.coordinates.iter().map(|column| cast_slice(column));
+        [cast_slice(&self.counts), cast_slice(&self.levels)]
+            .into_iter()
+            .chain(columns)
+            .fold(ends, |hash, bytes| xxh3_64_with_seed(bytes, hash))
+    }
+
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        self.atoms() * (8 + 8 * self.coordinates.len())
     }
 }
 

@@ -1,7 +1,8 @@
 //! The data as a caller hands them over.
 
 use super::rounding::without_rounding_noise;
-use crate::error::{Error, Result, Untestable, require_memory};
+use crate::error::{Error, Result, Untestable};
+use crate::memory::require_memory;
 use crate::numeric::vector::has_nan;
 use ndarray::{ArrayView1, ArrayView2};
 use std::borrow::Cow;
@@ -37,10 +38,29 @@ impl Column<'_> {
         }
     }
 
-    fn has_missing(&self) -> bool {
+    pub(crate) fn has_missing(&self) -> bool {
         match self {
             Self::Numeric(values) => has_nan(values),
             Self::Categorical(codes) => codes.contains(&MISSING),
+        }
+    }
+
+    /// The same values, no longer borrowed.
+    pub fn into_owned(self) -> Column<'static> {
+        match self {
+            Self::Numeric(values) => Column::Numeric(values.into_owned().into()),
+            Self::Categorical(codes) => Column::Categorical(codes.into_owned().into()),
+        }
+    }
+
+    pub(crate) fn numbers(&self) -> Option<&[f64]> {
+        if let Self::Numeric(values) = self { Some(values) } else { None }
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Numeric(values) => bytemuck::cast_slice(values),
+            Self::Categorical(codes) => bytemuck::cast_slice(codes),
         }
     }
 
@@ -127,6 +147,15 @@ impl<'a> From<ArrayView2<'a, f64>> for Variable<'a> {
         let column = |index: usize| view.index_axis_move(ndarray::Axis(1), index).into();
         Self { columns: (0..view.ncols()).map(column).collect() }
     }
+}
+
+/// The rows in which all of `columns` are observed.
+pub(crate) fn complete_rows(columns: &[&Column<'_>]) -> Vec<usize> {
+    let is_observed = |column: &Column<'_>, row: usize| match column {
+        Column::Numeric(values) => !values[row].is_nan(),
+        Column::Categorical(codes) => codes[row] != MISSING,
+    };
+    (0..columns[0].len()).filter(|&row| columns.iter().all(|column| is_observed(column, row))).collect()
 }
 
 pub(crate) fn check_sample_count(samples: usize) -> Result<()> {

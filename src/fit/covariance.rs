@@ -3,11 +3,12 @@
 //! Covariances square the features' condition number, so this needs a ridge or well-spread features.
 
 use super::canonical::leading_pairs;
-use super::features::{Features, ROWS_AT_ONCE};
+use super::features::{FeatureMatrix, ROWS_AT_ONCE};
 use super::{FitOptions, Solution};
 use crate::control::{Control, chunks};
-use crate::error::{Error, Result, Untestable, require_memory};
+use crate::error::{Error, Result, Untestable};
 use crate::measure::correlation;
+use crate::memory::require_memory;
 use crate::numeric::matrix::{product, row_chunks};
 use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_inverse::invert_lower_triangular;
@@ -28,7 +29,11 @@ struct Moments {
 }
 
 /// The solution, or `None` if there is no ridge and the features are too collinear to do without.
-pub(super) fn solve(features: &[Features<'_>; 2], options: &FitOptions, control: &Control) -> Result<Option<Solution>> {
+pub(super) fn solve(
+    features: &[FeatureMatrix<'_>; 2],
+    options: &FitOptions,
+    control: &Control,
+) -> Result<Option<Solution>> {
     let moments = Moments::of(features, control)?;
     let (x_own, _, y_with_x, y_own) = moments.covariance.split_at(moments.x_width, moments.x_width);
     let own = [x_own, y_own];
@@ -73,7 +78,7 @@ pub(super) fn solve(features: &[Features<'_>; 2], options: &FitOptions, control:
 }
 
 impl Moments {
-    fn of(features: &[Features<'_>; 2], control: &Control) -> Result<Self> {
+    fn of(features: &[FeatureMatrix<'_>; 2], control: &Control) -> Result<Self> {
         const ROWS_PER_UPDATE: usize = 4 * ROWS_AT_ONCE;
         const PANEL: usize = 192;
         let origins = [features[0].origin()?, features[1].origin()?];

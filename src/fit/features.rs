@@ -2,7 +2,7 @@
 
 use super::to_array;
 use crate::control::Control;
-use crate::data::{Column, Scale, Strata, Ties, Variable};
+use crate::data::{Column, Ranked, Scale, Strata, Variable};
 use crate::error::{Error, Result, require};
 use crate::measure::Side;
 use crate::measure::basis::check_level_count;
@@ -26,10 +26,10 @@ pub struct Margin {
 
 impl Margin {
     fn of(column: &[f64]) -> Result<Self> {
-        let ties = Ties::new(&column.into(), &Strata::default(), Scale::Copula)?;
-        let mut values = vec![0.0; ties.support.atoms()];
-        ties.atom_of.iter().zip(column).for_each(|(&atom, &value)| values[atom as usize] = value);
-        let cumulative = ties.support.counts.iter().scan(0, |sum, &count| {
+        let ranked = Ranked::new(&column.into(), &Strata::default(), Scale::Copula)?;
+        let mut values = vec![0.0; ranked.support.atoms()];
+        ranked.atom_of.iter().zip(column).for_each(|(&atom, &value)| values[atom as usize] = value);
+        let cumulative = ranked.support.counts.iter().scan(0, |sum, &count| {
             *sum += count;
             Some(f64::from(*sum))
         });
@@ -67,11 +67,12 @@ impl FeatureMap {
         let mut levels = Vec::new();
         if !codes.is_empty() {
             // Numbered as `rdc` numbers them, so that each level meets the same weights.
-            let ties = Ties::new(data, &Strata::default(), Scale::Copula)?;
-            check_level_count(ties.support.level_count())?;
-            levels.resize(ties.support.level_count(), Vec::new());
-            for (row, &atom) in ties.atom_of.iter().enumerate() {
-                levels[ties.support.levels[atom as usize] as usize] = codes.iter().map(|column| column[row]).collect();
+            let ranked = Ranked::new(data, &Strata::default(), Scale::Copula)?;
+            check_level_count(ranked.support.level_count())?;
+            levels.resize(ranked.support.level_count(), Vec::new());
+            for (row, &atom) in ranked.atom_of.iter().enumerate() {
+                levels[ranked.support.levels[atom as usize] as usize] =
+                    codes.iter().map(|column| column[row]).collect();
             }
         }
         let (inputs, mut weights) = (margins.len() + levels.len(), Vec::new());
@@ -110,7 +111,7 @@ fn split_columns<'a>(data: &'a Variable<'_>) -> (Vec<&'a [f64]>, Vec<&'a [u32]>)
 }
 
 /// The features of some data, computed a block of rows at a time.
-pub(super) struct Features<'a> {
+pub(super) struct FeatureMatrix<'a> {
     map: &'a FeatureMap,
     f: &'a Activation,
     samples: usize,
@@ -119,7 +120,7 @@ pub(super) struct Features<'a> {
     level_of: HashMap<&'a [u32], usize>,
 }
 
-impl<'a> Features<'a> {
+impl<'a> FeatureMatrix<'a> {
     pub fn new(map: &'a FeatureMap, data: &'a Variable<'_>, f: &'a Activation) -> Result<Self> {
         let ((numbers, codes), samples) = (split_columns(data), data.shape().0);
         if !map.is_well_formed() {

@@ -9,12 +9,13 @@ pub use features::{FeatureMap, Margin};
 
 use crate::control::{Control, chunks};
 use crate::data::{Variable, complete_length};
-use crate::error::{Error, Result, Untestable, require, require_memory};
+use crate::error::{Error, Result, Untestable, require};
 use crate::measure::Side;
 use crate::measure::rdc::{Activation, Rdc};
+use crate::memory::require_memory;
 use crate::numeric::matrix::product;
 use faer::{ColRef, Mat, MatRef};
-use features::Features;
+use features::FeatureMatrix;
 use ndarray::{Array2, ShapeBuilder};
 
 /// From this many features and multiply-adds on, Gram-Schmidt is worth avoiding.
@@ -41,6 +42,7 @@ impl Default for FitOptions {
 
 /// Pairs of functions, one of each variable, that are as correlated as the features allow.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Fit {
     /// Each pair's correlation on the training data. There are fewer than asked if the features span fewer.
     pub correlations: Vec<f64>,
@@ -55,6 +57,8 @@ pub struct Fit {
 pub struct Transform {
     /// From data to projections.
     pub map: FeatureMap,
+    /// From projections to features.
+    pub f: Activation,
     /// One training sample's features, which are subtracted from all. Their means would carry a
     /// rounding error that the huge coefficients of collinear features turn into a bias.
     pub origin: Vec<f64>,
@@ -75,12 +79,12 @@ struct Solution {
 /// Fits the canonical correlation analysis of two variables' random features.
 ///
 /// ```
-/// use rankdep::{Activation, Control, FitOptions, rdc_fit};
+/// use rankdep::{Control, FitOptions, rdc_fit};
 ///
 /// let x: Vec<f64> = (-50..=50).map(f64::from).collect();
 /// let y: Vec<f64> = x.iter().map(|x| x * x).collect();
 /// let fit = rdc_fit(&x.into(), &y.into(), &FitOptions::default(), &Control::default())?;
-/// let scores = fit.x.scores(&vec![-30.0, 30.0].into(), &Activation::Sin, &Control::default())?;
+/// let scores = fit.x.scores(&vec![-30.0, 30.0].into(), &Control::default())?;
 /// assert!((scores[(0, 0)] - scores[(1, 0)]).abs() < 0.1);
 /// # Ok::<(), rankdep::Error>(())
 /// ```
@@ -96,8 +100,8 @@ pub fn rdc_fit(x: &Variable<'_>, y: &Variable<'_>, options: &FitOptions, control
         if let Some(side) = maps.iter().position(FeatureMap::is_constant) {
             return Err([Untestable::ConstantX, Untestable::ConstantY][side].into());
         }
-        let features = [Features::new(&maps[0], x, &rdc.f)?, Features::new(&maps[1], y, &rdc.f)?];
-        features.iter().try_for_each(Features::check_row_wise)?;
+        let features = [FeatureMatrix::new(&maps[0], x, &rdc.f)?, FeatureMatrix::new(&maps[1], y, &rdc.f)?];
+        features.iter().try_for_each(FeatureMatrix::check_row_wise)?;
         let is_large = rdc.k >= MANY_FEATURES && work >= SLOW_GRAM_SCHMIDT && samples > 2 * rdc.k;
         let streamed = if *ridge > 0.0 || is_large { covariance::solve(&features, options, control)? } else { None };
         let mut solution = streamed.map_or_else(|| orthogonal::solve((x, y), &features, options, control), Ok)?;
@@ -105,22 +109,22 @@ pub fn rdc_fit(x: &Variable<'_>, y: &Variable<'_>, options: &FitOptions, control
 
         let [x_origin, y_origin] = [features[0].origin()?, features[1].origin()?];
         let [x_map, y_map] = maps;
-        let (x, y) = (solution.transform(0, x_map, x_origin), solution.transform(1, y_map, y_origin));
+        let (x, y) = (solution.transform(0, x_map, &rdc.f, x_origin), solution.transform(1, y_map, &rdc.f, y_origin));
         Ok(Fit { correlations: solution.correlations, x, y })
     })
 }
 
 impl Solution {
-    fn transform(&self, side: usize, map: FeatureMap, origin: Vec<f64>) -> Transform {
+    fn transform(&self, side: usize, map: FeatureMap, f: &Activation, origin: Vec<f64>) -> Transform {
         let (coefficients, means) = (&self.coefficients[side], ColRef::from_slice(&self.means[side]));
         let intercepts = (coefficients.transpose() * means).iter().map(|mean| -mean).collect();
-        Transform { map, origin, coefficients: to_array(coefficients.as_ref()), intercepts }
+        Transform { map, f: f.clone(), origin, coefficients: to_array(coefficients.as_ref()), intercepts }
     }
 
     /// A pair's common sign is arbitrary. This makes the first numeric variable's function rise
     /// from its lower to its upper quartiles, so that a monotone transform reads as one.
-    fn orient(&mut self, features: &[Features<'_>; 2], control: &Control) -> Result<()> {
-        let Some(side) = features.iter().position(Features::has_numbers) else { return Ok(()) };
+    fn orient(&mut self, features: &[FeatureMatrix<'_>; 2], control: &Control) -> Result<()> {
+        let Some(side) = features.iter().position(FeatureMatrix::has_numbers) else { return Ok(()) };
         let ends = features[side].at_quantiles(&[0.25, 0.75])?;
         let scores = product(ends.as_ref(), self.coefficients[side].as_ref(), control)?;
         for component in (0..scores.ncols()).filter(|&component| scores[(1, component)] < scores[(0, component)]) {
@@ -133,11 +137,11 @@ impl Solution {
 }
 
 impl Transform {
-    /// The functions' values on `data`, a row for each sample. `f` is the activation of the fit.
+    /// The functions' values on `data`, a row for each sample.
     ///
     /// A row with a missing value, or with categories that no training sample had, is NaN.
-    pub fn scores(&self, data: &Variable<'_>, f: &Activation, control: &Control) -> Result<Array2<f64>> {
-        let features = Features::new(&self.map, data, f)?;
+    pub fn scores(&self, data: &Variable<'_>, control: &Control) -> Result<Array2<f64>> {
+        let features = FeatureMatrix::new(&self.map, data, &self.f)?;
         let (samples, (width, components)) = (features.samples(), self.coefficients.dim());
         let sizes = (self.origin.len(), self.intercepts.len());
         require(sizes == (width, components), "coefficients", &format!("{sizes:?} in shape"), (width, components))?;

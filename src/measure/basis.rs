@@ -2,14 +2,17 @@
 
 use crate::control::chunks;
 use crate::data::Mass;
-use crate::error::{Result, require_memory};
-use crate::numeric::vector::{Quad, sum, update, vectorized};
+use crate::error::Result;
+use crate::memory::reserve;
+use crate::numeric::vector::{F64x4, sum, update, vectorized};
 use faer::{Mat, MatMut, MatRef};
+
+pub(super) const SMALLER_BASIS: &str = "Use fewer samples, or lower `k` or `max_rank`";
 
 /// A table with a row for each atom and a column for each function, padded to whole quads.
 #[derive(Clone, Debug)]
 pub(crate) struct Basis {
-    table: Vec<Quad>,
+    table: Vec<F64x4>,
     rank: usize,
     /// The sum of the columns' squared norms, and of their fourth powers.
     pub moments: [f64; 2],
@@ -23,16 +26,25 @@ impl Basis {
         Self { table: Vec::new(), rank: 0, moments: [0.0; 2], scales: Vec::new() }
     }
 
-    /// A basis whose table `fill` writes. Its moments are those of orthonormal columns.
+    /// A basis whose table is still to be written. Its moments are those of orthonormal columns.
+    pub fn zeroed(atoms: usize, rank: usize) -> Result<Self> {
+        let quads = atoms * rank.div_ceil(4);
+        let _room = reserve((size_of::<F64x4>() * quads) as f64, "The basis", SMALLER_BASIS)?;
+        Ok(Self { table: vec![F64x4::ZERO; quads], rank, moments: [rank as f64; 2], scales: Vec::new() })
+    }
+
+    /// One whose table `fill` writes.
     pub fn filled(atoms: usize, rank: usize, fill: impl FnOnce(MatMut<'_, f64>) -> Result<()>) -> Result<Self> {
-        if rank == 0 {
-            return Ok(Self::empty());
+        let mut basis = Self::zeroed(atoms, rank)?;
+        if rank > 0 {
+            let table = F64x4::flat_mut(&mut basis.table);
+            fill(MatMut::from_row_major_slice_mut(table, atoms, rank.next_multiple_of(4)).subcols_mut(0, rank))?;
         }
-        let quads = rank.div_ceil(4);
-        require_memory((32 * atoms * quads) as f64, "The basis", "Lower `k` or `max_rank`")?;
-        let mut table = vec![Quad::ZERO; atoms * quads];
-        fill(MatMut::from_row_major_slice_mut(Quad::flat_mut(&mut table), atoms, 4 * quads).subcols_mut(0, rank))?;
-        Ok(Self { table, rank, moments: [rank as f64; 2], scales: Vec::new() })
+        Ok(basis)
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.table[..])
     }
 
     pub fn rank(&self) -> usize {
@@ -44,14 +56,22 @@ impl Basis {
         Rows { table: &self.table, quads: self.rank.div_ceil(4) }
     }
 
-    pub fn table_mut(&mut self) -> &mut [Quad] {
+    pub fn table_mut(&mut self) -> &mut [F64x4] {
         &mut self.table
     }
 
     pub fn matrix(&self) -> MatRef<'_, f64> {
         let width = 4 * self.rank.div_ceil(4);
-        let flat = Quad::flat(&self.table);
+        let flat = F64x4::flat(&self.table);
         MatRef::from_row_major_slice(flat, flat.len() / width.max(1), width).subcols(0, self.rank)
+    }
+
+    /// Visits each sample with its atom's row.
+    #[inline(always)]
+    pub fn gather(&self, atoms: &[u32], mut visit: impl FnMut(usize, &[f64])) {
+        for (sample, &atom) in atoms.iter().enumerate() {
+            visit(sample, &F64x4::flat(self.rows().get(atom as usize))[..self.rank]);
+        }
     }
 
     /// The rows of these atoms.
@@ -70,20 +90,20 @@ impl Basis {
 /// A borrowed row-major table.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'a> {
-    pub table: &'a [Quad],
+    pub table: &'a [F64x4],
     pub quads: usize,
 }
 
 impl<'a> Rows<'a> {
     #[inline(always)]
-    pub fn get(self, row: usize) -> &'a [Quad] {
+    pub fn get(self, row: usize) -> &'a [F64x4] {
         &self.table[row * self.quads..][..self.quads]
     }
 
     /// Reads a little of these rows, so that their cache misses overlap.
     #[inline(always)]
     pub fn prefetch(self, rows: impl Iterator<Item = usize>) {
-        let ends = |row: &[Quad]| [0, row.len() / 2, row.len() - 1].map(|quad| row[quad].0[0].to_bits());
+        let ends = |row: &[F64x4]| [0, row.len() / 2, row.len() - 1].map(|quad| row[quad].0[0].to_bits());
         std::hint::black_box(rows.map(|row| ends(self.get(row))).fold(0, |bits, [a, b, c]| bits ^ a ^ b ^ c));
     }
 }
@@ -102,9 +122,9 @@ pub(crate) struct Orthonormal<'a> {
     mass: &'a Mass,
     centring: Centring,
     /// This and the functions are padded with zeros to whole quads.
-    weights: Vec<Quad>,
+    weights: Vec<F64x4>,
     /// The columns one after another, and then room for a candidate.
-    columns: Vec<Quad>,
+    columns: Vec<F64x4>,
     rank: usize,
     /// The norm of what was new in the last function offered or, if it was dropped, its centred norm.
     pub last_norm: f64,
@@ -119,17 +139,9 @@ impl<'a> Orthonormal<'a> {
     }
 
     pub fn with_centring(mass: &'a Mass, centring: Centring) -> Self {
-        const USUAL_RANK: usize = 6;
-        let mut weights = vec![Quad::ZERO; mass.weights.len().div_ceil(4)];
-        Quad::flat_mut(&mut weights)[..mass.weights.len()].copy_from_slice(&mass.weights);
-        Self {
-            mass,
-            centring,
-            columns: Vec::with_capacity(USUAL_RANK * weights.len()),
-            weights,
-            rank: 0,
-            last_norm: 0.0,
-        }
+        let mut weights = vec![F64x4::ZERO; mass.weights.len().div_ceil(4)];
+        F64x4::flat_mut(&mut weights)[..mass.weights.len()].copy_from_slice(&mass.weights);
+        Self { mass, centring, columns: Vec::new(), weights, rank: 0, last_norm: 0.0 }
     }
 
     pub fn rank(&self) -> usize {
@@ -141,19 +153,31 @@ impl<'a> Orthonormal<'a> {
         self.rank() == self.mass.dimension()
     }
 
+    /// Makes room for this many functions in all, or for as many as there can be.
+    pub fn make_room(&mut self, rank: usize) -> Result<()> {
+        let quads = rank.min(self.mass.dimension()) * self.weights.len();
+        let _room = reserve((size_of::<F64x4>() * quads) as f64, "The basis", SMALLER_BASIS)?;
+        self.columns.reserve_exact(quads - self.columns.len());
+        self.columns.resize(quads, F64x4::ZERO);
+        Ok(())
+    }
+
     /// Adds what is new in `function`, and says whether anything was.
-    pub fn offer(&mut self, function: &[f64]) -> bool {
+    pub fn offer(&mut self, function: &[f64]) -> Result<bool> {
         self.offer_with(|values| values.copy_from_slice(function))
     }
 
     /// The same for the function that `write` tabulates.
-    pub fn offer_with(&mut self, write: impl FnOnce(&mut [f64])) -> bool {
+    pub fn offer_with(&mut self, write: impl FnOnce(&mut [f64])) -> Result<bool> {
+        const USUAL_RANK: usize = 6;
         if self.is_complete() {
-            return false;
+            return Ok(false);
         }
         let start = self.rank * self.weights.len();
-        self.columns.resize(start + self.weights.len(), Quad::ZERO);
-        let candidate = &mut Quad::flat_mut(&mut self.columns[start..])[..self.mass.weights.len()];
+        if self.columns.len() == start {
+            self.make_room(USUAL_RANK.max(2 * self.rank))?;
+        }
+        let candidate = &mut F64x4::flat_mut(&mut self.columns[start..])[..self.mass.weights.len()];
         write(candidate);
         if self.centring == Centring::Once {
             self.mass.centre_as_r(candidate);
@@ -162,24 +186,24 @@ impl<'a> Orthonormal<'a> {
         let is_new = new > Self::LEAST_NEW.powi(2) * whole;
         self.last_norm = if is_new { new } else { whole }.sqrt();
         if !is_new {
-            return false;
+            return Ok(false);
         }
         // One pass is enough to decide, but leaves errors that the division would blow up.
         let factor = 1.0 / self.project_out().1.sqrt();
-        update(Quad::flat_mut(&mut self.columns[start..]), |value| value * factor);
+        update(F64x4::flat_mut(&mut self.columns[start..][..self.weights.len()]), |value| value * factor);
         self.rank += 1;
-        true
+        Ok(true)
     }
 
     /// Centres the candidate and removes the columns from it. Returns its squared norm before and after.
     fn project_out(&mut self) -> (f64, f64) {
         let length = self.weights.len();
-        let (columns, candidate) = self.columns.split_at_mut(self.rank * length);
+        let (columns, candidate) = self.columns[..(self.rank + 1) * length].split_at_mut(self.rank * length);
         if self.centring == Centring::Exact {
-            self.mass.centre(&mut Quad::flat_mut(candidate)[..self.mass.weights.len()]);
+            self.mass.centre(&mut F64x4::flat_mut(candidate)[..self.mass.weights.len()]);
         }
         let by_count = [remove::<0>, remove::<1>, remove::<2>, remove::<3>, remove::<4>, remove::<5>];
-        let mut remove = |columns: &[Quad]| by_count[columns.len() / length](candidate, &self.weights, columns);
+        let mut remove = |columns: &[F64x4]| by_count[columns.len() / length](candidate, &self.weights, columns);
         let (first, rest) = columns.split_at(self.rank.min(5) * length);
         let (whole, new) = remove(first);
         (whole, rest.chunks(5 * length).fold(new, |_, columns| remove(columns).1))
@@ -188,17 +212,17 @@ impl<'a> Orthonormal<'a> {
     /// The share of a constant that the columns span, which is 0 if they are centred.
     pub fn constant_share(&self) -> f64 {
         let columns = self.columns.chunks(self.weights.len()).take(self.rank);
-        columns.map(|column| Quad::dot(column, &self.weights).powi(2)).sum::<f64>() / sum(&self.mass.weights)
+        columns.map(|column| F64x4::dot(column, &self.weights).powi(2)).sum::<f64>() / sum(&self.mass.weights)
     }
 
     pub fn into_basis(self) -> Result<Basis> {
         const ROWS_IN_CACHE: usize = 128;
         let atoms = self.mass.weights.len();
-        let mut basis = Basis::filled(atoms, self.rank(), |_| Ok(()))?;
+        let mut basis = Basis::zeroed(atoms, self.rank())?;
         let stride = basis.rows().quads;
-        let (length, table) = (4 * self.weights.len(), Quad::flat_mut(&mut basis.table));
+        let (length, table) = (4 * self.weights.len(), F64x4::flat_mut(&mut basis.table));
         for rows in chunks(0..atoms, ROWS_IN_CACHE) {
-            for (function, column) in Quad::flat(&self.columns).chunks(length).take(self.rank).enumerate() {
+            for (function, column) in F64x4::flat(&self.columns).chunks(length).take(self.rank).enumerate() {
                 for (row, &value) in
                     table[4 * stride * rows.start..].chunks_exact_mut(4 * stride).zip(&column[rows.clone()])
                 {
@@ -218,15 +242,15 @@ pub(crate) fn rescale(function: &mut [f64]) {
 }
 
 /// Removes `COUNT` orthonormal columns from `function` in two passes. Returns its squared norm before and after.
-fn remove<const COUNT: usize>(function: &mut [Quad], weights: &[Quad], columns: &[Quad]) -> (f64, f64) {
+fn remove<const COUNT: usize>(function: &mut [F64x4], weights: &[F64x4], columns: &[F64x4]) -> (f64, f64) {
     vectorized(
         #[inline(always)]
         || {
             let (length, weights) = (function.len(), &weights[..function.len()]);
-            let columns: [&[Quad]; COUNT] = std::array::from_fn(|index| &columns[index * length..][..length]);
-            let (mut before, mut after, mut dots) = (Quad::ZERO, Quad::ZERO, [Quad::ZERO; COUNT]);
+            let columns: [&[F64x4]; COUNT] = std::array::from_fn(|index| &columns[index * length..][..length]);
+            let (mut before, mut after, mut dots) = (F64x4::ZERO, F64x4::ZERO, [F64x4::ZERO; COUNT]);
             for at in 0..length {
-                let weighted = Quad::ZERO.plus_product(weights[at], function[at]);
+                let weighted = F64x4::ZERO.plus_product(weights[at], function[at]);
                 before = before.plus_product(weighted, function[at]);
                 for (dot, column) in dots.iter_mut().zip(columns) {
                     *dot = dot.plus_product(weighted, column[at]);
@@ -238,7 +262,7 @@ fn remove<const COUNT: usize>(function: &mut [Quad], weights: &[Quad], columns: 
                 for (factor, column) in factors.into_iter().zip(columns) {
                     value = value.plus_scaled(factor, column[at]);
                 }
-                after = after.plus_product(Quad::ZERO.plus_product(weights[at], value), value);
+                after = after.plus_product(F64x4::ZERO.plus_product(weights[at], value), value);
                 function[at] = value;
             }
             (before.sum(), after.sum())
@@ -253,7 +277,7 @@ pub(crate) fn indicator_basis(support: &crate::data::Support, control: &crate::C
     let mut basis = Orthonormal::new(&mass);
     for level in 0..support.level_count() as u32 {
         control.check()?;
-        basis.offer(&indicator(&support.levels, level));
+        basis.offer(&indicator(&support.levels, level))?;
     }
     basis.into_basis()
 }

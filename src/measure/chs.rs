@@ -5,7 +5,8 @@ use super::kernel::{Factor, Kernel, KernelMatrix};
 use super::whole_kernel::WholeKernel;
 use crate::control::Control;
 use crate::data::{Scale, Support};
-use crate::error::{Result, require, require_memory};
+use crate::error::{Result, require};
+use crate::memory::require_memory;
 use crate::numeric::matrix::{eigen, failed, multiply_into, product};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Mat, MatRef, Par, Side};
@@ -63,9 +64,13 @@ impl Chs {
         Ok((factor, gram, support.samples() as f64 * self.eps))
     }
 
+    fn whole_kernel(&self, support: &Support) -> Result<Option<WholeKernel>> {
+        if self.max_rank.is_some() { Ok(None) } else { WholeKernel::new(support, self.kernel, self.sigma, self.eps) }
+    }
+
     /// tr(AᵀUUᵀA) without U, for centred columns A that are given as their `sums` over each atom.
     pub(crate) fn explained(&self, support: &Support, sums: MatRef<'_, f64>, control: &Control) -> Result<f64> {
-        if let Some(whole) = WholeKernel::new(self, support)? {
+        if let Some(whole) = self.whole_kernel(support)? {
             return Ok(whole.explained(sums));
         }
         let (factor, gram, ridge) = self.factor(support, control)?;
@@ -76,7 +81,7 @@ impl Chs {
     pub(crate) fn basis(&self, support: &Support, control: &Control) -> Result<Basis> {
         // A Gaussian kernel's factor is narrower than the whole, which every later step gains from.
         if self.kernel == Kernel::Laplace
-            && let Some(whole) = WholeKernel::new(self, support)?
+            && let Some(whole) = self.whole_kernel(support)?
             && let Some(basis) = whole.into_basis(control)?
         {
             return Ok(basis);
@@ -93,6 +98,12 @@ impl Chs {
         basis.moments = [weights.iter().sum(), weights.iter().map(|weight| weight * weight).sum()];
         Ok(basis)
     }
+}
+
+/// (I − R)A, for the `basis` of R and the `functions` A, both with a row for each sample.
+pub(crate) fn unexplained_by(basis: MatRef<'_, f64>, functions: Mat<f64>, control: &Control) -> Result<Mat<f64>> {
+    let overlap = product(basis.transpose(), functions.as_ref(), control)?;
+    Ok(functions - product(basis, overlap.as_ref(), control)?)
 }
 
 /// T with TTᵀ ≈ (`gram` + `ridge`·I)⁻¹, and the squared norm that each column of LT has.

@@ -7,7 +7,7 @@ use crate::control::Control;
 use crate::data::Support;
 use crate::error::Result;
 use crate::numeric::chi_square::ChiSquare;
-use crate::numeric::vector::{Quad, vectorized};
+use crate::numeric::vector::{F64x4, vectorized};
 use std::sync::Arc;
 
 pub(crate) struct Comparison {
@@ -54,20 +54,20 @@ impl Comparison {
         })
     }
 
-    fn best(&self, cross: &[Quad]) -> (f64, usize) {
+    fn best(&self, cross: &[F64x4]) -> (f64, usize) {
         vectorized(
             #[inline(always)]
             || self.reduction.best(cross, &mut self.reduction.scratch()),
         )
     }
 
-    /// A score that is comparable across tie patterns, to order equal p-values by: the surprise
+    /// A score that is comparable across tie patterns, to order equal p-values by: −ln p
     /// under the scaled χ² that has the mean and variance of a sum of squares (Satterthwaite).
     pub fn scorer(&self) -> impl Fn(f64) -> f64 + Sync + use<> {
         let [sum, squares] = [0, 1].map(|power| self.x.moments[power] * self.y.moments[power]);
         let scale = self.freedom as f64 * sum / squares;
         let degrees = ((sum * sum / squares).round() as usize).max(1);
         let tail = (!self.reduction.has_resolutions()).then(|| ChiSquare::with_freedom(degrees));
-        move |value| tail.as_ref().map_or(value, |tail| tail.surprise(scale * value))
+        move |value| tail.as_ref().map_or(value, |tail| tail.neg_log_sf(scale * value))
     }
 }

@@ -4,7 +4,7 @@ use super::basis::{Basis, Rows};
 use crate::control::{Control, chunks};
 use crate::error::Result;
 use crate::numeric::matrix::product;
-use crate::numeric::vector::{Quad, add_scaled, vectorized};
+use crate::numeric::vector::{F64x4, add_scaled, vectorized};
 use faer::Mat;
 use std::ops::Range;
 
@@ -53,8 +53,8 @@ impl Shape {
         self.widths.first().copied().unwrap_or(0)
     }
 
-    pub fn zeros(&self) -> Vec<Quad> {
-        vec![Quad::ZERO; self.widths.len() * self.stride()]
+    pub fn zeros(&self) -> Vec<F64x4> {
+        vec![F64x4::ZERO; self.widths.len() * self.stride()]
     }
 
     /// Vector multiply-adds for each sample.
@@ -69,7 +69,7 @@ impl Shape {
         left_rows: &[u32],
         right: Rows<'_>,
         right_rows: &[u32],
-        cross: &mut [Quad],
+        cross: &mut [F64x4],
     ) {
         // Every panel reads the same rows, so they come in runs that stay in the first cache.
         const QUADS_PER_RUN: usize = 512;
@@ -102,9 +102,9 @@ impl Shape {
     pub fn add_differences(
         &self,
         left: (&[f64], &[f64]),
-        right: (&[Quad], &[Quad]),
-        cross: &[Quad],
-        next: &mut [Quad],
+        right: (&[F64x4], &[F64x4]),
+        cross: &[F64x4],
+        next: &mut [F64x4],
     ) {
         let job = DifferenceJob { left, right, cross: &cross[..next.len()], stride: self.stride() };
         for panel in &self.panels {
@@ -118,7 +118,7 @@ impl Shape {
     }
 
     /// The cross-product of two bases over the samples with these atoms.
-    pub fn cross(&self, x: &Basis, y: &Basis, atoms: (&[u32], &[u32]), control: &Control) -> Result<Vec<Quad>> {
+    pub fn cross(&self, x: &Basis, y: &Basis, atoms: (&[u32], &[u32]), control: &Control) -> Result<Vec<F64x4>> {
         /// From this many quads on, gathering the rows for a threaded matrix product pays.
         const WIDE: usize = 1 << 13;
         let samples_at_once = ((1 << 26) / self.cost().max(1)).clamp(512, 1 << 16);
@@ -131,7 +131,7 @@ impl Shape {
             }
             let part = product(y.at(y_atoms).transpose(), x.at(x_atoms).as_ref(), control)?;
             for (index, row) in cross.chunks_mut(self.stride()).enumerate() {
-                add_scaled(Quad::flat_mut(row), 1.0, part.col_as_slice(index));
+                add_scaled(F64x4::flat_mut(row), 1.0, part.col_as_slice(index));
             }
         }
         Ok(cross)
@@ -145,7 +145,7 @@ pub(crate) fn cross_matrix(x: &Basis, y: &Basis, atoms: (&[u32], &[u32]), contro
     }
     let shape = Shape::covering(&[(x.rank(), y.rank())]);
     let cross = shape.cross(x, y, atoms, control)?;
-    Ok(Mat::from_fn(x.rank(), y.rank(), |row, column| Quad::flat(&cross)[4 * shape.stride() * row + column]))
+    Ok(Mat::from_fn(x.rank(), y.rank(), |row, column| F64x4::flat(&cross)[4 * shape.stride() * row + column]))
 }
 
 #[derive(Clone, Copy)]
@@ -159,13 +159,13 @@ struct PanelJob<'a> {
 }
 
 impl PanelJob<'_> {
-    fn run<const ROWS: usize, const QUADS: usize>(self, cross: &mut [Quad]) {
-        let left = (&Quad::flat(self.left.table)[self.first_row..], 4 * self.left.quads);
+    fn run<const ROWS: usize, const QUADS: usize>(self, cross: &mut [F64x4]) {
+        let left = (&F64x4::flat(self.left.table)[self.first_row..], 4 * self.left.quads);
         let right = (&self.right.table[self.first_quad..], self.right.quads);
         let sums = vectorized(
             #[inline(always)]
             move || {
-                let [mut sums, mut twins] = [[[Quad::ZERO; QUADS]; ROWS]; 2];
+                let [mut sums, mut twins] = [[[F64x4::ZERO; QUADS]; ROWS]; 2];
                 // Under eight sums leave the multipliers waiting, so a small panel takes two samples at once.
                 let paired = if ROWS * QUADS <= 6 { self.rows.0.len() / 2 * 2 } else { 0 };
                 let pairs = self.rows.0[..paired].as_chunks::<2>().0.iter().zip(self.rows.1.as_chunks::<2>().0);
@@ -193,10 +193,10 @@ impl PanelJob<'_> {
 /// Adds the outer product of two rows, each from a table with its stride.
 #[inline(always)]
 fn add_outer<const ROWS: usize, const QUADS: usize>(
-    sums: &mut [[Quad; QUADS]; ROWS],
+    sums: &mut [[F64x4; QUADS]; ROWS],
     (left, left_stride): (&[f64], usize),
     left_row: u32,
-    (right, right_stride): (&[Quad], usize),
+    (right, right_stride): (&[F64x4], usize),
     right_row: u32,
 ) {
     let (left_at, right_at) = (left_row as usize * left_stride, right_row as usize * right_stride);
@@ -214,16 +214,16 @@ fn add_outer<const ROWS: usize, const QUADS: usize>(
 
 struct DifferenceJob<'a> {
     left: (&'a [f64], &'a [f64]),
-    right: (&'a [Quad], &'a [Quad]),
-    cross: &'a [Quad],
+    right: (&'a [F64x4], &'a [F64x4]),
+    cross: &'a [F64x4],
     stride: usize,
 }
 
 impl DifferenceJob<'_> {
     #[inline(always)]
-    fn run<const QUADS: usize>(&self, panel: &Panel, next: &mut [Quad]) {
+    fn run<const QUADS: usize>(&self, panel: &Panel, next: &mut [F64x4]) {
         let first = panel.quads.start;
-        let mut steps = [Quad::ZERO; QUADS];
+        let mut steps = [F64x4::ZERO; QUADS];
         for ((step, a), &b) in
             steps.iter_mut().zip(&self.right.0[first..][..QUADS]).zip(&self.right.1[first..][..QUADS])
         {

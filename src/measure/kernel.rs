@@ -3,7 +3,8 @@
 use super::bandwidth::{median_distance, squared_distances};
 use crate::control::Control;
 use crate::data::Support;
-use crate::error::{Error, Result, require_memory};
+use crate::error::{Error, Result};
+use crate::memory::{require_memory, reserve};
 use crate::numeric::elementary::decay;
 use crate::numeric::matrix::{product, row_chunks};
 use crate::numeric::vector::{add_scaled, update, update_with};
@@ -74,32 +75,48 @@ impl<'a> KernelMatrix<'a> {
     /// Adds columns until there are `max_rank`, or the mean residual diagonal is at most
     /// `enough(spread)`, where `spread` is what the first column leaves of it.
     pub fn factor(&self, enough: &dyn Fn(f64) -> f64, max_rank: Option<usize>, control: &Control) -> Result<Factor> {
-        const PILOT_FROM: usize = 128;
+        /// Most kernels are done by this rank, which is not worth asking the memory about.
+        const USUAL_RANK: usize = 128;
         let atoms = self.support.atoms();
         let wanted = max_rank.unwrap_or(atoms).min(atoms);
-        let limit = MOST_COLUMNS.min(MOST_ENTRIES / atoms);
-        let refusal = || {
-            let problem = format!("The kernel needs more than {limit} columns, the limit for {atoms} distinct rows");
+        let refusal = |limit: usize| {
+            let problem =
+                format!("The kernel needs more than {limit} columns, the most that fit for {atoms} distinct rows");
             Err(Error::TooLarge { problem, advice: ADVICE })
         };
-        if wanted > limit && self.kernel == Kernel::Laplace && !self.support.coordinates.is_empty() {
-            return refusal();
+        let limit = wanted.min(MOST_COLUMNS).min(MOST_ENTRIES / atoms);
+        let has_full_rank = self.kernel == Kernel::Laplace && !self.support.coordinates.is_empty();
+        if has_full_rank && affordable_rank(atoms, limit) < wanted {
+            return refusal(affordable_rank(atoms, limit));
         }
         let mut growth = Growth::new(*self);
         growth.grow(1, 0.0, control)?;
         let tolerance = enough(growth.mean_residual()).max(NOISE);
-        if wanted > limit && atoms > 4 * limit && !growth.grow(PILOT_FROM.min(limit), tolerance, control)? {
+        if growth.grow(USUAL_RANK.min(limit), tolerance, control)? || growth.factor.rank() == wanted {
+            return Ok(growth.factor);
+        }
+        let limit = affordable_rank(atoms, limit);
+        let pilot = limit + limit / 4;
+        if wanted > limit && atoms > 2 * pilot {
             // A subset needs no more columns than the whole, and shows that much sooner.
-            let subset = self.support.subset(&(0..atoms).step_by(atoms / (2 * limit)).collect::<Vec<_>>());
+            let subset = self.support.subset(&(0..pilot).map(|index| index * atoms / pilot).collect::<Vec<_>>());
             if !Growth::new(KernelMatrix { support: &subset, ..*self }).grow(limit, tolerance, control)? {
-                return refusal();
+                return refusal(limit);
             }
         }
-        if !growth.grow(wanted.min(limit), tolerance, control)? && wanted > limit {
-            return refusal();
+        if !growth.grow(limit, tolerance, control)? && wanted > limit {
+            return refusal(limit);
         }
         Ok(growth.factor)
     }
+}
+
+/// The rank up to `limit` at which a factor, the basis made from it and four square matrices fit the memory.
+fn affordable_rank(atoms: usize, mut limit: usize) -> usize {
+    while limit > 8 && require_memory((16 * atoms * limit + 32 * limit * limit) as f64, "The kernel", ADVICE).is_err() {
+        limit -= limit / 8;
+    }
+    limit
 }
 
 impl Factor {
@@ -224,8 +241,12 @@ impl<'a> Growth<'a> {
     fn append(&mut self, pivots: &[usize], triangle: MatRef<'_, f64>, control: &Control) -> Result<()> {
         const ROWS_AT_ONCE: usize = 512;
         let (atoms, rank, matrix) = (self.factor.atoms, self.factor.rank(), self.matrix);
-        // The vector may double as it grows.
-        require_memory((16 * atoms * (rank + pivots.len())) as f64, "The kernel", ADVICE)?;
+        let (entries, needed) = (&mut self.factor.entries, atoms * (rank + pivots.len()));
+        let grown = if needed > entries.capacity() { needed + needed / 2 } else { atoms * pivots.len() };
+        let _room = reserve(8.0 * grown as f64, "The kernel", ADVICE)?;
+        if needed > entries.capacity() {
+            entries.reserve_exact(grown - entries.len());
+        }
         let pivot_rows = self.rows_of(pivots);
         self.factor.entries.resize(atoms * (rank + pivots.len()), 0.0);
         let (known, new) = self.factor.entries.split_at_mut(atoms * rank);

@@ -7,9 +7,11 @@ pub(crate) mod comparison;
 pub(crate) mod cross;
 pub(crate) mod kernel;
 pub(crate) mod multiscale;
+pub(crate) mod pair_bound;
 pub(crate) mod rdc;
 pub(crate) mod reduction;
 mod slow_waves;
+pub(crate) mod tile;
 mod whole_kernel;
 
 use crate::control::Control;
@@ -33,7 +35,7 @@ pub enum Measure {
 }
 
 /// Which of the two variables something belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     /// The first.
     X,
@@ -48,6 +50,13 @@ impl Measure {
             Self::Rdc(rdc) => rdc.validate(),
             Self::Chs(chs) => chs.validate(),
         }
+    }
+
+    /// Hashes of its settings, and of its random weights.
+    pub(crate) fn fingerprints(&self) -> Result<(u64, u64)> {
+        let hash = |text: String| xxhash_rust::xxh3::xxh3_64(text.as_bytes());
+        let Self::Rdc(rdc) = self else { return Ok((hash(format!("{self:?}")), 0)) };
+        Ok((hash(format!("{:?}", (rdc.k, rdc.s, &rdc.f, rdc.probe()?))), hash(format!("{:?}", rdc.weights))))
     }
 
     pub(crate) fn scale(&self) -> Scale {

@@ -7,6 +7,7 @@ use super::reduction::Reduction;
 use crate::control::Control;
 use crate::data::Support;
 use crate::error::Result;
+use crate::memory::require_memory;
 use crate::numeric::elementary::{cos, normal_quantile};
 use crate::numeric::matrix::{eigen, multiply_into};
 use crate::numeric::vector::update;
@@ -32,11 +33,15 @@ pub(super) fn basis(support: &Support, control: &Control) -> Result<Basis> {
         basis.scales = vec![basis.rank(); SCALE_SIZES.len()];
         return Ok(basis);
     }
-    if support.is_one_numeric_column() { rank_basis(support) } else { kernel_basis(support, control) }
+    if support.is_one_numeric_column() { rank_basis(support, control) } else { kernel_basis(support, control) }
 }
 
 /// A normal score and then cosines of the rank, averaged within ties.
-fn rank_basis(support: &Support) -> Result<Basis> {
+fn rank_basis(support: &Support, control: &Control) -> Result<Basis> {
+    const FINEST: usize = SCALE_SIZES[SCALE_SIZES.len() - 1];
+    // The functions stand twice at the end, as columns and as the table.
+    let bytes = 16 * support.samples() + support.atoms() * (24 + 2 * 8 * FINEST);
+    require_memory(bytes as f64, "The basis", "Use fewer samples")?;
     let mut places = Vec::with_capacity(support.samples());
     for atoms in support.strata() {
         let size: u32 = support.counts[atoms].iter().sum();
@@ -45,7 +50,9 @@ fn rank_basis(support: &Support) -> Result<Basis> {
     let mass = support.mass();
     let mut basis = Orthonormal::new(&mass);
     let (mut values, mut means) = (places.clone(), vec![0.0; support.atoms()]);
-    for frequency in 1..=SCALE_SIZES[SCALE_SIZES.len() - 1] {
+    basis.make_room(FINEST)?;
+    for frequency in 1..=FINEST {
+        control.check()?;
         if basis.is_complete() {
             break;
         }
@@ -67,7 +74,7 @@ fn rank_basis(support: &Support) -> Result<Basis> {
         // Where a cosine averages out within every tie, only rounding error is left of it.
         mass.centre(&mut means);
         if means.iter().any(|mean| mean.abs() > 1e-9) {
-            basis.offer(&means);
+            basis.offer(&means)?;
         }
     }
     let mut basis = basis.into_basis()?;

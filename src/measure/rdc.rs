@@ -5,7 +5,8 @@ use super::basis::{Basis, Centring, Orthonormal, check_level_count, indicator, i
 use super::slow_waves::{self, Wave};
 use crate::control::Control;
 use crate::data::{Mass, Support};
-use crate::error::{Error, Result, require, require_memory};
+use crate::error::{Error, Result, require};
+use crate::memory::{require_memory, reserve};
 use crate::numeric::elementary::{SMALL_ANGLE, cos, normal_quantile, sin, small_sin};
 use crate::numeric::vector::{sum, update, update_with};
 use crate::random::Stream;
@@ -98,6 +99,22 @@ impl Rdc {
         }
     }
 
+    /// What a custom activation makes of some fixed projections, which tells it from others.
+    pub(super) fn probe(&self) -> Result<Vec<f32>> {
+        let Activation::Custom(custom) = &self.f else { return Ok(Vec::new()) };
+        let projections =
+            Array2::from_shape_fn((16, self.k), |(row, column)| self.s * ((1 + row + 16 * column) as f64).sin());
+        Ok(custom(projections)?.iter().map(|&value| value as f32).collect())
+    }
+
+    /// The options for variables with these numbers of inputs, which take [`Weights::Given`] as one stream.
+    pub(crate) fn redrawn(&self, x_inputs: usize, y_inputs: usize) -> Self {
+        let Weights::Given { x, y } = &self.weights else { return self.clone() };
+        let mut stream = x.iter().chain(y).copied();
+        let [x, y] = [x_inputs, y_inputs].map(|inputs| stream.by_ref().take((inputs + 1) * self.k).collect());
+        Self { weights: Weights::Given { x, y }, f: self.f.clone(), ..*self }
+    }
+
     pub(crate) fn basis(&self, support: &Support, side: Side, control: &Control) -> Result<Basis> {
         Ok(self.basis_and_kept(support, side, control)?.0)
     }
@@ -115,8 +132,7 @@ impl Rdc {
             return Ok((basis, kept));
         }
         check_level_count(support.level_count())?;
-        let columns = 3 * self.k.min(support.atoms()) + support.level_count();
-        require_memory((8 * support.atoms() * columns) as f64, "The random features", "Lower `k`")?;
+        require_memory((8 * support.atoms() * (support.level_count() + 3)) as f64, "The inputs", "Merge rare levels")?;
 
         let levels = 0..support.level_count() as u32;
         let indicators: Vec<Vec<f64>> = levels.map(|level| indicator(&support.levels, level)).collect();
@@ -216,7 +232,7 @@ impl Rdc {
         control: &Control,
     ) -> Result<(Basis, Vec<usize>)> {
         let samples = support.sorted_samples();
-        require_memory((32 * samples.len() * self.k) as f64, "The random features", "Lower `k`")?;
+        let _room = reserve((32 * samples.len() * self.k) as f64, "The random features", "Lower `k`")?;
         let mut on_atoms = vec![0.0; support.atoms()];
         let mut projections = Array2::zeros((samples.len(), self.k).f());
         for (mut column, weights) in projections.columns_mut().into_iter().zip(features) {
@@ -246,7 +262,7 @@ fn apply_rank_rule<'a>(
         if basis.is_complete() {
             break;
         }
-        kept.extend(basis.offer_with(|feature| write(index, feature)).then_some(index));
+        kept.extend(basis.offer_with(|feature| write(index, feature))?.then_some(index));
         if !sound(index, &basis) {
             return Ok((basis, None));
         }

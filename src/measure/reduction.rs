@@ -3,8 +3,8 @@
 use super::basis::Basis;
 use super::cross::Shape;
 use crate::numeric::chi_square::ChiSquare;
-use crate::numeric::spectral::Block;
-use crate::numeric::vector::Quad;
+use crate::numeric::spectral::{Corner, ordering};
+use crate::numeric::vector::F64x4;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -21,12 +21,12 @@ pub(crate) struct Reduction {
     pub tolerance: f64,
     rule: Rule,
     /// The blocks of each height, if they fit the usual ladder of widths.
-    rungs: Vec<Rung>,
+    block_rows: Vec<BlockRow>,
 }
 
 /// Blocks of one height whose widths are 1, 2, 4, 8 or 16, or as good as that because of zeros.
 #[derive(Clone, Debug)]
-struct Rung {
+struct BlockRow {
     rows: usize,
     /// The log₂ of each block's width.
     steps: Vec<u8>,
@@ -36,10 +36,10 @@ struct Rung {
 enum Rule {
     SumOfSquares,
     LargestSquare,
-    BestScore { freedom: f64, scores: Vec<Score> },
+    BestScore { freedom: f64, largest_penalty: f64, scores: Vec<Score> },
 }
 
-/// A block's surprise, less its penalty.
+/// −ln of a block's χ² tail, less its penalty.
 ///
 /// The sum of squares is Pillai's trace. As a share B of its maximum it is close to a beta variable,
 /// and a multiple of −ln(1 − B) to a χ² (Bartlett). The plain χ² tail of the sum overrates fine
@@ -54,7 +54,7 @@ struct Score {
 }
 
 /// A level, prepared so that cross-products can be compared with it cheaply.
-pub(crate) struct Bar {
+pub(crate) struct Threshold {
     level: f64,
     /// For each block, the sums of squares that tie with the level and that pass it.
     sums: Vec<(f64, f64)>,
@@ -65,9 +65,10 @@ impl Reduction {
         let widest = blocks.iter().map(|block| block.1).max().unwrap_or(0);
         let fits = widest <= 16 && blocks.iter().all(|block| block.1.is_power_of_two() || block.1 == widest);
         let step = |block: &(usize, usize)| block.1.next_power_of_two().ilog2() as u8;
-        let rung = |blocks: &[(usize, usize)]| Rung { rows: blocks[0].0, steps: blocks.iter().map(step).collect() };
-        let rungs = blocks.chunk_by(|a, b| a.0 == b.0).filter(|_| fits).map(rung).collect();
-        Self { shape: Shape::covering(&blocks), blocks, tolerance, rule, rungs }
+        let block_row =
+            |blocks: &[(usize, usize)]| BlockRow { rows: blocks[0].0, steps: blocks.iter().map(step).collect() };
+        let block_rows = blocks.chunk_by(|a, b| a.0 == b.0).filter(|_| fits).map(block_row).collect();
+        Self { shape: Shape::covering(&blocks), blocks, tolerance, rule, block_rows }
     }
 
     pub fn sum_of_squares(x: &Basis, y: &Basis) -> Self {
@@ -81,11 +82,13 @@ impl Reduction {
         Self::new(vec![(x.rank(), y.rank())], rule, TIE_TOLERANCE)
     }
 
-    /// The best χ² surprise, less its penalty, among these blocks of orthonormal bases.
+    /// The best −ln p by χ², less its penalty, among these blocks of orthonormal bases.
     pub fn best_score(mut blocks: Vec<((usize, usize), f64)>, freedom: usize) -> Self {
         blocks.sort_by_key(|block| block.0);
         let score = |&(block, penalty)| Score::new(block, penalty, freedom);
-        let rule = Rule::BestScore { freedom: freedom as f64, scores: blocks.iter().map(score).collect() };
+        let largest_penalty = blocks.iter().map(|block| block.1).fold(0.0, f64::max);
+        let rule =
+            Rule::BestScore { freedom: freedom as f64, largest_penalty, scores: blocks.iter().map(score).collect() };
         Self::new(blocks.iter().map(|block| block.0).collect(), rule, TIE_TOLERANCE * freedom as f64)
     }
 
@@ -93,7 +96,7 @@ impl Reduction {
     pub fn transposed(&self) -> Self {
         let blocks = self.blocks.iter().map(|&(rows, columns)| (columns, rows));
         match &self.rule {
-            Rule::BestScore { freedom, scores } => {
+            Rule::BestScore { freedom, scores, .. } => {
                 Self::best_score(blocks.zip(scores.iter().map(|score| score.penalty)).collect(), *freedom as usize)
             }
             rule => Self::new(blocks.collect(), rule.clone(), self.tolerance),
@@ -109,20 +112,20 @@ impl Reduction {
     }
 
     /// Room for [`Self::value`] and [`Self::compare`] to work in.
-    pub fn scratch(&self) -> Vec<Quad> {
-        vec![Quad::ZERO; self.shape.stride()]
+    pub fn scratch(&self) -> Vec<F64x4> {
+        vec![F64x4::ZERO; self.shape.stride()]
     }
 
     #[inline(always)]
-    pub fn value(&self, cross: &[Quad], scratch: &mut [Quad]) -> f64 {
+    pub fn value(&self, cross: &[F64x4], scratch: &mut [F64x4]) -> f64 {
         self.best(cross, scratch).0
     }
 
     /// The value, and the block that gave it.
     #[inline(always)]
-    pub fn best(&self, cross: &[Quad], scratch: &mut [Quad]) -> (f64, usize) {
+    pub fn best(&self, cross: &[F64x4], scratch: &mut [F64x4]) -> (f64, usize) {
         match &self.rule {
-            Rule::SumOfSquares => (Quad::dot(cross, cross), 0),
+            Rule::SumOfSquares => (F64x4::dot(cross, cross), 0),
             Rule::LargestSquare => (self.whole(cross).largest_square(), 0),
             Rule::BestScore { scores, .. } => {
                 let mut best = (f64::NEG_INFINITY, 0);
@@ -170,23 +173,23 @@ impl Reduction {
     #[inline(always)]
     pub fn uncertainty(&self, value: f64, error: f64) -> f64 {
         match &self.rule {
-            // A χ² surprise h rises with the root of its argument no faster than 2√(h + 1). Penalties
-            // are under 8, and the logarithm in `Score` steepens that by 4.5 at most.
-            Rule::BestScore { freedom, .. } => {
-                2.0 * error * (freedom * (value + 9.0)).sqrt() * (1.0 + 8.0 * (value + 9.0) / freedom).min(4.5)
+            // −ln p of a χ² is h, and rises with the root of its argument no faster than 2√(h + 1).
+            Rule::BestScore { freedom, largest_penalty, .. } => {
+                let height = value + largest_penalty + 1.0;
+                2.0 * error * (freedom * height).sqrt() * Score::steepening(height / freedom)
             }
             _ => error * (2.0 * value.sqrt() + error),
         }
     }
 
-    pub fn bar(&self, level: f64) -> Bar {
+    pub fn threshold(&self, level: f64) -> Threshold {
         let sums = self.least_sums(level - self.tolerance).into_iter().zip(self.least_sums(level + self.tolerance));
-        Bar { level, sums: sums.collect() }
+        Threshold { level, sums: sums.collect() }
     }
 
-    /// Whether the value is below the bar, tied with it, or above it.
+    /// Whether the value is below the threshold, tied with it, or above it.
     #[inline(always)]
-    pub fn compare(&self, cross: &[Quad], bar: &Bar, scratch: &mut [Quad]) -> Ordering {
+    pub fn compare(&self, cross: &[F64x4], threshold: &Threshold, scratch: &mut [F64x4]) -> Ordering {
         if self.has_resolutions() {
             let (mut ties, mut passes) = (false, false);
             self.each_block_sum(
@@ -194,51 +197,51 @@ impl Reduction {
                 scratch,
                 #[inline(always)]
                 |block, sum| {
-                    ties |= sum >= bar.sums[block].0;
-                    passes |= sum > bar.sums[block].1;
+                    ties |= sum >= threshold.sums[block].0;
+                    passes |= sum > threshold.sums[block].1;
                 },
             );
-            return (u8::from(ties) + u8::from(passes)).cmp(&1);
+            return ordering(ties, passes);
         }
-        let by_sum = self.compare_value(Quad::dot(cross, cross), bar);
+        let by_sum = self.compare_value(F64x4::dot(cross, cross), threshold);
         if by_sum.is_lt() || self.is_sum_of_squares() {
             return by_sum;
         }
-        self.whole(cross).compare(bar.level - self.tolerance, bar.level + self.tolerance)
+        self.whole(cross).compare(threshold.level - self.tolerance, threshold.level + self.tolerance)
     }
 
     #[inline(always)]
-    pub fn compare_value(&self, value: f64, bar: &Bar) -> Ordering {
-        (u8::from(value >= bar.level - self.tolerance) + u8::from(value > bar.level + self.tolerance)).cmp(&1)
+    pub fn compare_value(&self, value: f64, threshold: &Threshold) -> Ordering {
+        ordering(value >= threshold.level - self.tolerance, value > threshold.level + self.tolerance)
     }
 
     /// The largest squared singular value of one block.
-    pub fn largest_square_in(&self, cross: &[Quad], block: usize) -> f64 {
+    pub fn largest_square_in(&self, cross: &[F64x4], block: usize) -> f64 {
         let ((rows, columns), stride) = (self.blocks[block], self.shape.stride());
         let mut entries = cross[..rows * stride].to_vec();
         for row in entries.chunks_mut(stride) {
-            Quad::flat_mut(row)[columns..].fill(0.0);
+            F64x4::flat_mut(row)[columns..].fill(0.0);
         }
         crate::numeric::vector::vectorized(
             #[inline(always)]
-            || Block { entries: &entries, rows, columns, stride }.largest_square(),
+            || Corner { entries: &entries, rows, columns, stride }.largest_square(),
         )
     }
 
     #[inline(always)]
-    fn whole<'a>(&self, entries: &'a [Quad]) -> Block<'a> {
+    fn whole<'a>(&self, entries: &'a [F64x4]) -> Corner<'a> {
         let (rows, columns) = self.blocks[0];
-        Block { entries, rows, columns, stride: self.shape.stride() }
+        Corner { entries, rows, columns, stride: self.shape.stride() }
     }
 
     /// Walks down the rows, keeping each column's sum of squares so far.
     #[inline(always)]
-    fn each_block_sum(&self, cross: &[Quad], columns_so_far: &mut [Quad], mut visit: impl FnMut(usize, f64)) {
-        if !self.rungs.is_empty() {
+    fn each_block_sum(&self, cross: &[F64x4], columns_so_far: &mut [F64x4], mut visit: impl FnMut(usize, f64)) {
+        if !self.block_rows.is_empty() {
             return self.each_ladder_sum(cross, visit);
         }
         let stride = self.shape.stride();
-        columns_so_far.fill(Quad::ZERO);
+        columns_so_far.fill(F64x4::ZERO);
         let (mut row, mut column, mut sum) = (0, 0, 0.0);
         for (block, &(rows, columns)) in self.blocks.iter().enumerate() {
             while row < rows {
@@ -248,7 +251,7 @@ impl Reduction {
                 }
                 (row, column, sum) = (row + 1, 0, 0.0);
             }
-            sum += Quad::flat(columns_so_far)[column..columns].iter().sum::<f64>();
+            sum += F64x4::flat(columns_so_far)[column..columns].iter().sum::<f64>();
             column = columns;
             visit(block, sum);
         }
@@ -256,11 +259,11 @@ impl Reduction {
 
     /// The same in registers, for the blocks of single columns.
     #[inline(always)]
-    fn each_ladder_sum(&self, cross: &[Quad], mut visit: impl FnMut(usize, f64)) {
+    fn each_ladder_sum(&self, cross: &[F64x4], mut visit: impl FnMut(usize, f64)) {
         let (stride, mut row, mut block) = (self.shape.stride(), 0, 0);
-        let [mut first, mut second, mut rest] = [Quad::ZERO; 3];
-        for rung in &self.rungs {
-            for &width in &self.shape.widths[row..rung.rows] {
+        let [mut first, mut second, mut rest] = [F64x4::ZERO; 3];
+        for block_row in &self.block_rows {
+            for &width in &self.shape.widths[row..block_row.rows] {
                 let entries = &cross[row * stride..row * stride + width];
                 row += 1;
                 first = first.plus_product(entries[0], entries[0]);
@@ -273,7 +276,7 @@ impl Reduction {
             }
             let eight = first.sum() + second.sum();
             let sums = [first.0[0], first.0[0] + first.0[1], first.sum(), eight, eight + rest.sum()];
-            for &step in &rung.steps {
+            for &step in &block_row.steps {
                 visit(block, sums[step as usize]);
                 block += 1;
             }
@@ -293,7 +296,16 @@ impl Score {
     #[inline(always)]
     fn of(&self, sum: f64) -> f64 {
         let share = sum * self.to_share;
-        self.tail.surprise(self.multiple * share * (6.0 - share) / (6.0 - 4.0 * share)) - self.penalty
+        self.tail.neg_log_sf(self.multiple * share * (6.0 - share) / (6.0 - 4.0 * share)) - self.penalty
+    }
+
+    /// A bound on how much the approximant steepens the root of the sum, at this −ln p for each sample.
+    #[inline(always)]
+    fn steepening(height: f64) -> f64 {
+        /// Its slope over the root of its value at B = 1: 5.5 / √2.5, rounded up.
+        const AT_MOST: f64 = 4.5;
+        const INITIAL_RATE: f64 = 8.0;
+        (1.0 + INITIAL_RATE * height).min(AT_MOST)
     }
 
     /// The inverse of [`Self::of`], as the smaller root of a quadratic.

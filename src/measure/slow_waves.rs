@@ -6,7 +6,7 @@
 use super::basis::{Basis, Orthonormal};
 use crate::data::Support;
 use crate::error::Result;
-use crate::numeric::vector::{Quad, vectorized};
+use crate::numeric::vector::{F64x4, vectorized};
 
 const DEGREE: usize = 12;
 /// Up to this slope, the terms beyond `DEGREE` are rounding error.
@@ -17,7 +17,7 @@ const FEWEST_ATOMS: usize = 24;
 const MOST_CANCELLATION: f64 = 1e-6;
 
 /// The coefficients of t, t², …, where t is the copula moved to (−1, 1].
-type Polynomial = [Quad; DEGREE / 4];
+type Polynomial = [F64x4; DEGREE / 4];
 
 /// A feature f(a + `slope`·t), where f″ = −f.
 pub(super) struct Wave {
@@ -43,11 +43,11 @@ pub(super) fn basis(support: &Support, waves: &[Wave]) -> Result<Option<(Basis, 
         },
     );
     let Some((polynomials, kept)) = kept else { return Ok(None) };
-    let mut basis = Basis::filled(copula.len(), kept.len(), |_| Ok(()))?;
+    let mut basis = Basis::zeroed(copula.len(), kept.len())?;
     for (quad, polynomials) in polynomials.chunks(4).enumerate() {
-        let mut coefficients = [Quad::ZERO; DEGREE + 1];
+        let mut coefficients = [F64x4::ZERO; DEGREE + 1];
         for (lane, polynomial) in polynomials.iter().enumerate() {
-            for (&coefficient, power) in Quad::flat(polynomial).iter().zip(1..) {
+            for (&coefficient, power) in F64x4::flat(polynomial).iter().zip(1..) {
                 coefficients[power].0[lane] = coefficient;
                 coefficients[0].0[lane] -= coefficient * sums[power] / sums[0];
             }
@@ -60,16 +60,16 @@ pub(super) fn basis(support: &Support, waves: &[Wave]) -> Result<Option<(Basis, 
 /// Σ tʲ over the samples, for each j.
 #[inline(always)]
 fn power_sums(copula: &[f64], counts: &[u32]) -> [f64; 2 * DEGREE + 1] {
-    let mut sums = [Quad::ZERO; 2 * DEGREE + 1];
+    let mut sums = [F64x4::ZERO; 2 * DEGREE + 1];
     let ((fours, rest), (four_counts, rest_counts)) = (copula.as_chunks::<4>(), counts.as_chunks::<4>());
     let (mut last, mut last_counts) = ([0.0; 4], [0; 4]);
     last[..rest.len()].copy_from_slice(rest);
     last_counts[..rest.len()].copy_from_slice(rest_counts);
     for (&copula, counts) in fours.iter().zip(four_counts).chain([(&last, &last_counts)]) {
-        let first = Quad([-1.0; 4]).plus_scaled(2.0, Quad(copula));
+        let first = F64x4([-1.0; 4]).plus_scaled(2.0, F64x4(copula));
         let second = first.times(first);
         let (third, fourth) = (second.times(first), second.times(second));
-        let mut term = Quad(counts.map(|count| f64::from(count as i32)));
+        let mut term = F64x4(counts.map(|count| f64::from(count as i32)));
         for sums in sums.as_chunks_mut::<4>().0 {
             sums[0] = sums[0].plus(term);
             sums[1] = sums[1].plus_product(term, first);
@@ -79,7 +79,7 @@ fn power_sums(copula: &[f64], counts: &[u32]) -> [f64; 2 * DEGREE + 1] {
         }
         sums[2 * DEGREE] = sums[2 * DEGREE].plus(term);
     }
-    sums.map(Quad::sum)
+    sums.map(F64x4::sum)
 }
 
 /// What [`Orthonormal`] would make of the waves, and which of them it would keep.
@@ -87,32 +87,32 @@ fn power_sums(copula: &[f64], counts: &[u32]) -> [f64; 2 * DEGREE + 1] {
 fn orthonormalise(waves: &[Wave], sums: &[f64; 2 * DEGREE + 1]) -> Option<(Vec<Polynomial>, Vec<usize>)> {
     let mut gram = [Polynomial::default(); DEGREE];
     for (row, i) in gram.iter_mut().zip(1..) {
-        for (entry, j) in Quad::flat_mut(row).iter_mut().zip(1..) {
+        for (entry, j) in F64x4::flat_mut(row).iter_mut().zip(1..) {
             *entry = sums[i + j] - sums[i] / sums[0] * sums[j];
         }
     }
     let (mut basis, mut images, mut kept) = (Vec::with_capacity(8), Vec::with_capacity(8), Vec::with_capacity(8));
     for (index, wave) in waves.iter().enumerate() {
         let whole = wave.taylor_series();
-        let (centred, noise) = (Quad::dot(&whole, &image(&gram, &whole)), sums[0] * wave.noise_floor.powi(2));
+        let (centred, noise) = (F64x4::dot(&whole, &image(&gram, &whole)), sums[0] * wave.noise_floor.powi(2));
         if centred < noise {
             return None;
         }
         let least = Orthonormal::LEAST_NEW.powi(2) * centred;
         let new = without(whole, &basis, &images);
         // No power has a larger norm than the constant, so this bounds the terms of the squared norm.
-        let size: f64 = Quad::flat(&new).iter().map(|coefficient| coefficient.abs()).sum();
+        let size: f64 = F64x4::flat(&new).iter().map(|coefficient| coefficient.abs()).sum();
         let terms = sums[0] * size * size;
         if terms <= least {
             continue;
         }
-        let square = Quad::dot(&new, &image(&gram, &new));
+        let square = F64x4::dot(&new, &image(&gram, &new));
         if square < MOST_CANCELLATION * terms || (least..noise).contains(&square) {
             return None;
         }
         if square > least {
             let new = without(new, &basis, &images);
-            let factor = Quad([Quad::dot(&new, &image(&gram, &new)).sqrt().recip(); 4]);
+            let factor = F64x4([F64x4::dot(&new, &image(&gram, &new)).sqrt().recip(); 4]);
             let unit = new.map(|quad| quad.times(factor));
             basis.push(unit);
             images.push(image(&gram, &unit));
@@ -126,7 +126,7 @@ impl Wave {
     #[inline(always)]
     fn taylor_series(&self) -> Polynomial {
         let (mut series, mut term, [value, derivative]) = (Polynomial::default(), 1.0, self.start);
-        for (index, coefficient) in Quad::flat_mut(&mut series).iter_mut().enumerate() {
+        for (index, coefficient) in F64x4::flat_mut(&mut series).iter_mut().enumerate() {
             term *= self.slope * (1.0 / (index + 1) as f64);
             *coefficient = term * [derivative, -value, -derivative, value][index % 4];
         }
@@ -138,7 +138,7 @@ impl Wave {
 #[inline(always)]
 fn image(gram: &[Polynomial; DEGREE], polynomial: &Polynomial) -> Polynomial {
     let mut image = Polynomial::default();
-    for (row, &coefficient) in gram.iter().zip(Quad::flat(polynomial)) {
+    for (row, &coefficient) in gram.iter().zip(F64x4::flat(polynomial)) {
         add_multiple(&mut image, coefficient, row);
     }
     image
@@ -149,7 +149,7 @@ fn image(gram: &[Polynomial; DEGREE], polynomial: &Polynomial) -> Polynomial {
 fn without(polynomial: Polynomial, basis: &[Polynomial], images: &[Polynomial]) -> Polynomial {
     let mut rest = polynomial;
     for (unit, image) in basis.iter().zip(images) {
-        add_multiple(&mut rest, -Quad::dot(&polynomial, image), unit);
+        add_multiple(&mut rest, -F64x4::dot(&polynomial, image), unit);
     }
     rest
 }
@@ -162,7 +162,7 @@ fn add_multiple(target: &mut Polynomial, factor: f64, other: &Polynomial) {
 }
 
 /// Writes four polynomials to this `quad` of each row, by Horner's rule on several rows at once.
-fn tabulate(coefficients: &[Quad; DEGREE + 1], copula: &[f64], quad: usize, table: &mut [Quad]) {
+fn tabulate(coefficients: &[F64x4; DEGREE + 1], copula: &[f64], quad: usize, table: &mut [F64x4]) {
     const ROWS: usize = 6;
     let stride = table.len() / copula.len();
     vectorized(

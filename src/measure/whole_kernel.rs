@@ -3,11 +3,11 @@
 //! Centring the kernel is the same as projecting out the constant in the metric of (K + nεI)⁻¹.
 
 use super::basis::Basis;
-use super::chs::Chs;
 use super::kernel::{Kernel, KernelMatrix, MOST_COLUMNS};
 use crate::control::Control;
 use crate::data::Support;
-use crate::error::{Result, require_memory};
+use crate::error::Result;
+use crate::memory::reserve;
 use crate::numeric::matrix::failed;
 use faer::linalg::matmul::matmul;
 use faer::linalg::solvers::{DenseSolveCore, Llt};
@@ -25,20 +25,19 @@ pub(super) struct WholeKernel {
 
 impl WholeKernel {
     /// `None` where a low-rank factor is cheaper or more accurate.
-    pub fn new(chs: &Chs, support: &Support) -> Result<Option<Self>> {
+    pub fn new(support: &Support, kernel: Kernel, sigma: Option<f64>, eps: f64) -> Result<Option<Self>> {
         /// By the number of columns, the most atoms at which the Gaussian kernel's rank is nearly full.
         const MOST_ATOMS: [usize; 5] = [0, 0, 250, 800, 2000];
         let (atoms, columns) = (support.atoms(), support.coordinates.len());
-        let most = match chs.kernel {
+        let most = match kernel {
             Kernel::Laplace if columns > 0 => MOST_COLUMNS,
             _ => MOST_ATOMS[columns.min(MOST_ATOMS.len() - 1)],
         };
-        if atoms > most || support.stratum_ends.len() > 1 || chs.max_rank.is_some() || !(1e-8..=1.0).contains(&chs.eps)
-        {
+        if atoms > most || support.stratum_ends.len() > 1 || !(1e-8..=1.0).contains(&eps) {
             return Ok(None);
         }
-        require_memory((32 * atoms * atoms) as f64, "The kernel", "Set `max_rank`")?;
-        let (kernel, ridge) = (KernelMatrix::new(support, chs.kernel, chs.sigma), support.samples() as f64 * chs.eps);
+        let _room = reserve((32 * atoms * atoms) as f64, "The kernel", "Set `max_rank`")?;
+        let (kernel, ridge) = (KernelMatrix::new(support, kernel, sigma), support.samples() as f64 * eps);
         let roots = Col::from_fn(atoms, |atom| f64::from(support.counts[atom]).sqrt());
         let mut matrix = Mat::<f64>::zeros(atoms, atoms);
         for atom in 0..atoms {

@@ -26,7 +26,7 @@ pub enum Adjust {
 
 /// A p-value, and how many of all tests have one at most as large.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Ranked {
+pub(crate) struct RankedP {
     pub p: f64,
     pub rank: u64,
 }
@@ -34,9 +34,9 @@ pub(crate) struct Ranked {
 impl Adjust {
     /// Adjusts `ranked`, which is in increasing order but may skip tests, for `tests` tests.
     /// Skipping can only raise a step-up result. Max-T is not a function of the p-values.
-    pub(crate) fn apply(self, ranked: &[Ranked], tests: u64) -> Vec<f64> {
+    pub(crate) fn apply(self, ranked: &[RankedP], tests: u64) -> Vec<f64> {
         let all = tests as f64;
-        let remaining = |test: &Ranked| test.p * (all - test.rank as f64 + 1.0);
+        let remaining = |test: &RankedP| test.p * (all - test.rank as f64 + 1.0);
         let mut adjusted: Vec<f64> = match self {
             Self::None | Self::MaxT => ranked.iter().map(|test| test.p).collect(),
             Self::Bonferroni => ranked.iter().map(|test| all * test.p).collect(),

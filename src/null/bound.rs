@@ -7,7 +7,7 @@
 use super::layout::Margins;
 use crate::measure::basis::Basis;
 use crate::measure::comparison::Comparison;
-use crate::numeric::vector::Quad;
+use crate::numeric::vector::F64x4;
 
 /// Whether a permutation provably reaches `value` with a chance below `p`.
 pub(crate) fn is_rarer_than(p: f64, value: f64, comparison: &Comparison, margins: &Margins) -> bool {
@@ -47,7 +47,7 @@ fn largest_p([x, y]: [&Basis; 2], (rows, columns): (usize, usize), margins: &Mar
 }
 
 fn row(basis: &Basis, atom: u32) -> &[f64] {
-    Quad::flat(basis.rows().get(atom as usize))
+    F64x4::flat(basis.rows().get(atom as usize))
 }
 
 /// Adds `row` to a mean of `count` others.

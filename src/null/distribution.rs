@@ -1,149 +1,78 @@
-//! One null distribution: enumerated, or sampled and then followed into the tail on demand.
+//! One null distribution: enumerated, or sampled and followed into the tail as far as it is needed.
 
+use super::budget::{Effort, FEWEST_PARTICLES};
 use super::enumerate::enumerate;
-use super::p_value::{PType, PValue, Permutations};
-use super::pairing::Pairing;
-use super::splitting::{Splitting, Standing, sort_by_standing};
+use super::layout::Margins;
+use super::p_value::{PType, PValue};
+use super::permuted::PermutedStatistic;
+use super::splitting::{OrderedValue, Splitting, sort_descending};
 use crate::control::{Control, chunks};
-use crate::error::{Result, require_memory};
+use crate::error::Result;
+use crate::measure::comparison::Comparison;
+use crate::memory::reserve;
 use crate::random::{Stream, derive};
 
-const DEEPEST: f64 = 1e-30;
-/// Sampling may stop once every statistic it serves has this many exceedances: a 12% error.
-const ENOUGH_EXCEEDANCES: usize = 64;
 /// A level that holds still for this many halvings has found nothing higher.
 const STALLED_ROUNDS: usize = 24;
-const FEWEST_PARTICLES: usize = 128;
-
-/// How much work a null deserves.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Effort {
-    /// The most outcomes to enumerate.
-    tables: usize,
-    draws: usize,
-    particles: usize,
-    /// How far to follow the tail, if at all.
-    floor: Option<f64>,
-    stops_early: bool,
-}
-
-impl Effort {
-    /// For a single test, which runs all B permutations.
-    pub fn single(options: &Permutations) -> Self {
-        const FEWEST_TO_START_A_TAIL: usize = 19;
-        let draws = if options.tail { options.count.max(FEWEST_TO_START_A_TAIL) } else { options.count };
-        let floor = options.tail.then(|| options.p_min.unwrap_or(DEEPEST));
-        Self { tables: options.count, draws, particles: 768, floor, stops_early: false }
-    }
-
-    /// For a single test whose null is only approximate, so that a precise tail would be wasted.
-    pub fn approximate(options: &Permutations) -> Self {
-        Self::single(options).with_enough_particles()
-    }
-
-    /// For one of a screen's `nulls`, which serves `served` of its `tests`.
-    ///
-    /// A shared null's error moves all its p-values together, so it gets more work. Where there
-    /// are many nulls, the rarely used ones get less, and go only as deep as any adjustment needs.
-    pub fn shared(options: &Permutations, served: u64, tests: u64, nulls: usize) -> Self {
-        const FEW_NULLS: usize = 100;
-        let single = Self::single(options);
-        let share = served as f64 / tests.max(served) as f64;
-        if served >= 100 && share >= 0.05 {
-            let more = ((20.0 * share).min(10.0) * options.count as f64).min(1e5) as usize;
-            let draws = if options.tail { single.draws.max(more) } else { single.draws };
-            return Self { draws, particles: if share > 0.5 { 1_024 } else { single.particles }, ..single };
-        }
-        let stops_early = served < 100;
-        if nulls <= FEW_NULLS {
-            return Self { stops_early, ..single }.with_enough_particles();
-        }
-        let floor = options.tail.then(|| options.p_min.unwrap_or(1e-3 / tests as f64));
-        // Among thousands of small jobs, splitting reaches the tail sooner than more draws would.
-        let is_crowded = options.tail && nulls > 10 * FEW_NULLS;
-        let draws = if is_crowded && served < 1_000 { single.draws.min(2_500) } else { single.draws };
-        let effort = Self { draws, floor, stops_early, particles: FEWEST_PARTICLES, ..single };
-        // Tails take most of such a screen's time, so it gives up some precision. Its errors show that.
-        if is_crowded && tests > 1_000_000 { effort } else { effort.with_enough_particles() }
-    }
-
-    /// Each halving adds its error. These many keep nine estimates in ten within a factor of 2 down
-    /// to the floor or 1e-10, and within a factor of 3 beyond.
-    fn with_enough_particles(self) -> Self {
-        let halvings = (0.01 / self.floor.unwrap_or(1.0)).log2();
-        Self { particles: ((12.0 * halvings) as usize).clamp(FEWEST_PARTICLES, 384), ..self }
-    }
-
-    /// For a pair of a joint screen of `tests`, or for a class of its pairs.
-    pub fn joint(options: &Permutations, tests: u64, is_one_pair: bool) -> Self {
-        Self {
-            stops_early: is_one_pair,
-            draws: Self::single(options).draws,
-            ..Self::shared(options, 1, tests, tests as usize)
-        }
-    }
-
-    pub fn floor(&self) -> Option<f64> {
-        self.floor
-    }
-
-    /// For a null that is only to be drawn, from at most `draws` permutations.
-    pub fn for_picture(self, draws: usize) -> Self {
-        Self { draws: self.draws.min(draws), floor: None, ..self }
-    }
-
-    /// For a null that only has to put tie patterns on one scale, down to `floor`.
-    pub fn rough(floor: f64) -> Self {
-        Self { tables: 2_000, draws: 2_000, particles: 48, floor: Some(floor), stops_early: false }
-    }
-}
 
 /// A step function from a statistic's value to its p-value.
 ///
-/// It depends on the pairing, the effort and the seed. Following it further changes nothing that it held.
+/// It depends on the bases, the margins, the effort and the seed. Following it further changes nothing
+/// that it held, so a p-value never depends on which other values were asked about.
 pub(crate) struct Null {
-    /// In increasing order. The steps are numbered by them, and one more lies beyond.
+    /// In increasing order. The steps are numbered by them, and one more lies `beyond`.
     values: Vec<f64>,
-    /// The p-values of the last steps, where they are not just counts of `draws`.
-    listed: Vec<PValue>,
+    p_values: Vec<PValue>,
     beyond: PValue,
+    /// How many of the steps are not from the tail.
+    body: usize,
     /// The sampled values, in the order drawn.
-    pub draws: Vec<f64>,
-    /// The number of outcomes enumerated or drawn.
-    pub outcomes: usize,
-    pairing: Pairing,
+    draws: Vec<f64>,
+    statistic: PermutedStatistic,
     effort: Effort,
     seed: u64,
-    tail: Tail,
+    stage: Stage,
 }
 
-enum Tail {
-    /// Not begun. It will start from the draws above the one with this rank from the top.
-    From(usize),
-    Following(Splitting),
+enum Stage {
+    /// With the largest draws so far in increasing order, where sampling may stop early.
+    Drawing(Vec<f64>),
+    /// The tail will start from the draws above this `level`, which has this `rank` from the top.
+    BeforeTail {
+        rank: usize,
+        level: f64,
+    },
+    InTail(Splitting),
     Ended,
 }
 
 impl Null {
-    /// Builds the null as far as `largest`, the largest value that it is to serve.
-    pub fn new(pairing: Pairing, effort: Effort, seed: u64, largest: f64, control: &Control) -> Result<Self> {
-        let tables = enumerate(&pairing, effort.tables, control)?;
+    /// Enumerates the null if it is small. Otherwise nothing is known of it until it is [followed](Self::follow).
+    pub fn new(
+        comparison: &Comparison,
+        margins: Margins,
+        effort: Effort,
+        seed: u64,
+        control: &Control,
+    ) -> Result<Self> {
+        // Unlike nulls get unlike draws, so that their errors average out over a screen.
+        let seed = derive(seed, margins.fingerprint());
+        let statistic = PermutedStatistic::new(comparison, margins, control)?;
+        let tables = enumerate(&statistic, effort.tables, control)?;
         let mut null = Self {
             values: Vec::new(),
-            listed: Vec::new(),
-            beyond: PValue::sampled(0, 0),
+            p_values: Vec::new(),
+            beyond: PValue::sampled(0, effort.draws),
+            body: 0,
             draws: Vec::new(),
-            outcomes: 0,
-            pairing,
+            statistic,
             effort,
             seed,
-            tail: Tail::Ended,
+            stage: Stage::Drawing(Vec::new()),
         };
-        match tables {
-            Some(tables) => null.list(tables),
-            None => null.sample(largest, control)?,
+        if let Some(tables) = tables {
+            null.list(tables);
         }
-        null.follow(largest, control)?;
         Ok(null)
     }
 
@@ -158,112 +87,150 @@ impl Null {
             total
         };
         let at_or_above: Vec<f64> = tables.iter().map(&mut running).collect();
-        self.listed = at_or_above.iter().rev().map(|ways| PValue::new(ways / total, 0.0, PType::Exact)).collect();
+        self.p_values = at_or_above.iter().rev().map(|ways| PValue::new(ways / total, 0.0, PType::Exact)).collect();
         self.values = tables.iter().rev().map(|table| table.0).collect();
-        (self.outcomes, self.beyond) = (tables.len(), self.listed[tables.len() - 1]);
+        (self.body, self.beyond, self.stage) = (tables.len(), self.last(), Stage::Ended);
     }
 
-    fn sample(&mut self, largest: f64, control: &Control) -> Result<()> {
-        const WORK_AT_ONCE: usize = 200_000;
-        let (wanted, tolerance) = (self.effort.draws, self.tolerance());
-        require_memory(24.0 * wanted as f64, "The permutations", "Lower `B`")?;
-        let mut exceeding = 0;
-        // Stopping only at sizes fixed in advance keeps (1 + b) / (1 + B) valid (cf. Besag and Clifford 1991).
-        while self.draws.len() < wanted && exceeding < ENOUGH_EXCEEDANCES {
-            let done = self.draws.len();
-            let goal =
-                if self.effort.stops_early { wanted.min((done * 3 / 2).max(2 * ENOUGH_EXCEEDANCES)) } else { wanted };
-            let runs = control.map(chunks(done..goal, WORK_AT_ONCE / self.pairing.cost()), |run| Ok(self.draw(run)))?;
-            self.draws.extend(runs.into_iter().flatten());
-            exceeding += self.draws[done..].iter().filter(|&&value| value >= largest - tolerance).count();
-        }
-        self.outcomes = self.draws.len();
-        self.values = self.draws.clone();
-        self.values.sort_unstable_by(f64::total_cmp);
-        self.beyond = PValue::sampled(0, self.outcomes);
-        if self.effort.floor.is_some() {
-            // With fewer exceedances than this, the tail is the more precise estimate.
-            let rank = (self.outcomes / 200).max((self.outcomes / 80).min(32)).clamp(10, self.particle_count() / 3);
-            let level = self.values[self.outcomes - rank];
-            self.values.truncate(self.values.partition_point(|&value| value <= level + tolerance));
-            self.tail = Tail::From(rank);
+    /// Follows the null until it reaches `value` or ends.
+    pub fn follow(&mut self, value: f64, control: &Control) -> Result<()> {
+        while value > self.settled() {
+            self.advance(control)?;
         }
         Ok(())
     }
 
+    /// Follows the null until it shows p-values of at most `p` or ends.
+    pub fn follow_to_p(&mut self, p: f64, control: &Control) -> Result<()> {
+        while self.settled() < f64::INFINITY && self.p_values.last().is_none_or(|last| last.p > p) {
+            self.advance(control)?;
+        }
+        Ok(())
+    }
+
+    /// Makes all the draws, but leaves the tail.
+    pub fn finish_drawing(&mut self, control: &Control) -> Result<()> {
+        while matches!(self.stage, Stage::Drawing(_)) {
+            self.advance(control)?;
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, control: &Control) -> Result<()> {
+        self.stage = match std::mem::replace(&mut self.stage, Stage::Ended) {
+            Stage::Drawing(largest) => self.draw_more(largest, control)?,
+            Stage::BeforeTail { rank, level } => Stage::InTail(self.start_tail(rank, level, control)?),
+            Stage::InTail(mut splitting) => {
+                let goes_on = self.extend(splitting.advance(&self.statistic, control)?);
+                if goes_on { Stage::InTail(splitting) } else { Stage::Ended }
+            }
+            Stage::Ended => Stage::Ended,
+        };
+        Ok(())
+    }
+
+    /// A value that the hth of L draws reaches has p = h / L (Besag and Clifford 1991).
+    fn draw_more(&mut self, mut largest: Vec<f64>, control: &Control) -> Result<Stage> {
+        const WORK_AT_ONCE: usize = 200_000;
+        const BYTES_PER_DRAW: f64 = 56.0;
+        let (done, wanted) = (self.draws.len(), self.effort.draws);
+        let goal = self.effort.exceedances.map_or(wanted, |enough| wanted.min(done + enough + done / 4));
+        let _room = reserve(BYTES_PER_DRAW * (goal - done) as f64, "The permutations", "Lower `B`")?;
+        let runs = control.map(chunks(done..goal, WORK_AT_ONCE / self.statistic.cost()), |run| Ok(self.draw(run)))?;
+        self.draws.extend(runs.into_iter().flatten());
+        let Some(enough) = self.effort.exceedances else {
+            largest.clone_from(&self.draws);
+            largest.sort_unstable_by(f64::total_cmp);
+            return Ok(self.count(&largest));
+        };
+        for (&value, drawn) in self.draws[done..].iter().zip(done + 1..) {
+            if largest.len() + 1 == enough && self.values.last().is_some_and(|&known| value <= known) {
+                continue;
+            }
+            largest.insert(largest.partition_point(|&other| other < value), value);
+            if largest.len() == enough {
+                self.values.push(largest.remove(0));
+                self.p_values.push(PValue::sampled(enough - 1, drawn - 1));
+            }
+        }
+        Ok(if goal < wanted { Stage::Drawing(largest) } else { self.count(&largest) })
+    }
+
+    /// Adds a step for each of the `largest` draws, as far as counting them is more precise than the tail.
+    fn count(&mut self, largest: &[f64]) -> Stage {
+        let (draws, mut counted, mut next) = (self.draws.len(), largest.len(), Stage::Ended);
+        if self.effort.floor.is_some() {
+            let rank = (draws / 200).max((draws / 80).min(32)).clamp(10, self.particle_count() / 3).min(largest.len());
+            let level = largest[largest.len() - rank];
+            counted = largest.partition_point(|&value| value <= level + self.tolerance());
+            next = Stage::BeforeTail { rank, level };
+        }
+        self.values.extend(&largest[..counted]);
+        self.p_values.extend((0..counted).map(|below| PValue::sampled(largest.len() - below, draws)));
+        self.body = self.values.len();
+        next
+    }
+
     fn draw(&self, numbers: std::ops::Range<usize>) -> Vec<f64> {
-        let mut arrangement = self.pairing.layout.start.clone();
-        let (mut state, mut scratch) = (self.pairing.new_state(), self.pairing.reduction.scratch());
+        let mut arrangement = self.statistic.layout.start.clone();
+        let (mut state, mut scratch) = (self.statistic.new_state(), self.statistic.reduction.scratch());
         let value = |number: usize| {
             self.arrange(number, &mut arrangement);
-            self.pairing.evaluate(&arrangement, &mut state, &mut scratch)
+            self.statistic.evaluate(&arrangement, &mut state, &mut scratch)
         };
         numbers.map(value).collect()
     }
 
     /// Each draw has its own stream, so it can be made again.
     fn arrange(&self, number: usize, arrangement: &mut [u32]) {
-        self.pairing.layout.shuffle(arrangement, Stream::new(self.seed, number as u64));
+        self.statistic.layout.shuffle(arrangement, Stream::new(self.seed, number as u64));
     }
 
     /// Fewer for very many samples, where each particle is large.
     fn particle_count(&self) -> usize {
-        let samples = self.pairing.layout.start.len();
-        self.effort.particles.min(((1 << 22) / samples).max(if samples > 50_000 { FEWEST_PARTICLES } else { 256 }))
+        const PLACES_IN_ALL: usize = 1 << 22;
+        const VERY_MANY_SAMPLES: usize = 50_000;
+        let samples = self.statistic.layout.start.len();
+        let fewest = if samples > VERY_MANY_SAMPLES { FEWEST_PARTICLES } else { 2 * FEWEST_PARTICLES };
+        self.effort.particles.min((PLACES_IN_ALL / samples).max(fewest))
     }
 
-    /// Follows the tail until it reaches `value` or ends.
-    pub fn follow(&mut self, value: f64, control: &Control) -> Result<()> {
-        while value > self.reach() {
-            let floor = self.effort.floor.unwrap_or(1.0);
-            match &mut self.tail {
-                Tail::Ended => break,
-                &mut Tail::From(rank) => self.tail = Tail::Following(self.start_tail(rank)?),
-                Tail::Following(splitting) => {
-                    let passed = splitting.advance(&self.pairing, control)?;
-                    self.extend(passed, floor);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn start_tail(&self, rank: usize) -> Result<Splitting> {
-        let (lowest, seed) = (self.values[self.outcomes - rank] - self.tolerance(), derive(self.seed, u64::MAX));
+    fn start_tail(&self, rank: usize, level: f64, control: &Control) -> Result<Splitting> {
+        let bytes = self.particle_count() * self.statistic.particle_bytes();
+        let _room = reserve(bytes as f64, "Following the tail", "Set `tail` to false")?;
+        let seed = derive(self.seed, u64::MAX);
         let mut stream = Stream::new(seed, 0);
-        let high = self.draws.iter().enumerate().filter(|(_, value)| **value >= lowest);
-        let mut best: Vec<(usize, Standing)> =
-            high.map(|(number, &value)| (number, Standing { value, draw: stream.uniform() })).collect();
-        sort_by_standing(&mut best, self.tolerance());
-        let again = |&(number, standing): &(usize, Standing)| {
-            let mut arrangement = self.pairing.layout.start.clone();
+        let high = self.draws.iter().enumerate().filter(|(_, value)| **value >= level - self.tolerance());
+        let mut best: Vec<(usize, OrderedValue)> =
+            high.map(|(number, &value)| (number, OrderedValue { value, draw: stream.uniform() })).collect();
+        sort_descending(&mut best, self.tolerance());
+        let again = |&(number, ordered): &(usize, OrderedValue)| {
+            let mut arrangement = self.statistic.layout.start.clone();
             self.arrange(number, &mut arrangement);
-            (arrangement, standing)
+            Ok((arrangement, ordered))
         };
-        let level = (best[rank - 1].1, PValue::sampled(rank - 1, self.outcomes));
-        Splitting::new(&self.pairing, best[..rank - 1].iter().map(again).collect(), level, self.particle_count(), seed)
+        let level = (best[rank - 1].1, PValue::sampled(rank - 1, self.draws.len()));
+        Ok(Splitting::new(&self.statistic, control.map(&best[..rank - 1], again)?, level, self.particle_count(), seed))
     }
 
-    /// Adds a round's steps. Of tied values only the first counts: the p-value includes all ties.
-    fn extend(&mut self, passed: Vec<(f64, PValue)>, floor: f64) {
-        let reached = passed[passed.len() - 1].1.p;
+    /// Adds a round's steps, and says whether to go on. Of tied values only the first counts, because
+    /// the p-value includes all ties.
+    fn extend(&mut self, passed: Vec<(f64, PValue)>) -> bool {
+        let (reached, floor) = (passed[passed.len() - 1].1.p, self.effort.floor.unwrap_or(1.0));
         for (value, p_value) in passed {
             if value <= self.reach() {
                 continue;
             }
             if p_value.p < floor {
                 self.beyond = p_value.at_least(floor.min(self.last().p));
-                self.tail = Tail::Ended;
-                return;
+                return false;
             }
             self.values.push(value);
-            self.listed.push(p_value);
+            self.p_values.push(p_value);
         }
-        if reached < self.last().p * 0.5_f64.powi(STALLED_ROUNDS as i32) {
-            // All that is known of higher values is that they are rarer than the last one found.
-            self.beyond = PValue { kind: PType::Floor, ..self.last() };
-            self.tail = Tail::Ended;
-        }
+        // If it has stalled, all that is known of higher values is that they are rarer than the last one found.
+        self.beyond = PValue { kind: PType::Floor, ..self.last() };
+        reached >= self.last().p * 0.5_f64.powi(STALLED_ROUNDS as i32)
     }
 
     fn last(&self) -> PValue {
@@ -271,29 +238,51 @@ impl Null {
     }
 
     pub fn tolerance(&self) -> f64 {
-        self.pairing.reduction.tolerance
+        self.statistic.reduction.tolerance
     }
 
     /// The largest value that lies on a known step.
     pub fn reach(&self) -> f64 {
-        self.values[self.values.len() - 1] + self.tolerance()
+        self.values.last().map_or(f64::NEG_INFINITY, |last| last + self.tolerance())
     }
 
     /// The largest value whose p-value is final.
-    pub fn settled(&self) -> f64 {
-        if matches!(self.tail, Tail::Ended) { f64::INFINITY } else { self.reach() }
+    fn settled(&self) -> f64 {
+        if matches!(self.stage, Stage::Ended) { f64::INFINITY } else { self.reach() }
+    }
+
+    fn is_exact(&self) -> bool {
+        self.draws.is_empty() && !self.values.is_empty()
+    }
+
+    /// The number of outcomes enumerated or drawn.
+    pub fn outcomes(&self) -> usize {
+        if self.is_exact() { self.values.len() } else { self.draws.len() }
     }
 
     /// No p-value is below this, because of the design, the number of draws or the floor.
     pub fn least_p(&self) -> f64 {
-        if self.draws.is_empty() {
+        if self.is_exact() {
             return self.p_value(self.values[self.values.len() - 1]).p;
         }
-        self.effort.floor.unwrap_or(PValue::sampled(0, self.outcomes).p).max(self.pairing.layout.rarest_outcome)
+        self.effort.floor.unwrap_or(PValue::sampled(0, self.effort.draws).p).max(self.statistic.layout.rarest_outcome)
     }
 
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        let particles = if matches!(self.stage, Stage::InTail(_)) { self.particle_count() } else { 0 };
+        let steps = self.values.capacity() * (size_of::<f64>() + size_of::<PValue>());
+        8 * self.draws.capacity() + steps + particles * self.statistic.particle_bytes() + self.statistic.bytes()
+    }
+
+    /// The values of the steps so far.
     pub fn values(&self) -> &[f64] {
         &self.values
+    }
+
+    /// Those before the tail, once [drawing has finished](Self::finish_drawing).
+    pub fn body(&self) -> &[f64] {
+        &self.values[..self.body]
     }
 
     #[inline(always)]
@@ -302,47 +291,31 @@ impl Null {
         self.values.partition_point(|&known| known < least)
     }
 
-    /// The number of leading steps whose p-values are counts of draws.
-    pub fn counted_steps(&self) -> usize {
-        self.values.len() - self.listed.len()
-    }
-
     #[inline]
     pub fn at_step(&self, step: usize) -> PValue {
-        match step.checked_sub(self.counted_steps()) {
-            None => PValue::sampled(self.outcomes - step, self.outcomes),
-            Some(index) => self.listed.get(index).copied().unwrap_or(self.beyond),
-        }
+        self.p_values.get(step).copied().unwrap_or(self.beyond)
     }
 
-    /// The p-value of a `value` that is [settled](Self::settled).
+    /// The p-value of a `value` that the null was followed to.
     pub fn p_value(&self, value: f64) -> PValue {
         self.at_step(self.step(value))
     }
 
     /// A value that every p-value of at most `p` lies above.
     pub fn critical_value(&self, p: f64) -> f64 {
-        let (mut low, mut high) = (0, self.values.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            (low, high) = if self.at_step(middle).p > p { (middle + 1, high) } else { (low, middle) };
-        }
-        match low {
+        match self.p_values.partition_point(|step| step.p > p) {
             0 => f64::NEG_INFINITY,
-            _ if low == self.values.len() && self.settled().is_infinite() && self.beyond.p > p => f64::INFINITY,
-            _ => self.values[low - 1],
+            all if all == self.values.len() && self.settled() == f64::INFINITY && self.beyond.p > p => f64::INFINITY,
+            steps => self.values[steps - 1],
         }
     }
 
-    /// Up to `most` values that picture the null: draws, or evenly spaced quantiles if it is exact.
-    pub fn picture(&self, most: usize) -> Vec<f64> {
-        if !self.draws.is_empty() {
-            return self.draws[..most.min(self.outcomes)].to_vec();
+    /// Up to `most` values from the null: draws, or evenly spaced quantiles if it is exact.
+    pub fn null_sample(&self, most: usize) -> Vec<f64> {
+        if !self.is_exact() {
+            return self.draws[..most.min(self.draws.len())].to_vec();
         }
-        (0..most)
-            .map(|index| {
-                self.critical_value((index as f64 + 0.5) / most as f64).min(self.values[self.values.len() - 1])
-            })
-            .collect()
+        let quantile = |index: usize| self.critical_value((index as f64 + 0.5) / most as f64);
+        (0..most).map(|index| quantile(index).min(self.values[self.values.len() - 1])).collect()
     }
 }

@@ -4,19 +4,23 @@
 //! handful, and are always exact.
 
 use super::layout::{Block, ties};
-use super::pairing::Pairing;
+use super::permuted::PermutedStatistic;
 use crate::control::Control;
 use crate::error::Result;
-use crate::numeric::vector::Quad;
+use crate::numeric::vector::F64x4;
 use statrs::function::factorial::{ln_binomial, ln_factorial};
 use std::ops::Range;
 
 /// Each table's value and its share of all permutations as a log count, if there are at most `most`.
-pub(super) fn enumerate(pairing: &Pairing, most: usize, control: &Control) -> Result<Option<Vec<(f64, f64)>>> {
+pub(super) fn enumerate(
+    statistic: &PermutedStatistic,
+    most: usize,
+    control: &Control,
+) -> Result<Option<Vec<(f64, f64)>>> {
     // The bound is loose, so a search may still succeed somewhat above it.
     const OPTIMISM: f64 = 4.0;
     const DEEPEST: usize = 1_000;
-    let layout = &pairing.layout;
+    let layout = &statistic.layout;
     let mut bound = 0.0;
     let (mut pools, mut needs) = (Vec::new(), Vec::new());
     for block in &layout.blocks {
@@ -42,14 +46,14 @@ pub(super) fn enumerate(pairing: &Pairing, most: usize, control: &Control) -> Re
         return Ok(None);
     }
     let mut search = Search {
-        pairing,
+        statistic,
         control,
         most,
         pools,
         needs: &needs,
         arrangement: layout.start.clone(),
-        state: pairing.new_state(),
-        scratch: pairing.reduction.scratch(),
+        state: statistic.new_state(),
+        scratch: statistic.reduction.scratch(),
         tables: Vec::new(),
     };
     let complete = search.start_tie(0, 0.0);
@@ -75,7 +79,7 @@ fn ln_most_tables(rows: Vec<usize>, columns: Vec<usize>) -> f64 {
 }
 
 struct Search<'a> {
-    pairing: &'a Pairing,
+    statistic: &'a PermutedStatistic,
     control: &'a Control,
     most: usize,
     /// For each block that can vary, its moving atoms and how many of each are still unplaced.
@@ -83,8 +87,8 @@ struct Search<'a> {
     /// Each active tie's pool and places.
     needs: &'a [(usize, Range<usize>)],
     arrangement: Vec<u32>,
-    state: Vec<Quad>,
-    scratch: Vec<Quad>,
+    state: Vec<F64x4>,
+    scratch: Vec<F64x4>,
     tables: Vec<(f64, f64)>,
 }
 
@@ -141,7 +145,7 @@ impl Search<'_> {
                 place += count;
             }
         }
-        let value = self.pairing.evaluate(&self.arrangement, &mut self.state, &mut self.scratch);
+        let value = self.statistic.evaluate(&self.arrangement, &mut self.state, &mut self.scratch);
         self.tables.push((value, ln_ways));
         true
     }

@@ -5,9 +5,10 @@
 //! therefore costs only its non-zero samples.
 
 use crate::data::Support;
-use crate::random::Stream;
+use crate::random::{Stream, derive};
 use statrs::function::factorial::ln_factorial;
 use std::ops::Range;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// All that a null depends on besides the bases: each block's atoms of x and of y, both sorted.
 #[derive(Default)]
@@ -27,6 +28,11 @@ impl Margins {
             start..end
         };
         Self { x: x.sorted_samples(), y: y.sorted_samples(), blocks: x.strata().map(block).collect() }
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        let ends = self.blocks.iter().fold(0, |hash, block| derive(hash, block.end as u64));
+        [&self.x, &self.y].iter().fold(ends, |hash, atoms| xxh3_64_with_seed(bytemuck::cast_slice(atoms), hash))
     }
 
     pub fn swapped(self) -> Self {

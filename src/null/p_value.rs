@@ -88,7 +88,7 @@ impl PValue {
         }
         let sum: f64 = parts.iter().map(|part| -2.0 * part.p.ln()).sum();
         let tail = ChiSquare::with_freedom(2 * parts.len());
-        let slope = 2.0 * (tail.surprise(sum + 0.1) - tail.surprise(sum)) / 0.1;
+        let slope = 2.0 * (tail.neg_log_sf(sum + 0.1) - tail.neg_log_sf(sum)) / 0.1;
         let error = slope * parts.iter().map(|part| part.error.powi(2)).sum::<f64>().sqrt();
         let kind = parts.iter().map(|part| part.kind).max().unwrap_or(PType::Exact);
         Self { p: upper_tail(sum, 2.0 * parts.len() as f64), error, kind }.at_least(SMALLEST_P)

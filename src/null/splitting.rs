@@ -4,18 +4,18 @@
 //! becomes the next level, the upper half is copied, and swaps that stay above the level mix them.
 
 use super::p_value::PValue;
-use super::pairing::Pairing;
+use super::permuted::PermutedStatistic;
 use crate::control::Control;
-use crate::error::{Result, require_memory};
-use crate::measure::reduction::Bar;
-use crate::numeric::vector::{Quad, vectorized};
+use crate::error::Result;
+use crate::measure::reduction::Threshold;
+use crate::numeric::vector::{F64x4, vectorized};
 use crate::random::{Stream, derive};
 use std::cmp::Ordering;
 
 /// A value with a uniform draw that orders its ties, the smaller draw ranking higher.
 /// Without it a discrete statistic would hold the level still.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Standing {
+pub(super) struct OrderedValue {
     pub value: f64,
     pub draw: f64,
 }
@@ -23,16 +23,16 @@ pub(super) struct Standing {
 #[derive(Clone)]
 struct Particle {
     arrangement: Vec<u32>,
-    state: Vec<Quad>,
+    state: Vec<F64x4>,
     /// Which founder it descends from.
     lineage: usize,
 }
 
 pub(super) struct Splitting {
     /// The first `survivors` are above `level`; the others are room for copies.
-    particles: Vec<(Particle, Standing)>,
+    particles: Vec<(Particle, OrderedValue)>,
     survivors: usize,
-    level: Standing,
+    level: OrderedValue,
     /// The probability of passing `level`.
     reached: PValue,
     /// The share of proposed swaps that the last round took.
@@ -43,15 +43,15 @@ pub(super) struct Splitting {
     rounds: u64,
 }
 
-/// Sorts from the highest standing down, and makes values that are tied exactly equal.
-pub(super) fn sort_by_standing<T>(items: &mut [(T, Standing)], tolerance: f64) {
+/// Sorts from the highest down, and makes values that are tied exactly equal.
+pub(super) fn sort_descending<T>(items: &mut [(T, OrderedValue)], tolerance: f64) {
     items.sort_by(|a, b| b.1.value.total_cmp(&a.1.value));
     let mut highest = f64::INFINITY;
-    for (_, standing) in items.iter_mut() {
-        if standing.value < highest - tolerance {
-            highest = standing.value;
+    for (_, ordered) in items.iter_mut() {
+        if ordered.value < highest - tolerance {
+            highest = ordered.value;
         }
-        standing.value = highest;
+        ordered.value = highest;
     }
     items.sort_by(|a, b| b.1.value.total_cmp(&a.1.value).then(a.1.draw.total_cmp(&b.1.draw)));
 }
@@ -59,49 +59,48 @@ pub(super) fn sort_by_standing<T>(items: &mut [(T, Standing)], tolerance: f64) {
 impl Splitting {
     /// Starts from sampled `arrangements` that are above `level`, which has probability `reached`.
     pub fn new(
-        pairing: &Pairing,
-        arrangements: Vec<(Vec<u32>, Standing)>,
-        (level, reached): (Standing, PValue),
+        statistic: &PermutedStatistic,
+        arrangements: Vec<(Vec<u32>, OrderedValue)>,
+        (level, reached): (OrderedValue, PValue),
         size: usize,
         seed: u64,
-    ) -> Result<Self> {
-        let bytes = size * (4 * pairing.layout.start.len() + 32 * pairing.new_state().len());
-        require_memory(bytes as f64, "Following the tail", "Set `tail` to false")?;
-        let mut scratch = pairing.reduction.scratch();
-        let particle = |((arrangement, standing), lineage): ((Vec<u32>, Standing), usize)| {
-            let mut state = pairing.new_state();
-            pairing.evaluate(&arrangement, &mut state, &mut scratch);
-            (Particle { arrangement, state, lineage }, standing)
+    ) -> Self {
+        let mut scratch = statistic.reduction.scratch();
+        let particle = |((arrangement, ordered), lineage): ((Vec<u32>, OrderedValue), usize)| {
+            let mut state = statistic.new_state();
+            statistic.evaluate(&arrangement, &mut state, &mut scratch);
+            (Particle { arrangement, state, lineage }, ordered)
         };
-        let mut particles: Vec<(Particle, Standing)> = arrangements.into_iter().zip(0..).map(particle).collect();
+        let mut particles: Vec<(Particle, OrderedValue)> = arrangements.into_iter().zip(0..).map(particle).collect();
         let survivors = particles.len();
         particles.resize(size, particles[0].clone());
-        Ok(Self { particles, survivors, level, reached, acceptance: 0.5, earlier_variance: 0.0, seed, rounds: 0 })
+        Self { particles, survivors, level, reached, acceptance: 0.5, earlier_variance: 0.0, seed, rounds: 0 }
     }
 
     /// Halves the probability. Returns the values passed, from the lowest up, each with its p-value.
-    pub fn advance(&mut self, pairing: &Pairing, control: &Control) -> Result<Vec<(f64, PValue)>> {
+    pub fn advance(&mut self, statistic: &PermutedStatistic, control: &Control) -> Result<Vec<(f64, PValue)>> {
         self.rounds += 1;
         let round_seed = derive(self.seed, self.rounds);
         let size = self.particles.len();
         self.copy_survivors(Stream::new(round_seed, u64::MAX));
 
-        let (bar, level, proposals) = (pairing.reduction.bar(self.level.value), self.level, self.proposals(pairing));
+        let (threshold, level, proposals) =
+            (statistic.reduction.threshold(self.level.value), self.level, self.proposals(statistic));
         let group_size = (4_096 / proposals).clamp(1, 16);
         let accepted = control.map(self.particles.chunks_mut(group_size).zip(0..), |(group, number)| {
             let mut walk = Walk {
-                pairing,
-                bar: &bar,
+                statistic,
+                threshold: &threshold,
                 level,
                 stream: Stream::new(round_seed, number),
-                next: pairing.new_state(),
-                scratch: pairing.reduction.scratch(),
+                next: statistic.new_state(),
+                scratch: statistic.reduction.scratch(),
             };
             Ok(group.iter_mut().map(|particle| walk.mix(particle, proposals)).sum::<usize>())
         })?;
         self.acceptance = accepted.iter().sum::<usize>() as f64 / (size * proposals) as f64;
 
-        sort_by_standing(&mut self.particles, pairing.reduction.tolerance);
+        sort_descending(&mut self.particles, statistic.reduction.tolerance);
         self.survivors = size / 2;
         let least_error = self.lineage_variance().sqrt() / std::f64::consts::LN_2;
         // (1 + b) / (1 + N) at each step keeps the product a valid p-value on average.
@@ -146,10 +145,10 @@ impl Splitting {
 
     /// At depth d = −ln p the population is 1/√d standard deviations thick, and a swap moves a
     /// particle by 1/√n of one. So n/d accepted swaps part two copies, however large n is.
-    fn proposals(&self, pairing: &Pairing) -> usize {
+    fn proposals(&self, statistic: &PermutedStatistic) -> usize {
         const LEAST_SWAPS: f64 = 16.0;
         const LEAST_ACCEPTANCE: f64 = 0.05;
-        let (active, depth) = (pairing.layout.active() as f64, -self.reached.p.ln());
+        let (active, depth) = (statistic.layout.active() as f64, -self.reached.p.ln());
         let copies = self.particles.len() as f64 / self.survivors as f64;
         let wanted = (LEAST_SWAPS.min(2.0 + active / 4.0) + 2.0 * active / (1.0 + depth)) * copies.log2().max(1.0);
         (wanted / self.acceptance.max(LEAST_ACCEPTANCE)).ceil() as usize
@@ -161,21 +160,21 @@ const BATCH: usize = 16;
 
 /// Metropolis steps among the arrangements at or above a level.
 struct Walk<'a> {
-    pairing: &'a Pairing,
-    bar: &'a Bar,
-    level: Standing,
+    statistic: &'a PermutedStatistic,
+    threshold: &'a Threshold,
+    level: OrderedValue,
     stream: Stream,
-    next: Vec<Quad>,
-    scratch: Vec<Quad>,
+    next: Vec<F64x4>,
+    scratch: Vec<F64x4>,
 }
 
 impl Walk<'_> {
     /// Returns the number of swaps taken. The draw is integrated out while mixing: an arrangement
     /// tied with the level has the level's draw as its weight.
-    fn mix(&mut self, (particle, standing): &mut (Particle, Standing), proposals: usize) -> usize {
-        let Self { pairing, bar, level, stream, next, scratch } = self;
+    fn mix(&mut self, (particle, ordered): &mut (Particle, OrderedValue), proposals: usize) -> usize {
+        let Self { statistic, threshold, level, stream, next, scratch } = self;
         let Particle { arrangement, state, .. } = particle;
-        let mut is_tied = standing.value <= level.value;
+        let mut is_tied = ordered.value <= level.value;
         let accepted = vectorized(
             #[inline(always)]
             || {
@@ -185,15 +184,15 @@ impl Walk<'_> {
                     if number % BATCH == 0 {
                         let batch = &mut batch[..BATCH.min(proposals - number)];
                         for places in batch.iter_mut() {
-                            *places = pairing.layout.propose_swap(stream);
+                            *places = statistic.layout.propose_swap(stream);
                         }
-                        pairing.prefetch(arrangement, batch);
+                        statistic.prefetch(arrangement, batch);
                     }
                     let places = batch[number % BATCH];
                     if arrangement[places.0] == arrangement[places.1] {
                         continue;
                     }
-                    match pairing.try_swap(arrangement, places, (state, next), bar, scratch) {
+                    match statistic.try_swap(arrangement, places, (state, next), threshold, scratch) {
                         Ordering::Greater => is_tied = false,
                         Ordering::Equal if is_tied || stream.uniform() < level.draw => is_tied = true,
                         _ => continue,
@@ -205,10 +204,10 @@ impl Walk<'_> {
                 accepted
             },
         );
-        *standing = if is_tied {
-            Standing { value: level.value, draw: level.draw * stream.uniform() }
+        *ordered = if is_tied {
+            OrderedValue { value: level.value, draw: level.draw * stream.uniform() }
         } else {
-            Standing { value: pairing.value(state, scratch), draw: stream.uniform() }
+            OrderedValue { value: statistic.value(state, scratch), draw: stream.uniform() }
         };
         accepted
     }

@@ -1,8 +1,9 @@
 //! −ln of the χ² upper tail, tabulated because every permutation needs many of them.
 
+use crate::control::lock;
 use statrs::function::gamma::gamma_ur;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// Knots per unit of √S. Interpolation between them is within 3e-4.
 const KNOTS_PER_UNIT: f64 = 32.0;
@@ -12,55 +13,55 @@ const SMALLEST_TABULATED: f64 = 1e-200;
 #[derive(Debug)]
 pub(crate) struct ChiSquare {
     freedom: f64,
-    surprises: Vec<f64>,
+    neg_log_sfs: Vec<f64>,
 }
 
 impl ChiSquare {
     pub fn with_freedom(freedom: usize) -> Arc<Self> {
         static TABLES: Mutex<BTreeMap<usize, Arc<ChiSquare>>> = Mutex::new(BTreeMap::new());
-        let mut tables = TABLES.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tables = lock(&TABLES);
         tables.entry(freedom).or_insert_with(|| Arc::new(Self::tabulate(freedom as f64))).clone()
     }
 
     fn tabulate(freedom: f64) -> Self {
         let tails = (1..).map(|knot| upper_tail((f64::from(knot) / KNOTS_PER_UNIT).powi(2), freedom));
-        let surprises = tails.take_while(|&tail| tail > SMALLEST_TABULATED).map(|tail| -tail.ln());
-        Self { freedom, surprises: std::iter::once(0.0).chain(surprises).collect() }
+        let neg_log_sfs = tails.take_while(|&tail| tail > SMALLEST_TABULATED).map(|tail| -tail.ln());
+        Self { freedom, neg_log_sfs: std::iter::once(0.0).chain(neg_log_sfs).collect() }
     }
 
     /// −ln P(χ² ≥ `sum`).
     #[inline(always)]
-    pub fn surprise(&self, sum: f64) -> f64 {
+    pub fn neg_log_sf(&self, sum: f64) -> f64 {
         let place = sum.sqrt() * KNOTS_PER_UNIT;
         let knot = place as u32 as usize;
-        match self.surprises.get(knot..knot + 2) {
+        match self.neg_log_sfs.get(knot..knot + 2) {
             Some(&[low, high]) => low + (place - knot as f64) * (high - low),
-            _ => self.far_surprise(sum),
+            _ => self.asymptotic(sum),
         }
     }
 
     /// Continues the table with the tail's asymptotic form.
-    fn far_surprise(&self, sum: f64) -> f64 {
-        let last = self.surprises.len() - 1;
+    fn asymptotic(&self, sum: f64) -> f64 {
+        let last = self.neg_log_sfs.len() - 1;
         let asymptote = |s: f64| 0.5 * (s - self.freedom * s.ln()) + (s - self.freedom + 2.0).ln();
-        self.surprises[last] + asymptote(sum) - asymptote((last as f64 / KNOTS_PER_UNIT).powi(2))
+        self.neg_log_sfs[last] + asymptote(sum) - asymptote((last as f64 / KNOTS_PER_UNIT).powi(2))
     }
 
-    /// The least sum with at least this surprise.
-    pub fn sum_for(&self, surprise: f64) -> f64 {
-        let knot = self.surprises.partition_point(|&known| known < surprise);
+    /// The least sum whose −ln p is at least this.
+    pub fn sum_for(&self, neg_log_sf: f64) -> f64 {
+        let knot = self.neg_log_sfs.partition_point(|&known| known < neg_log_sf);
         if knot == 0 {
             return 0.0;
         }
-        if let Some(&[low, high]) = self.surprises.get(knot - 1..=knot) {
-            return (((knot - 1) as f64 + (surprise - low) / (high - low)) / KNOTS_PER_UNIT).powi(2);
+        if let Some(&[low, high]) = self.neg_log_sfs.get(knot - 1..=knot) {
+            return (((knot - 1) as f64 + (neg_log_sf - low) / (high - low)) / KNOTS_PER_UNIT).powi(2);
         }
-        if surprise.is_infinite() {
-            return surprise;
+        if neg_log_sf.is_infinite() {
+            return neg_log_sf;
         }
         // Out here the slope is just under ½, so these steps climb to the root.
         let start = ((knot - 1) as f64 / KNOTS_PER_UNIT).powi(2);
-        (0..200).fold(start, |sum, _| sum + 2.0 * (surprise - self.far_surprise(sum)))
+        (0..200).fold(start, |sum, _| sum + 2.0 * (neg_log_sf - self.asymptotic(sum)))
     }
 }
 
@@ -78,8 +79,8 @@ mod tests {
         let table = ChiSquare::with_freedom(4);
         for sum in [0.3_f64, 2.0, 17.0, 400.0, 950.0, 1e4, 1e6] {
             let exact = sum / 2.0 - (1.0 + sum / 2.0).ln();
-            assert!((table.surprise(sum) - exact).abs() < 3e-4, "{sum}");
-            assert!((table.sum_for(table.surprise(sum)) / sum - 1.0).abs() < 1e-12, "{sum}");
+            assert!((table.neg_log_sf(sum) - exact).abs() < 3e-4, "{sum}");
+            assert!((table.sum_for(table.neg_log_sf(sum)) / sum - 1.0).abs() < 1e-12, "{sum}");
         }
     }
 }

@@ -3,6 +3,6 @@
 pub(crate) mod chi_square;
 pub(crate) mod elementary;
 pub(crate) mod matrix;
-pub(crate) mod octet;
 pub(crate) mod spectral;
+pub(crate) mod spectral_x8;
 pub(crate) mod vector;

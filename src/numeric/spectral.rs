@@ -3,14 +3,14 @@
 //! Repeated squaring of the Gram matrix needs no branches and keeps full accuracy at repeated
 //! singular values, which tied data produce and which defeat root finding.
 
-use super::vector::{Quad, vectorized};
+use super::vector::{F64x4, vectorized};
 use faer::{Mat, MatRef, Side};
 use std::cmp::Ordering;
 
 /// The top left `rows` × `columns` of a row-major matrix with `stride` quads to a row.
 #[derive(Clone, Copy)]
-pub(crate) struct Block<'a> {
-    pub entries: &'a [Quad],
+pub(crate) struct Corner<'a> {
+    pub entries: &'a [F64x4],
     pub rows: usize,
     pub columns: usize,
     pub stride: usize,
@@ -38,16 +38,16 @@ macro_rules! with_gram {
     };
 }
 
-impl Block<'_> {
+impl Corner<'_> {
     /// The largest eigenvalue of CᵀC. Entries of the last quad past `columns` must be zero.
     #[inline(always)]
     pub fn largest_square(self) -> f64 {
         match (self.rows, self.columns) {
             (0, _) | (_, 0) => 0.0,
-            (1, _) => Quad::dot(self.row(0), self.row(0)),
+            (1, _) => F64x4::dot(self.row(0), self.row(0)),
             (2, _) => {
                 let (first, second) = (self.row(0), self.row(1));
-                larger_root(Quad::dot(first, first), Quad::dot(second, second), Quad::dot(first, second))
+                larger_root(F64x4::dot(first, first), F64x4::dot(second, second), F64x4::dot(first, second))
             }
             (_, 1 | 2) => {
                 let [first, second] = Gram::<2, 1>::of(self).0;
@@ -74,7 +74,7 @@ impl Block<'_> {
     pub fn compare(self, low: f64, high: f64) -> Ordering {
         if self.rows.min(self.columns) <= 2 {
             let value = self.largest_square();
-            return (u8::from(value >= low) + u8::from(value > high)).cmp(&1);
+            return ordering(value >= low, value > high);
         }
         with_gram!(self, |gram| gram.compare(low, high), self.compare_by_cholesky(low, high))
     }
@@ -94,13 +94,19 @@ impl Block<'_> {
     }
 
     fn matrix(&self) -> MatRef<'_, f64> {
-        MatRef::from_row_major_slice_with_stride(Quad::flat(self.entries), self.rows, self.columns, 4 * self.stride)
+        MatRef::from_row_major_slice_with_stride(F64x4::flat(self.entries), self.rows, self.columns, 4 * self.stride)
     }
 
     #[inline(always)]
-    fn row(&self, index: usize) -> &[Quad] {
+    fn row(&self, index: usize) -> &[F64x4] {
         &self.entries[index * self.stride..][..self.columns.div_ceil(4)]
     }
+}
+
+/// Where a value lies that `reaches` a narrow band, or not, and `passes` it, or not.
+#[inline(always)]
+pub(crate) fn ordering(reaches: bool, passes: bool) -> Ordering {
+    (u8::from(reaches) + u8::from(passes)).cmp(&1)
 }
 
 /// The larger eigenvalue of a symmetric 2 × 2 matrix.
@@ -112,13 +118,13 @@ fn larger_root(first: f64, second: f64, off_diagonal: f64) -> f64 {
 
 /// A symmetric matrix of at most `SIZE` rows, padded with zeros.
 #[derive(Clone, Copy)]
-struct Gram<const SIZE: usize, const QUADS: usize>([[Quad; QUADS]; SIZE]);
+struct Gram<const SIZE: usize, const QUADS: usize>([[F64x4; QUADS]; SIZE]);
 
 impl<const SIZE: usize, const QUADS: usize> Gram<SIZE, QUADS> {
-    const ZERO: Self = Self([[Quad::ZERO; QUADS]; SIZE]);
+    const ZERO: Self = Self([[F64x4::ZERO; QUADS]; SIZE]);
 
     #[inline(always)]
-    fn of(block: Block<'_>) -> Self {
+    fn of(block: Corner<'_>) -> Self {
         let mut gram = Self::ZERO;
         if block.columns <= SIZE && block.columns.div_ceil(4) == QUADS {
             for index in 0..block.rows {
@@ -127,9 +133,9 @@ impl<const SIZE: usize, const QUADS: usize> Gram<SIZE, QUADS> {
             return gram;
         }
         for column in 0..block.columns {
-            let mut values = [Quad::ZERO; QUADS];
+            let mut values = [F64x4::ZERO; QUADS];
             for index in 0..block.rows {
-                Quad::flat_mut(&mut values)[index] = Quad::flat(block.row(index))[column];
+                F64x4::flat_mut(&mut values)[index] = F64x4::flat(block.row(index))[column];
             }
             gram.add_outer(&values);
         }
@@ -137,9 +143,9 @@ impl<const SIZE: usize, const QUADS: usize> Gram<SIZE, QUADS> {
     }
 
     #[inline(always)]
-    fn add_outer(&mut self, vector: &[Quad]) {
+    fn add_outer(&mut self, vector: &[F64x4]) {
         // A compiler that sees the symmetry computes half the entries, but one at a time.
-        let factors = &Quad::flat(std::hint::black_box(&vector.as_chunks::<QUADS>().0[0]))[..SIZE];
+        let factors = &F64x4::flat(std::hint::black_box(&vector.as_chunks::<QUADS>().0[0]))[..SIZE];
         for (row, &factor) in self.0.iter_mut().zip(factors) {
             for (entry, &value) in row.iter_mut().zip(&vector[..QUADS]) {
                 *entry = entry.plus_scaled(factor, value);
@@ -158,7 +164,7 @@ impl<const SIZE: usize, const QUADS: usize> Gram<SIZE, QUADS> {
 
     #[inline(always)]
     fn scaled(mut self, factor: f64) -> Self {
-        for value in Quad::flat_mut(self.0.as_flattened_mut()) {
+        for value in F64x4::flat_mut(self.0.as_flattened_mut()) {
             *value *= factor;
         }
         self
@@ -175,7 +181,7 @@ impl<const SIZE: usize, const QUADS: usize> Gram<SIZE, QUADS> {
 
     #[inline(always)]
     fn dot(&self, other: &Self) -> f64 {
-        Quad::dot(self.0.as_flattened(), other.0.as_flattened())
+        F64x4::dot(self.0.as_flattened(), other.0.as_flattened())
     }
 
     #[inline(always)]
@@ -230,13 +236,13 @@ impl<const SIZE: usize, const QUADS: usize> Gram<SIZE, QUADS> {
         let (mut rows, mut gap, per_level) = (self.0, level, level.recip());
         for step in 0..SIZE {
             let pivot_row = rows[step];
-            let pivot = level - Quad::flat(&pivot_row)[step];
+            let pivot = level - F64x4::flat(&pivot_row)[step];
             if pivot <= 0.0 {
                 return None;
             }
             gap *= pivot * per_level;
             let per_pivot = pivot.recip();
-            for (row, &entry) in rows.iter_mut().zip(Quad::flat(&pivot_row)).skip(step + 1) {
+            for (row, &entry) in rows.iter_mut().zip(F64x4::flat(&pivot_row)).skip(step + 1) {
                 for (quad, &other) in row.iter_mut().zip(&pivot_row) {
                     *quad = quad.plus_scaled(entry * per_pivot, other);
                 }
@@ -257,13 +263,13 @@ mod tests {
         for (rows, columns) in (1..35_usize).flat_map(|rows| (1..35_usize).map(move |c| (rows, c))) {
             for nearly_repeated in [false, true] {
                 let stride = columns.div_ceil(4) + 1;
-                let mut entries = vec![Quad::ZERO; rows * stride];
+                let mut entries = vec![F64x4::ZERO; rows * stride];
                 for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
                     let noise = stream.uniform() - 0.5;
                     let value = if nearly_repeated { f64::from(i == j) + 1e-7 * noise } else { noise };
-                    Quad::flat_mut(&mut entries)[4 * stride * i + j] = value;
+                    F64x4::flat_mut(&mut entries)[4 * stride * i + j] = value;
                 }
-                let block = Block { entries: &entries, rows, columns, stride };
+                let block = Corner { entries: &entries, rows, columns, stride };
                 let exact = block.largest_square_by_svd();
                 assert!((block.largest_square() / exact - 1.0).abs() < 1e-13, "{rows} x {columns}");
                 let sides = [1.5, 1.0 + 1e-9, 1.0, 1.0 - 1e-9, 0.5]

@@ -14,9 +14,9 @@ pub(crate) fn vectorized<T>(work: impl FnOnce() -> T) -> T {
 /// Four numbers that the compiler keeps in vector registers.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C, align(32))]
-pub(crate) struct Quad(pub [f64; 4]);
+pub(crate) struct F64x4(pub [f64; 4]);
 
-impl Quad {
+impl F64x4 {
     pub const ZERO: Self = Self([0.0; 4]);
 
     /// `self + factor · other`.
@@ -114,7 +114,7 @@ fn sum_of(w: &[f64], a: &[f64], b: &[f64], term: impl Fn(f64, f64, f64) -> f64) 
         },
     );
     let rest: f64 = w_rest.iter().zip(a_rest).zip(b_rest).map(|((&w, &a), &b)| term(w, a, b)).sum();
-    Quad(from_fn(|i| sums[i] + sums[i + 4])).sum() + rest
+    F64x4(from_fn(|i| sums[i] + sums[i + 4])).sum() + rest
 }
 
 /// `target += factor · other`.

@@ -1,263 +1,253 @@
-//! Sorting a screen's pairs into jobs, one for each null distribution.
+//! Cutting a screen's pairs into units of work, by the data's shape and the options alone.
 
-use super::features::Group;
-use super::{Pair, Pairs, Screen};
-use crate::control::{Control, chunks};
-use crate::data::{MISSING, Support, Ties};
-use crate::error::Result;
+use super::part::Identity;
+use super::row::{Pair, Selection};
+use super::source::BLOCK_VALUES;
+use crate::control::chunks;
+use crate::error::{Result, require};
 use crate::measure::Side;
-use crate::measure::basis::Basis;
-use crate::measure::comparison::Comparison;
-use crate::random::derive;
-use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use std::path::PathBuf;
 
-/// Jobs and pairs are planned this many at a time, so that memory does not follow their number.
-const BATCH: usize = 1 << 22;
+/// With fewer features on one side, a screen is thin: reading the other side is much of its work.
+const THIN: usize = 16;
+/// A screen has at least about this many units, so that they can be shared out evenly.
+const UNITS_IF_THIN: u64 = 16;
+const UNITS: u64 = 64;
+const FEWEST_PAIRS: u64 = 8;
+/// Where each feature meets many others, this many blocks of a side are held and sorted together.
+const BLOCKS_HELD: usize = 8;
+/// The pilot has up to this many features a side, from this many places, and this many pairs.
+const PILOT_FEATURES: usize = 256;
+const PILOT_RUNS: usize = 4;
+pub(super) const PILOT_PAIRS: usize = 4_096;
 
-/// Pairs whose two supports are the same, and which therefore share one exact null.
-pub(super) enum Job {
-    /// All pairs of two groups of complete features.
-    Groups(usize, usize),
+/// Which pairs a screen tests. Without `y` features, both members of a pair are `x` features.
+#[derive(Clone, Debug)]
+pub enum Pairs {
+    /// Each `x` with each `y`; or each pair within `x`, once.
+    All,
+    /// These, by index from 0.
+    Listed(Vec<(u32, u32)>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Unit {
+    /// For each side, the features to hold, and which `places` of them count once the embedding has
+    /// sorted like next to like. A triangle has the same on both sides, and takes each pair once.
+    Rectangle {
+        features: [Range<usize>; 2],
+        places: [Range<usize>; 2],
+        is_triangle: bool,
+    },
     Listed(Vec<Pair>),
 }
 
-/// A pair on the samples that both members have, ranked among those.
-pub(super) struct Matched<'a> {
-    pub supports: [Cow<'a, Support>; 2],
-    /// For every sample of the screen, `MISSING` in both or in neither.
-    pub atoms: [Cow<'a, [u32]>; 2],
-}
-
-impl<'a> Matched<'a> {
-    /// Whether both features have every sample, and so keep their own supports.
-    pub fn is_complete(&self) -> bool {
-        matches!(self.supports[0], Cow::Borrowed(_))
-    }
-
-    pub fn observed_atoms(mut self) -> [Cow<'a, [u32]>; 2] {
-        if !self.is_complete() {
-            self.atoms.iter_mut().for_each(|atoms| atoms.to_mut().retain(|&atom| atom != MISSING));
+impl Unit {
+    pub fn len(&self) -> u64 {
+        match self {
+            Self::Rectangle { places, is_triangle, .. } => pair_count([places[0].len(), places[1].len()], *is_triangle),
+            Self::Listed(pairs) => pairs.len() as u64,
         }
-        self.atoms
+    }
+
+    /// The features that a side must hold, in increasing order.
+    pub fn features(&self, side: Side, is_within: bool) -> Vec<u32> {
+        match self {
+            Self::Rectangle { features, .. } => features[side as usize].clone().map(|index| index as u32).collect(),
+            Self::Listed(pairs) if is_within => distinct(pairs.iter().flat_map(|&(x, y)| [x, y])),
+            Self::Listed(pairs) => distinct(pairs.iter().map(|&(x, y)| if side == Side::X { x } else { y })),
+        }
     }
 }
 
-/// A screen with its choice of pairs.
-pub(super) struct Plan<'a> {
-    pub screen: &'a Screen,
-    pub pairs: &'a Pairs,
-    pub control: &'a Control,
-    /// For each side and group. Empty where there are too many to keep.
-    bases: [Vec<OnceLock<Arc<Basis>>>; 2],
+pub(super) fn pair_count([x, y]: [usize; 2], is_triangle: bool) -> u64 {
+    if is_triangle { x as u64 * x.saturating_sub(1) as u64 / 2 } else { x as u64 * y as u64 }
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(screen: &'a Screen, pairs: &'a Pairs, control: &'a Control) -> Result<Self> {
-        const MOST_CACHED_ATOMS: usize = 1 << 20;
-        pairs.check([Side::X, Side::Y].map(|side| screen.features(side).len()))?;
-        let bases = [Side::X, Side::Y].map(|side| {
-            let groups = &screen.features(side).groups;
-            let atoms: usize = groups.iter().map(|group| group.support.atoms()).sum();
-            vec![OnceLock::new(); if groups.len() == 1 || atoms <= MOST_CACHED_ATOMS { groups.len() } else { 0 }]
+fn distinct(features: impl Iterator<Item = u32>) -> Vec<u32> {
+    let mut features: Vec<u32> = features.collect();
+    features.sort_unstable();
+    features.dedup();
+    features
+}
+
+/// All that the units depend on, besides the pairs.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Shape {
+    pub samples: usize,
+    pub counts: [usize; 2],
+    pub is_within: bool,
+    /// A second or so of work.
+    pub most_pairs: u64,
+    /// Whether each y should meet as many of its partners as possible at once.
+    pub by_family: bool,
+    /// Whether even a small screen is to have many units.
+    pub is_shared_out: bool,
+}
+
+impl Shape {
+    pub fn has_one_y(&self) -> bool {
+        !self.is_within && self.counts[1] == 1
+    }
+
+    fn block_features(&self) -> usize {
+        (BLOCK_VALUES / self.samples.max(1)).max(FEWEST_PAIRS as usize)
+    }
+
+    pub fn units(&self, pairs: &Pairs) -> Result<Vec<Unit>> {
+        let Pairs::Listed(pairs) = pairs else { return Ok(self.rectangles()) };
+        let stray = pairs.iter().find(|&&(x, y)| x as usize >= self.counts[0] || y as usize >= self.counts[1]);
+        require(stray.is_none(), "pairs", &format!("indices below {:?}", self.counts), stray)?;
+        // In order of their first partners, features such as neighbouring genes share most of the others.
+        let (mut pairs, mut first_partners) = (pairs.clone(), vec![u32::MAX; self.counts[1]]);
+        pairs.iter().for_each(|&(x, y)| first_partners[y as usize] = first_partners[y as usize].min(x));
+        pairs.sort_unstable_by_key(|&(x, y)| (first_partners[y as usize], y, x));
+        let size = (pairs.len() as u64).div_ceil(UNITS_IF_THIN).clamp(FEWEST_PAIRS, self.most_pairs);
+        let (mut units, mut features) = (Vec::<Vec<Pair>>::new(), 0);
+        let mut last_units = self.counts.map(|count| vec![0; count]);
+        for (x, y) in pairs {
+            if units.last().is_none_or(|unit| unit.len() as u64 == size)
+                || features >= BLOCKS_HELD * self.block_features()
+            {
+                units.push(Vec::new());
+                features = 0;
+            }
+            let number = units.len();
+            for (last_units, feature) in last_units.iter_mut().zip([x, y]) {
+                features += usize::from(std::mem::replace(&mut last_units[feature as usize], number) != number);
+            }
+            units[number - 1].push((x, y));
+        }
+        Ok(units.into_iter().map(Unit::Listed).collect())
+    }
+
+    fn rectangles(&self) -> Vec<Unit> {
+        let is_thin = !self.is_within && self.counts.iter().any(|&count| count < THIN);
+        let extents = self.extents(is_thin);
+        let held = extents
+            .map(|extent| if is_thin { extent } else { extent * (BLOCKS_HELD * self.block_features() / extent) });
+        let grid = |ends: [usize; 2], sizes: [usize; 2], is_triangle: bool| {
+            let all = chunks(0..ends[0], sizes[0])
+                .flat_map(move |x| chunks(0..ends[1], sizes[1]).map(move |y| [x.clone(), y]));
+            all.filter(move |[x, y]| !is_triangle || x.start <= y.start)
+        };
+        let units = grid(self.counts, held, self.is_within).flat_map(|features| {
+            let is_diagonal = self.is_within && features[0] == features[1];
+            grid([features[0].len(), features[1].len()], extents, is_diagonal).map(move |places| Unit::Rectangle {
+                features: features.clone(),
+                is_triangle: is_diagonal && places[0] == places[1],
+                places,
+            })
         });
-        Ok(Self { screen, pairs, control, bases })
+        units.collect()
     }
 
-    pub fn group(&self, side: Side, index: usize) -> &'a Group {
-        &self.screen.features(side).groups[index]
-    }
-
-    fn groups_of(&self, (x, y): Pair) -> [&'a Group; 2] {
-        [self.screen.features(Side::X).group(x), self.screen.features(Side::Y).group(y)]
-    }
-
-    /// The number of pairs whose members' groups both pass `counts`.
-    pub fn count(&self, counts: impl Fn(&Group) -> bool) -> u64 {
-        let members = |side| -> u64 {
-            self.screen
-                .features(side)
-                .groups
-                .iter()
-                .filter(|group| counts(group))
-                .map(|group| group.members.len() as u64)
-                .sum()
+    /// How many features of each side a rectangle has.
+    fn extents(&self, is_thin: bool) -> [usize; 2] {
+        const TILE: usize = crate::measure::tile::LANES;
+        let units = if !self.is_shared_out {
+            1
+        } else if is_thin {
+            UNITS_IF_THIN
+        } else {
+            UNITS
         };
-        match self.pairs {
-            Pairs::Listed(pairs) => {
-                pairs.iter().filter(|&&pair| self.groups_of(pair).into_iter().all(&counts)).count() as u64
-            }
-            Pairs::All if self.screen.is_within() => members(Side::X) * members(Side::X).saturating_sub(1) / 2,
-            Pairs::All => members(Side::X) * members(Side::Y),
+        let size =
+            pair_count(self.counts, self.is_within).div_ceil(units).clamp(FEWEST_PAIRS, self.most_pairs) as usize;
+        let fit = |side: usize, wanted: usize| {
+            let wanted = wanted.min(self.block_features());
+            (if wanted > 4 * TILE { wanted.next_multiple_of(TILE) } else { wanted }).clamp(1, self.counts[side].max(1))
+        };
+        if self.is_within {
+            return [fit(0, size.isqrt()); 2];
         }
+        let short = usize::from(self.counts[1] <= self.counts[0]);
+        let (first, wanted) = match (is_thin, self.by_family) {
+            (true, _) => (short, THIN),
+            (false, true) => (0, size),
+            (false, false) => (short, size.isqrt()),
+        };
+        let mut extents = [fit(first, wanted); 2];
+        extents[1 - first] = fit(1 - first, size.div_ceil(extents[first]));
+        extents
     }
 
-    /// Hands over all jobs, a batch at a time, with the number of nulls they are among.
-    pub fn each_batch(&self, mut visit: impl FnMut(Vec<Job>, usize) -> Result<()>) -> Result<()> {
-        let varied = |side| {
-            self.screen
-                .features(side)
-                .groups
-                .iter()
-                .filter(|group| group.is_complete && !group.support.is_constant())
-                .count()
-        };
-        let group_nulls = match self.pairs {
-            Pairs::Listed(_) => 0,
-            Pairs::All if self.screen.is_within() => varied(Side::X) * (varied(Side::X) + 1) / 2,
-            Pairs::All => varied(Side::X) * varied(Side::Y),
-        };
-        let mut group_jobs = self.group_jobs().peekable();
-        while group_jobs.peek().is_some() {
-            visit(group_jobs.by_ref().take(BATCH / 4).collect(), group_nulls)?;
+    /// A fixed sample of the pairs, which shows what kinds there are.
+    pub fn pilot(&self, units: &[Unit]) -> Unit {
+        let listed = || units.iter().flat_map(|unit| if let Unit::Listed(pairs) = unit { &pairs[..] } else { &[] });
+        let count = listed().count();
+        if count > 0 {
+            let wanted = (count / UNITS_IF_THIN as usize).clamp(PILOT_FEATURES, PILOT_PAIRS).min(self.block_features());
+            return Unit::Listed(listed().step_by(count.div_ceil(wanted)).copied().collect());
         }
-        let mut listed = self.listed_pairs().peekable();
-        while listed.peek().is_some() {
-            let (jobs, nulls) = self.jobs_for(listed.by_ref().take(BATCH).collect())?;
-            visit(jobs, group_nulls + nulls)?;
-        }
-        Ok(())
+        let [x, y] = self.counts.map(|count| {
+            let length = PILOT_FEATURES.min(self.block_features()).div_ceil(PILOT_RUNS);
+            let runs = chunks(0..count, count.div_ceil(PILOT_RUNS));
+            runs.flat_map(|run| run.take(length)).map(|index| index as u32).collect::<Vec<u32>>()
+        });
+        let all = x.iter().flat_map(|&x| y.iter().map(move |&y| (x, y))).filter(|(x, y)| !self.is_within || x < y);
+        let step = pair_count([x.len(), y.len()], self.is_within).div_ceil(PILOT_PAIRS as u64) as usize;
+        Unit::Listed(all.step_by(step | 1).collect())
     }
+}
 
-    fn group_jobs(&self) -> impl Iterator<Item = Job> {
-        let complete = |side| {
-            let groups = self.screen.features(side).groups.iter().enumerate();
-            groups.filter(|(_, group)| group.is_complete && matches!(self.pairs, Pairs::All))
-        };
-        let is_once = |x: &Group, y: &Group| {
-            !self.screen.is_within()
-                || x.fingerprint < y.fingerprint
-                || (x.fingerprint == y.fingerprint && x.members.len() > 1)
-        };
-        complete(Side::X).flat_map(move |(i, x)| {
-            complete(Side::Y).filter(move |(_, y)| is_once(x, y)).map(move |(j, _)| Job::Groups(i, j))
-        })
-    }
+/// Units of a screen that are still to be done, from [`Screen::plan`](super::Screen::plan). It can be serialised.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub(super) units: Vec<(u32, Unit)>,
+    pub(super) whole: Whole,
+}
 
-    /// The pairs outside the group jobs: those asked for, or those with missing values.
-    fn listed_pairs(&self) -> Box<dyn Iterator<Item = Pair> + '_> {
-        if let Pairs::Listed(pairs) = self.pairs {
-            return Box::new(pairs.iter().copied());
-        }
-        let [x, y] = [Side::X, Side::Y].map(|side| self.screen.features(side));
-        let all_y: Arc<[u32]> = (0..y.len() as u32).collect();
-        let incomplete_y: Arc<[u32]> = all_y.iter().copied().filter(|&j| !y.group(j).is_complete).collect();
-        Box::new((0..x.len() as u32).flat_map(move |i| {
-            let partners = if x.group(i).is_complete { incomplete_y.clone() } else { all_y.clone() };
-            let first = if self.screen.is_within() { partners.partition_point(|&j| j <= i) } else { 0 };
-            (first..partners.len()).map(move |index| (i, partners[index]))
-        }))
-    }
+/// What every share of a plan must know of the whole screen.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Whole {
+    pub shape: Shape,
+    pub pairs: u64,
+    pub unit_count: u32,
+    pub is_listed: bool,
+    /// For max-T, the number of pairs of each y.
+    pub family_sizes: Vec<u32>,
+    pub pilot: Unit,
+    pub selection: Selection,
+    /// Of the screen before it read anything or was asked for any pairs, and after.
+    pub screen: Identity,
+    pub identity: Identity,
+    pub checkpoint: Option<PathBuf>,
+}
 
-    /// Groups pairs by their supports, and counts the groups in which both members vary.
-    pub fn jobs_for(&self, pairs: Vec<Pair>) -> Result<(Vec<Job>, usize)> {
-        let key = |pair: Pair| {
-            let groups = self.groups_of(pair);
-            if groups.iter().all(|group| group.is_complete) {
-                return (
-                    groups.map(|group| group.fingerprint),
-                    groups.iter().all(|group| !group.support.is_constant()),
-                    pair,
-                );
-            }
-            let supports = self.matched(pair).supports;
-            (
-                supports.each_ref().map(|support| support.fingerprint()),
-                supports.iter().all(|support| !support.is_constant()),
-                pair,
-            )
-        };
-        let tasks = chunks(0..pairs.len(), self.pairs_per_task());
-        let mut keyed =
-            self.control.map(tasks, |task| Ok(pairs[task].iter().copied().map(key).collect::<Vec<_>>()))?.concat();
-        keyed.sort_unstable();
-        let runs = || keyed.chunk_by(|a, b| a.0 == b.0);
-        let jobs = runs().map(|run| Job::Listed(run.iter().map(|entry| entry.2).collect())).collect();
-        Ok((jobs, runs().filter(|run| run[0].1).count()))
-    }
-
-    pub fn pairs_per_task(&self) -> usize {
-        ((1 << 15) / self.screen.samples.max(1)).max(1)
-    }
-
-    /// Whether the job's two groups are one, so that each pair is taken in one order only.
-    pub fn is_triangular(&self, job: &Job) -> bool {
-        matches!(job, Job::Groups(x, y) if self.screen.is_within() && x == y)
-    }
-
-    pub fn size(&self, job: &Job) -> u64 {
-        match job {
-            Job::Listed(pairs) => pairs.len() as u64,
-            &Job::Groups(x, y) => {
-                let [x, y] = [self.group(Side::X, x), self.group(Side::Y, y)].map(|group| group.members.len() as u64);
-                if self.is_triangular(job) { x * (x - 1) / 2 } else { x * y }
+impl Plan {
+    /// Shares of nearly equal size, at most `parts` of them.
+    pub fn split(self, parts: usize) -> Vec<Self> {
+        // Neighbours read the same data, so they go together. But like work lies together too, so all get some of it.
+        const RUNS_EACH: usize = 16;
+        let mut shares: Vec<(u64, Vec<(u32, Unit)>)> = vec![Default::default(); parts.max(1)];
+        for run in self.units.chunks((self.units.len() / (RUNS_EACH * shares.len())).max(1)) {
+            if let Some((load, units)) = shares.iter_mut().min_by_key(|share| share.0) {
+                *load += run.iter().map(|(_, unit)| unit.len()).sum::<u64>();
+                units.extend_from_slice(run);
             }
         }
+        let shares = shares.into_iter().filter(|(_, units)| !units.is_empty());
+        shares.map(|(_, units)| Self { units, whole: self.whole.clone() }).collect()
     }
 
-    pub fn members<'j>(&'j self, job: &'j Job) -> Box<dyn Iterator<Item = Pair> + 'j> {
-        match job {
-            Job::Listed(pairs) => Box::new(pairs.iter().copied()),
-            &Job::Groups(x, y) => {
-                let (x, y, triangular) =
-                    (&self.group(Side::X, x).members, &self.group(Side::Y, y).members, self.is_triangular(job));
-                let partners = move |place: usize| &y[if triangular { place + 1 } else { 0 }..];
-                Box::new(x.iter().enumerate().flat_map(move |(place, &i)| partners(place).iter().map(move |&j| (i, j))))
+    /// The number of pairs to do.
+    pub fn pairs(&self) -> u64 {
+        self.units.iter().map(|(_, unit)| unit.len()).sum()
+    }
+
+    /// The features of one source that it will read, in increasing order.
+    pub fn features(&self, source: Side) -> Vec<u32> {
+        let Shape { is_within, counts, .. } = self.whole.shape;
+        let mut is_read = vec![false; counts[source as usize]];
+        for unit in self.units.iter().map(|(_, unit)| unit).chain([&self.whole.pilot]) {
+            for side in [Side::X, Side::Y].into_iter().filter(|&side| source == if is_within { Side::X } else { side })
+            {
+                unit.features(side, is_within).into_iter().for_each(|feature| is_read[feature as usize] = true);
             }
         }
-    }
-
-    pub fn matched(&self, pair: Pair) -> Matched<'a> {
-        let (groups, atoms) =
-            (self.groups_of(pair), [self.screen.atoms(Side::X, pair.0), self.screen.atoms(Side::Y, pair.1)]);
-        if groups.iter().all(|group| group.is_complete) {
-            return Matched { supports: groups.map(|group| Cow::Borrowed(&group.support)), atoms };
-        }
-        let scale = self.screen.options.measure.scale();
-        let [x, y] = [0, 1].map(|own| Ties::where_observed(&groups[own].support, &atoms[own], &atoms[1 - own], scale));
-        Matched {
-            supports: [Cow::Owned(x.support), Cow::Owned(y.support)],
-            atoms: [x.atom_of.into(), y.atom_of.into()],
-        }
-    }
-
-    /// The supports that a job's pairs share.
-    pub fn supports(&self, job: &Job) -> [Cow<'a, Support>; 2] {
-        match job {
-            Job::Listed(pairs) => self.matched(pairs[0]).supports,
-            &Job::Groups(x, y) => {
-                [self.group(Side::X, x), self.group(Side::Y, y)].map(|group| Cow::Borrowed(&group.support))
-            }
-        }
-    }
-
-    /// The seed of a job's null. It depends on the supports alone, and so not on the other features.
-    pub fn seed(&self, supports: &[Cow<'_, Support>; 2]) -> u64 {
-        supports.iter().fold(self.screen.options.permutations.seed, |seed, support| derive(seed, support.fingerprint()))
-    }
-
-    pub fn comparison(&self, job: &Job, supports: &[Cow<'_, Support>; 2]) -> Result<Comparison> {
-        let groups = match job {
-            &Job::Groups(x, y) => [x, y],
-            Job::Listed(pairs) => {
-                [self.screen.features(Side::X).group_of(pairs[0].0), self.screen.features(Side::Y).group_of(pairs[0].1)]
-            }
-        };
-        let measure = &self.screen.options.measure;
-        let basis = |side: Side| -> Result<Arc<Basis>> {
-            // Within one matrix both members use the same functions, so the result is symmetric.
-            let functions = if self.screen.is_within() { Side::X } else { side };
-            let support = &supports[side as usize];
-            let cell = self.bases[functions as usize]
-                .get(groups[side as usize])
-                .filter(|_| matches!(support, Cow::Borrowed(_)));
-            if let Some(basis) = cell.and_then(OnceLock::get) {
-                return Ok(basis.clone());
-            }
-            // Computed outside the cell: a thread that waits for help may take up a job that needs it too.
-            let basis = Arc::new(measure.basis(support, functions, self.control)?);
-            Ok(cell.map_or(&basis, |cell| cell.get_or_init(|| basis.clone())).clone())
-        };
-        Comparison::of_bases(measure, basis(Side::X)?, basis(Side::Y)?, supports[0].freedom())
+        (0..is_read.len() as u32).filter(|&feature| is_read[feature as usize]).collect()
     }
 }

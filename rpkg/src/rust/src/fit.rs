@@ -1,16 +1,16 @@
 //! Fitted models, to plain R values and back.
 
-use crate::input::{Arguments, malformed};
-use crate::output::Value;
-use crate::runner::Link;
-use crate::tasks::{Task, task};
+use crate::arguments::{Arguments, malformed};
+use crate::link::Link;
+use crate::options;
+use crate::value::{Task, Value, task};
 use ndarray::Array2;
-use rankdep::{FeatureMap, FitOptions, Margin, Result, Transform};
+use rankdep::{Activation, FeatureMap, FitOptions, Margin, Result, Transform};
 
 pub fn fit(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
     let (x, y) = (arguments.variable("x")?, arguments.variable("y")?);
     let options = FitOptions {
-        rdc: arguments.list("measure")?.rdc(link)?,
+        rdc: options::rdc(&arguments.list("measure")?, link)?,
         components: arguments.count("ncomp")?,
         ridge: arguments.number("ridge")?,
     };
@@ -21,12 +21,12 @@ pub fn fit(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
 }
 
 pub fn predict(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
-    let (transform, data) = (restored(&arguments.list("transform")?)?, arguments.variable("data")?);
-    let f = arguments.list("measure")?.rdc(link)?.f;
-    task(move |control| transform.scores(&data, &f, control).map(Value::Matrix))
+    let f = options::rdc(&arguments.list("measure")?, link)?.f;
+    let (transform, data) = (restored(&arguments.list("transform")?, f)?, arguments.variable("data")?);
+    task(move |control| transform.scores(&data, control).map(Value::Matrix))
 }
 
-fn stored(Transform { map, origin, coefficients, intercepts }: Transform) -> Value {
+fn stored(Transform { map, origin, coefficients, intercepts, .. }: Transform) -> Value {
     let margin = |Margin { values, cumulative }| {
         ("", Value::List(vec![("values", Value::Numbers(values)), ("cumulative", Value::Numbers(cumulative))]))
     };
@@ -41,7 +41,7 @@ fn stored(Transform { map, origin, coefficients, intercepts }: Transform) -> Val
     ])
 }
 
-fn restored(stored: &Arguments) -> Result<Transform> {
+fn restored(stored: &Arguments, f: Activation) -> Result<Transform> {
     let margin = |list| {
         let list = Arguments::new(list).map_err(|_| malformed("margins"))?;
         Ok(Margin { values: list.numbers("values")?.to_vec(), cumulative: list.numbers("cumulative")?.to_vec() })
@@ -54,6 +54,7 @@ fn restored(stored: &Arguments) -> Result<Transform> {
     };
     Ok(Transform {
         map,
+        f,
         origin: stored.numbers("origin")?.to_vec(),
         intercepts: stored.numbers("intercepts")?.to_vec(),
         coefficients: stored.matrix("coefficients")?.to_owned(),

@@ -3,19 +3,23 @@
 //! None of them raises an R error: extendr would hand the text to R as a printf format, and users'
 //! names end up in it. Each returns `list(value = )` or `list(failure = )`, and R does the rest.
 
+mod arguments;
 mod fit;
-mod input;
+mod link;
 mod missing_code;
-mod output;
+mod options;
+mod results;
 mod runner;
+mod screen;
 mod select;
 mod tasks;
+mod value;
 
+use arguments::Arguments;
 use extendr_api::prelude::*;
-use input::Arguments;
-use output::{Value, guarded, reply};
 use rankdep::{Control, Rdc, Weights};
 use runner::Runner;
+use value::{Value, guarded, reply};
 
 /// Runs a short task on R's own thread.
 #[extendr]

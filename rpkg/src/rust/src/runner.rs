@@ -3,11 +3,12 @@
 //! Rust never calls into R, so an interrupt or an error in a user's function unwinds R frames
 //! only. The task owns its data: closing the runner cancels it and need not wait for it.
 
-use crate::input::{Arguments, malformed};
-use crate::output::{Value, guarded};
+use crate::arguments::{Arguments, malformed};
+use crate::link::{Link, Message};
 use crate::tasks;
+use crate::value::{Value, guarded};
 use ndarray::Array2;
-use rankdep::{Activation, Control, Error, JointScreen, Result, Screen, Side};
+use rankdep::{Block, Control, Error, Result};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
@@ -15,35 +16,12 @@ use std::time::Duration;
 /// How long R's thread waits before it looks for an interrupt.
 const POLL: Duration = Duration::from_millis(100);
 
-enum Message {
-    /// The user's `f` is wanted on this matrix.
-    Apply(Array2<f64>, Sender<Array2<f64>>),
-    Done(Result<Value>),
-}
-
-/// A task's way back to R's thread.
-#[derive(Clone)]
-pub struct Link(Sender<Message>);
-
-impl Link {
-    /// An activation that has R apply the user's function.
-    pub fn activation(&self) -> Activation {
-        let link = self.clone();
-        Activation::Custom(Arc::new(move |projections| {
-            let (answer, answered) = channel();
-            link.0.send(Message::Apply(projections, answer)).map_err(|_| Error::Cancelled)?;
-            answered.recv().map_err(|_| Error::Cancelled)
-        }))
-    }
-}
-
 pub struct Runner {
     control: Arc<Control>,
-    pub link: Link,
+    link: Link,
     messages: Receiver<Message>,
-    waiting: Option<Sender<Array2<f64>>>,
-    screen: Option<Screen>,
-    joint: Option<JointScreen>,
+    awaits_features: Option<Sender<Array2<f64>>>,
+    awaits_block: Option<Sender<Block<'static>>>,
 }
 
 impl std::fmt::Debug for Runner {
@@ -60,41 +38,19 @@ impl Drop for Runner {
 
 impl Runner {
     pub fn new(threads: usize) -> Self {
-        let (sender, messages) = channel();
-        Self {
-            control: Control::with_threads(threads).into(),
-            link: Link(sender),
-            messages,
-            waiting: None,
-            screen: None,
-            joint: None,
-        }
+        let (control, (sender, messages)) = (Control::with_threads(threads).into(), channel());
+        Self { control, link: Link(sender), messages, awaits_features: None, awaits_block: None }
     }
 
-    /// Builds a screen, starts a task, polls it, answers it, or closes the runner.
+    /// Starts a task, polls it, answers it, or closes the runner.
     pub fn act(&mut self, action: &str, arguments: &Arguments) -> Result<Value> {
         match action {
-            "new_screen" => {
-                let (z, options) =
-                    (arguments.optional("z", Arguments::variable)?, arguments.test_options(Some(&self.link))?);
-                self.screen = Some(Screen::new(arguments.count("samples")?, z.as_ref(), options)?);
-            }
-            "new_joint_screen" => {
-                let phenotype = arguments.list("y")?.owned_columns()?.pop().ok_or_else(|| malformed("y"))?;
-                let (z, rdc) =
-                    (arguments.optional("z", Arguments::variable)?, arguments.list("measure")?.rdc(Some(&self.link))?);
-                self.joint =
-                    Some(JointScreen::new(phenotype, z.as_ref(), rdc, arguments.list("null")?.permutations()?)?);
-            }
-            "add_features" => self.add_features(arguments)?,
             "poll" => return self.poll(),
-            "answer" => {
-                let task = self.waiting.take().ok_or_else(|| malformed("answer"))?;
-                task.send(arguments.matrix("features")?.to_owned()).map_err(|_| Error::Cancelled)?;
-            }
+            "applied" => answer(&mut self.awaits_features, arguments.owned_matrix("features")?)?,
+            "read" => answer(&mut self.awaits_block, arguments.block()?)?,
             "close" => *self = Self::new(1),
             task => {
-                let task = tasks::prepare(task, arguments, Some(self))?;
+                let task = tasks::prepare(task, arguments, Some(&self.link))?;
                 let (control, link) = (self.control.clone(), self.link.clone());
                 // A send fails only once the runner is closed and nobody is waiting.
                 let work = move || drop(link.0.send(Message::Done(guarded(|| task(&control)))));
@@ -106,39 +62,24 @@ impl Runner {
         Ok(Value::Null)
     }
 
-    pub fn take_screen(&mut self) -> Result<Screen> {
-        self.screen.take().ok_or_else(|| malformed("screen"))
-    }
-
-    pub fn take_joint_screen(&mut self) -> Result<JointScreen> {
-        self.joint.take().ok_or_else(|| malformed("screen"))
-    }
-
-    fn add_features(&mut self, arguments: &Arguments) -> Result<()> {
-        let side = if arguments.text("side")? == "x" { Side::X } else { Side::Y };
-        let listed = arguments.optional("columns", Arguments::list)?;
-        let columns = listed.as_ref().map(Arguments::columns).transpose()?;
-        let matrix = || arguments.feature_matrix();
-        match (&mut self.screen, &mut self.joint, columns) {
-            (Some(screen), _, Some(columns)) => screen.add_columns(side, &columns, &self.control),
-            (Some(screen), _, None) => screen.add_matrix(side, matrix()?, &self.control),
-            (_, Some(joint), Some(columns)) => columns.iter().try_for_each(|column| joint.add(side, column)),
-            (_, Some(joint), None) => {
-                matrix()?.columns().into_iter().try_for_each(|column| joint.add(side, &column.into()))
-            }
-            _ => Err(malformed("screen")),
-        }
-    }
-
     fn poll(&mut self) -> Result<Value> {
-        let field = match self.messages.recv_timeout(POLL) {
-            Ok(Message::Done(outcome)) => ("done", outcome?),
+        let mut news = match self.messages.recv_timeout(POLL) {
+            Ok(Message::Done(outcome)) => vec![("done", outcome?)],
             Ok(Message::Apply(projections, answer)) => {
-                self.waiting = Some(answer);
-                ("apply", Value::Matrix(projections))
+                self.awaits_features = Some(answer);
+                vec![("apply", Value::Matrix(projections))]
             }
-            Err(_) => ("progress", self.control.progress().into()),
+            Ok(Message::Read(source, features, answer)) => {
+                self.awaits_block = Some(answer);
+                vec![("read", Value::integers(&features, |index| index + 1)), ("source", Value::Text(source.into()))]
+            }
+            Err(_) => Vec::new(),
         };
-        Ok(Value::List(vec![field]))
+        news.push(("progress", self.control.progress().into()));
+        Ok(Value::List(news))
     }
+}
+
+fn answer<T>(task: &mut Option<Sender<T>>, value: T) -> Result<()> {
+    task.take().ok_or_else(|| malformed("answer"))?.send(value).map_err(|_| Error::Cancelled)
 }

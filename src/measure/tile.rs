@@ -3,41 +3,43 @@
 //! The operands are packed once, in the order that the kernel reads them, and each tile is reduced
 //! while it is still in cache. A general matrix product would repack them and write it all out.
 
-use crate::measure::basis::Basis;
-use crate::measure::reduction::Reduction;
-use crate::numeric::octet::{self, Octet, Solver};
-use crate::numeric::vector::{Quad, vectorized};
+use super::basis::{Basis, SMALLER_BASIS};
+use super::reduction::Reduction;
+use crate::error::Result;
+use crate::memory::reserve;
+use crate::numeric::spectral_x8::{self, F32x8, Solver};
+use crate::numeric::vector::vectorized;
 use bytemuck::{Pod, Zeroable};
 use pulp::{Simd, WithSimd};
 
 /// With two vectors of lanes, six rows fill the sixteen registers of AVX2.
-pub(super) const ROWS: usize = 6;
-pub(super) const LANES: usize = 32;
+pub(crate) const ROWS: usize = 6;
+pub(crate) const LANES: usize = 32;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct CacheLine([f32; 16]);
 
 /// The bases of up to `WIDTH` variables, by function, then sample, then variable.
-pub(super) struct Packed<const WIDTH: usize> {
+pub(crate) struct Packed<const WIDTH: usize> {
     lines: Vec<CacheLine>,
     samples: usize,
 }
 
 impl<const WIDTH: usize> Packed<WIDTH> {
     /// From each variable's atoms. None may be missing.
-    pub fn new(basis: &Basis, samples: usize, variables: impl Iterator<Item = impl AsRef<[u32]>>) -> Self {
+    pub fn new(basis: &Basis, samples: usize, variables: impl Iterator<Item = impl AsRef<[u32]>>) -> Result<Self> {
+        let _room = reserve((size_of::<f32>() * basis.rank() * samples * WIDTH) as f64, "The bases", SMALLER_BASIS)?;
         let mut lines = vec![CacheLine::zeroed(); (basis.rank() * samples * WIDTH).div_ceil(16)];
         let entries: &mut [f32] = bytemuck::cast_slice_mut(&mut lines);
         for (place, atoms) in variables.enumerate() {
-            for (sample, &atom) in atoms.as_ref().iter().enumerate() {
-                for (function, &value) in Quad::flat(basis.rows().get(atom as usize))[..basis.rank()].iter().enumerate()
-                {
+            basis.gather(atoms.as_ref(), |sample, row| {
+                for (function, &value) in row.iter().enumerate() {
                     entries[(function * samples + sample) * WIDTH + place] = value as f32;
                 }
-            }
+            });
         }
-        Self { lines, samples }
+        Ok(Self { lines, samples })
     }
 
     fn function(&self, index: usize) -> &[f32] {
@@ -50,7 +52,7 @@ impl<const WIDTH: usize> Packed<WIDTH> {
 #[repr(C, align(64))]
 struct Plane([[f32; LANES]; ROWS]);
 
-pub(super) struct Tile<'a> {
+pub(crate) struct Tile<'a> {
     reduction: &'a Reduction,
     /// The entries needed, as (row, column). For RDC they run along the shorter side first.
     needed: Vec<(usize, usize)>,
@@ -60,14 +62,20 @@ pub(super) struct Tile<'a> {
     sums: Vec<Plane>,
     /// A bound on the norm of a cross-product's rounding error.
     error: f64,
-    /// The pairs that reached a bar, as (row, lane).
+    /// The pairs that reached a threshold, as (row, lane).
     reached: Vec<(usize, usize)>,
     /// For RDC, eight of those pairs' cross-products, with the shorter side along the rows.
-    gathered: Vec<Octet>,
+    gathered: Vec<F32x8>,
     solver: Solver,
 }
 
 impl<'a> Tile<'a> {
+    /// Whether a tile of these cross-products is small enough for each thread to hold one.
+    pub fn fits(reduction: &Reduction) -> bool {
+        const MOST_BYTES: usize = 1 << 23;
+        4 * reduction.shape.cost() * size_of::<Plane>() <= MOST_BYTES
+    }
+
     pub fn new(reduction: &'a Reduction, samples: usize) -> Self {
         let inside = |block: &(usize, usize), entry: &(usize, usize)| entry.0 < block.0 && entry.1 < block.1;
         let all = (0..4 * reduction.shape.stride())
@@ -119,20 +127,20 @@ impl<'a> Tile<'a> {
     }
 
     /// For each block, a sum of squares. A pair whose true value is `value` or more reaches one of them.
-    pub fn bars(&self, value: f64) -> Vec<f32> {
+    pub fn thresholds(&self, value: f64) -> Vec<f32> {
         let lowered = |sum: f64| (sum.max(0.0).sqrt() - 4.0 * self.error).max(0.0).powi(2) as f32;
         self.reduction.least_sums(value).into_iter().map(lowered).collect()
     }
 
-    /// Visits the row and lane of each `wanted` pair that reaches one of `bars`, with bounds on its true value.
+    /// Visits the row and lane of each `wanted` pair that reaches one of `thresholds`, with bounds on its true value.
     #[inline(always)]
     pub fn each_reaching(
         &mut self,
         wanted: [u32; ROWS],
-        bars: &[f32],
+        thresholds: &[f32],
         mut visit: impl FnMut(usize, usize, (f64, f64)),
     ) {
-        self.find_reaching(wanted, bars);
+        self.find_reaching(wanted, thresholds);
         let Self { reduction, error, .. } = *self;
         let mut visit = |(row, lane): (usize, usize), value: f64, own_error: f64| {
             let uncertainty = reduction.uncertainty(value, error) + own_error;
@@ -155,22 +163,22 @@ impl<'a> Tile<'a> {
             }
             for (&pair, value) in pairs.iter().zip(self.solver.largest_squares(&self.gathered).map(f64::from)) {
                 // The sum of squares only bounded it.
-                if value * (1.0 + octet::ACCURACY) >= f64::from(bars[0]) {
-                    visit(pair, value, octet::ACCURACY * value);
+                if value * (1.0 + spectral_x8::ACCURACY) >= f64::from(thresholds[0]) {
+                    visit(pair, value, spectral_x8::ACCURACY * value);
                 }
             }
         }
     }
 
-    fn find_reaching(&mut self, wanted: [u32; ROWS], bars: &[f32]) {
+    fn find_reaching(&mut self, wanted: [u32; ROWS], thresholds: &[f32]) {
         self.reached.clear();
         vectorized(
             #[inline(always)]
             || {
                 for (row, wanted) in wanted.into_iter().enumerate() {
                     let mut lanes = 0;
-                    for (sums, &bar) in self.sums.iter().zip(bars) {
-                        lanes |= reaching(&sums.0[row], bar);
+                    for (sums, &threshold) in self.sums.iter().zip(thresholds) {
+                        lanes |= reaching(&sums.0[row], threshold);
                     }
                     self.reached.extend(set_bits(wanted & lanes).map(|lane| (row, lane)));
                 }
@@ -179,12 +187,12 @@ impl<'a> Tile<'a> {
     }
 }
 
-/// A bit for each lane that is at least `bar`.
+/// A bit for each lane that is at least `threshold`.
 #[inline(always)]
-fn reaching(values: &[f32; LANES], bar: f32) -> u32 {
+fn reaching(values: &[f32; LANES], threshold: f32) -> u32 {
     let mut lanes = 0;
     for (lane, &value) in values.iter().enumerate() {
-        lanes |= u32::from(value >= bar) << lane;
+        lanes |= u32::from(value >= threshold) << lane;
     }
     lanes
 }

@@ -1,12 +1,8 @@
 //! From R's lists, which R has already checked, to the engine's types.
 
-use crate::runner::Link;
 use extendr_api::prelude::*;
-use ndarray::{ArrayView1, ArrayView2, ShapeBuilder};
-use rankdep::{
-    Activation, Adjust, Chs, Column, Conditioning, Error, Kernel, MISSING, Measure, Pairs, Permutations, Rdc, Result,
-    Selection, TestOptions, Variable, Weights,
-};
+use ndarray::{Array2, ArrayView1, ArrayView2, ShapeBuilder};
+use rankdep::{Block, Column, Error, MISSING, Pairs, Result, Variable, require_memory};
 
 unsafe extern "C" {
     fn REAL_RO(vector: *mut std::ffi::c_void) -> *const f64;
@@ -39,6 +35,10 @@ fn column(values: &Robj) -> Option<Column<'_>> {
         Some(numbers) => Some(Column::Numeric(numbers.into())),
         None => values.as_integer_slice().map(|codes| Column::Categorical(codes.iter().map(code).collect())),
     }
+}
+
+fn check_room(values: usize) -> Result<()> {
+    require_memory(8.0 * values as f64, "A copy of the data", "Use fewer samples or columns")
 }
 
 impl Arguments {
@@ -88,6 +88,10 @@ impl Arguments {
         self.read(name, Robj::as_str)
     }
 
+    pub fn raw(&self, name: &str) -> Result<&[u8]> {
+        self.read(name, Robj::as_raw_slice)
+    }
+
     pub fn matrix(&self, name: &str) -> Result<ArrayView2<'_, f64>> {
         self.read(name, |matrix| ArrayView2::from_shape((matrix.nrows(), matrix.ncols()).f(), doubles(matrix)?).ok())
     }
@@ -112,11 +116,21 @@ impl Arguments {
 
     /// A copy of a list of columns, so that a task can outlive an interrupted call.
     pub fn owned_columns(&self) -> Result<Vec<Column<'static>>> {
-        let owned = |column: Column<'_>| match column {
-            Column::Numeric(values) => Column::Numeric(values.into_owned().into()),
-            Column::Categorical(codes) => Column::Categorical(codes.into_owned().into()),
-        };
-        Ok(self.columns()?.into_iter().map(owned).collect())
+        check_room(self.items().map(Robj::len).sum())?;
+        Ok(self.columns()?.into_iter().map(Column::into_owned).collect())
+    }
+
+    pub fn owned_matrix(&self, name: &str) -> Result<Array2<f64>> {
+        let matrix = self.matrix(name)?;
+        check_room(matrix.len()).map(|()| matrix.to_owned())
+    }
+
+    /// A copy of a block's `columns`, or of its `matrix`.
+    pub fn block(&self) -> Result<Block<'static>> {
+        Ok(match self.optional("columns", Self::list)? {
+            Some(columns) => Block::Columns(columns.owned_columns()?),
+            None => Block::Matrix(self.feature_matrix()?.to_owned().into()),
+        })
     }
 
     pub fn into_variable(self) -> Result<Variable<'static>> {
@@ -131,76 +145,11 @@ impl Arguments {
         self.list(name)?.items().map(|columns| Self::new(columns)?.into_variable()).collect()
     }
 
-    pub fn rdc(&self, link: Option<&Link>) -> Result<Rdc> {
-        let f = match (self.text("activation")?, link) {
-            ("sin", _) => Activation::Sin,
-            ("cos", _) => Activation::Cos,
-            (_, link) => link.ok_or_else(|| malformed("f"))?.activation(),
-        };
-        let weights = Weights::Given { x: self.numbers("x_weights")?.to_vec(), y: self.numbers("y_weights")?.to_vec() };
-        Ok(Rdc { k: self.count("k")?, s: self.number("s")?, f, weights })
-    }
-
-    pub fn chs(&self) -> Result<Chs> {
-        Ok(Chs {
-            eps: self.number("eps")?,
-            sigma: self.optional("sigma", Self::number)?,
-            kernel: if self.text("kernel")? == "laplace" { Kernel::Laplace } else { Kernel::Gaussian },
-            copula: self.flag("copula")?,
-            max_rank: self.optional("max_rank", Self::count)?,
-        })
-    }
-
-    pub fn measure(&self, link: Option<&Link>) -> Result<Measure> {
-        Ok(match self.text("method")? {
-            "rdc" => Measure::Rdc(self.rdc(link)?),
-            "chs" => Measure::Chs(self.chs()?),
-            _ => Measure::Multiscale,
-        })
-    }
-
-    pub fn permutations(&self) -> Result<Permutations> {
-        Ok(Permutations {
-            count: self.count("B")?,
-            tail: self.flag("tail")?,
-            p_min: self.optional("p_min", Self::number)?,
-            seed: self.number("seed")? as u64,
-        })
-    }
-
-    /// From the lists `measure` and, where p-values are wanted, `null`.
-    pub fn test_options(&self, link: Option<&Link>) -> Result<TestOptions> {
-        let mut options = TestOptions { measure: self.list("measure")?.measure(link)?, ..TestOptions::default() };
-        if let Some(null) = self.optional("null", Self::list)? {
-            options.permutations = null.permutations()?;
-            options.conditioning = Conditioning { detrend: null.flag("detrend")? };
-        }
-        Ok(options)
-    }
-
-    pub fn selection(&self) -> Result<Selection> {
-        let adjust = match self.text("adjust")? {
-            "BH" | "fdr" => Adjust::Bh,
-            "BY" => Adjust::By,
-            "bonferroni" => Adjust::Bonferroni,
-            "holm" => Adjust::Holm,
-            "hochberg" => Adjust::Hochberg,
-            "hommel" => Adjust::Hommel,
-            "maxT" => Adjust::MaxT,
-            _ => Adjust::None,
-        };
-        Ok(Selection { adjust, max_p: self.number("max_p")?, top: self.count("top")? })
-    }
-
     /// From an integer matrix of two columns, counting from 1, or from NULL.
     pub fn pairs(&self) -> Result<Pairs> {
         let Some(pairs) = self.find("pairs") else { return Ok(Pairs::All) };
         let (x, y) = pairs.as_integer_slice().ok_or_else(|| malformed("pairs"))?.split_at(pairs.nrows());
+        check_room(2 * pairs.len())?;
         Ok(Pairs::Listed(x.iter().zip(y).map(|(&x, &y)| ((x - 1) as u32, (y - 1) as u32)).collect()))
-    }
-
-    /// This part's index from 0, and the number of parts, unless the screen runs whole.
-    pub fn share(&self) -> Result<Option<(usize, usize)>> {
-        self.optional("part", |own, part| Ok((own.count(part)? - 1, own.count("parts")?)))
     }
 }

@@ -24,7 +24,7 @@ pub(crate) struct Strata {
 impl Strata {
     /// One stratum for each distinct row of `z`, which has no missing values.
     pub fn of(z: &Variable<'_>) -> Result<Self> {
-        let ties = Ties::new(z, &Self::default(), Scale::Copula)?;
+        let ties = Ranked::new(z, &Self::default(), Scale::Copula)?;
         Ok(Self { labels: if ties.support.atoms() > 1 { ties.atom_of } else { Vec::new() } })
     }
 
@@ -37,11 +37,11 @@ impl Strata {
         self.labels.get(row).map_or(0, |&label| label as usize)
     }
 
-    /// How many of the first `samples` samples each stratum has.
-    pub fn sizes(&self, samples: usize) -> Vec<usize> {
-        let mut sizes = vec![0; self.count()];
-        (0..samples).for_each(|row| sizes[self.of_row(row)] += 1);
-        sizes
+    /// Each stratum's rows among the first `samples`.
+    pub fn members(&self, samples: usize) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.count()];
+        (0..samples).for_each(|row| members[self.of_row(row)].push(row));
+        members
     }
 
     pub fn count(&self) -> usize {
@@ -51,13 +51,13 @@ impl Strata {
 
 /// A ranked variable.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Ties {
+pub(crate) struct Ranked {
     pub support: Support,
     /// Each sample's atom, or [`MISSING`].
     pub atom_of: Vec<u32>,
 }
 
-impl Ties {
+impl Ranked {
     /// Ranks `variable` within `strata`. Only a single column may have missing values.
     pub fn new(variable: &Variable<'_>, strata: &Strata, scale: Scale) -> Result<Self> {
         let mut ranked: Option<Self> = None;
@@ -203,7 +203,7 @@ impl Ties {
     }
 
     /// The atoms of both variables for each sample, in an order that the rows' order does not affect.
-    pub fn matched_with(&self, other: &Self) -> (Vec<u32>, Vec<u32>) {
+    pub fn paired_atoms(&self, other: &Self) -> (Vec<u32>, Vec<u32>) {
         let mut partners = vec![0; self.atom_of.len()];
         if self.support.atoms() == partners.len() {
             self.atom_of.iter().zip(&other.atom_of).for_each(|(&atom, &partner)| partners[atom as usize] = partner);

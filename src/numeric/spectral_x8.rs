@@ -5,7 +5,7 @@
 use super::vector::vectorized;
 
 /// One entry of each of the eight matrices.
-pub(crate) type Octet = [f32; 8];
+pub(crate) type F32x8 = [f32; 8];
 
 /// The results' relative error.
 pub(crate) const ACCURACY: f64 = 8e-6;
@@ -17,7 +17,7 @@ const MOST_SQUARINGS: usize = 24;
 /// Room to work on matrices whose shorter side is `size`.
 pub(crate) struct Solver {
     size: usize,
-    room: Vec<Octet>,
+    room: Vec<F32x8>,
 }
 
 impl Solver {
@@ -26,7 +26,7 @@ impl Solver {
     }
 
     /// `matrices` holds one row of `size` entries after another. No lane's result depends on the others.
-    pub fn largest_squares(&mut self, matrices: &[Octet]) -> Octet {
+    pub fn largest_squares(&mut self, matrices: &[F32x8]) -> F32x8 {
         let room = &mut self.room[..];
         vectorized(
             #[inline(always)]
@@ -43,7 +43,7 @@ impl Solver {
 }
 
 #[inline(always)]
-fn solve(size: usize, matrices: &[Octet], room: &mut [Octet]) -> Octet {
+fn solve(size: usize, matrices: &[F32x8], room: &mut [F32x8]) -> F32x8 {
     let (gram, room) = room[..3 * size * size].split_at_mut(size * size);
     let (mut power, mut square) = room.split_at_mut(size * size);
     gram_into(gram, size, matrices);
@@ -73,7 +73,7 @@ fn solve(size: usize, matrices: &[Octet], room: &mut [Octet]) -> Octet {
 }
 
 #[inline(always)]
-fn gram_into(gram: &mut [Octet], size: usize, rows: &[Octet]) {
+fn gram_into(gram: &mut [F32x8], size: usize, rows: &[F32x8]) {
     for first in 0..size {
         for second in 0..=first {
             let mut sum = [0.0; 8];
@@ -86,7 +86,7 @@ fn gram_into(gram: &mut [Octet], size: usize, rows: &[Octet]) {
 }
 
 #[inline(always)]
-fn add_product(sum: &mut Octet, a: Octet, b: Octet) {
+fn add_product(sum: &mut F32x8, a: F32x8, b: F32x8) {
     for lane in 0..8 {
         sum[lane] = a[lane].mul_add(b[lane], sum[lane]);
     }
@@ -110,7 +110,7 @@ mod tests {
                     (diagonal * f64::from(at / size == at % size) + noise * (stream.uniform() - 0.5)) as f32
                 })
             };
-            let matrices: Vec<Octet> = (0..rows * size).map(entry).collect();
+            let matrices: Vec<F32x8> = (0..rows * size).map(entry).collect();
             for (lane, value) in Solver::new(size).largest_squares(&matrices).into_iter().enumerate() {
                 let matrix = Mat::from_fn(rows, size, |row, column| f64::from(matrices[row * size + column][lane]));
                 let exact = matrix.singular_values().unwrap()[0].powi(2);

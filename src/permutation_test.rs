@@ -2,21 +2,21 @@
 
 use crate::coefficient::rank_both;
 use crate::control::Control;
-use crate::data::{Strata, Ties, Variable};
+use crate::data::{Ranked, Strata, Variable};
 use crate::error::Result;
 use crate::measure::Measure;
 use crate::measure::comparison::Comparison;
-use crate::null::{Effort, Margins, Null, PType, PValue, Pairing, Permutations, is_rarer_than};
+use crate::null::{Effort, Margins, Null, PType, PValue, Permutations, is_rarer_than};
 use crate::scheme::{Conditioning, Scheme};
 
 /// How many values of the null a result keeps.
-const PICTURED: usize = 999;
+const NULL_SAMPLE_SIZE: usize = 999;
 
 /// What to test with.
 #[derive(Clone, Debug, Default)]
 pub struct TestOptions {
-    /// The measure of dependence.
-    pub measure: Measure,
+    /// The measure of dependence. `None` is the [recommended](Scheme::recommended) one for `z`.
+    pub measure: Option<Measure>,
     /// How its null distribution is found.
     pub permutations: Permutations,
     /// How a `z` with continuous columns is treated.
@@ -25,13 +25,18 @@ pub struct TestOptions {
 
 impl TestOptions {
     pub(crate) fn validate(&self) -> Result<()> {
-        self.measure.validate()?;
+        self.measure.iter().try_for_each(Measure::validate)?;
         self.permutations.validate()
+    }
+
+    pub(crate) fn measure_for(&self, scheme: Scheme) -> Measure {
+        self.measure.clone().unwrap_or_else(|| scheme.recommended())
     }
 }
 
 /// The outcome of a test.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct TestResult {
     /// The measure's value.
     pub statistic: f64,
@@ -47,19 +52,19 @@ pub struct TestResult {
     pub scheme: Scheme,
     /// The number of samples in blocks where both variables vary.
     pub informative: usize,
-    /// Up to 999 values that picture the statistic's null distribution.
+    /// Up to 999 values from the statistic's null distribution.
     pub null: Vec<f64>,
 }
 
 /// Two bases, the samples that join them, and the blocks within which those are exchangeable.
-pub(crate) struct Problem {
+pub(crate) struct PermutationTest {
     pub comparison: Comparison,
     /// Each sample's atom of x and of y.
     pub atoms: (Vec<u32>, Vec<u32>),
     pub margins: Margins,
 }
 
-impl Problem {
+impl PermutationTest {
     pub fn within(
         strata: &Strata,
         x: &Variable<'_>,
@@ -67,23 +72,23 @@ impl Problem {
         measure: &Measure,
         control: &Control,
     ) -> Result<Self> {
-        let (x, y): (Ties, Ties) = rank_both(x, y, strata, measure, control)?;
+        let (x, y): (Ranked, Ranked) = rank_both(x, y, strata, measure, control)?;
         Ok(Self {
             comparison: Comparison::new(measure, &x.support, &y.support, control)?,
-            atoms: x.matched_with(&y),
+            atoms: x.paired_atoms(&y),
             margins: Margins::of_supports(&x.support, &y.support),
         })
     }
 
     pub fn test(self, scheme: Scheme, effort: Effort, options: &TestOptions, control: &Control) -> Result<TestResult> {
-        let TestOptions { measure, permutations, .. } = options;
+        let (measure, permutations) = (options.measure_for(scheme), &options.permutations);
         let observed = self.comparison.observe((&self.atoms.0, &self.atoms.1), control)?;
         let informative = self.margins.informative();
         let known_floor =
-            effort.floor().filter(|&floor| is_rarer_than(floor, observed.value, &self.comparison, &self.margins));
-        let effort = if known_floor.is_some() { effort.for_picture(PICTURED) } else { effort };
-        let pairing = Pairing::new(&self.comparison, self.margins, control)?;
-        let null = Null::new(pairing, effort, permutations.seed, observed.value, control)?;
+            effort.floor.filter(|&floor| is_rarer_than(floor, observed.value, &self.comparison, &self.margins));
+        let effort = if known_floor.is_some() { effort.for_sample(NULL_SAMPLE_SIZE) } else { effort };
+        let mut null = Null::new(&self.comparison, self.margins, effort, permutations.seed, control)?;
+        null.follow(observed.value, control)?;
         let p_value = match (null.p_value(observed.value), known_floor) {
             (PValue { kind: PType::Sampled, .. }, Some(floor)) => PValue::new(floor, 0.0, PType::Floor),
             (p_value, _) => p_value,
@@ -93,10 +98,10 @@ impl Problem {
             estimate: observed.estimate,
             resolution: observed.resolution,
             p_value,
-            outcomes: null.outcomes,
+            outcomes: null.outcomes(),
             scheme,
             informative,
-            null: null.picture(PICTURED).into_iter().map(|value| measure.statistic(value)).collect(),
+            null: null.null_sample(NULL_SAMPLE_SIZE).into_iter().map(|value| measure.statistic(value)).collect(),
         })
     }
 }

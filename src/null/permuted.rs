@@ -2,18 +2,19 @@
 
 use super::layout::{Layout, Margins};
 use crate::control::Control;
-use crate::error::{Result, require_memory};
+use crate::error::Result;
 use crate::measure::basis::{Basis, Rows};
 use crate::measure::comparison::Comparison;
-use crate::measure::reduction::{Bar, Reduction};
+use crate::measure::reduction::{Reduction, Threshold};
+use crate::memory::reserve;
 use crate::numeric::matrix::product;
-use crate::numeric::vector::{Quad, vectorized};
+use crate::numeric::vector::{F64x4, vectorized};
 use faer::Mat;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
 /// Two bases, set up for one to be permuted against the other.
-pub(crate) struct Pairing {
+pub(crate) struct PermutedStatistic {
     pub(super) layout: Layout,
     pub(super) reduction: Reduction,
     form: Form,
@@ -27,12 +28,12 @@ enum Form {
 /// The state is the cross-product: `constant` + Σ over active places of `fixed` ⊗ `moving`.
 struct Bases {
     /// Each active place's row, less the row of its block's passive tie. Then one row of zeros.
-    fixed: Vec<Quad>,
+    fixed: Vec<F64x4>,
     fixed_quads: usize,
     /// 0, 1, 2, …: the rows of `fixed`.
     places: Vec<u32>,
     moving: Arc<Basis>,
-    constant: Vec<Quad>,
+    constant: Vec<F64x4>,
 }
 
 /// For wide bases, the same sum of squares from the two matrices UUᵀ. The state is its value.
@@ -43,7 +44,7 @@ struct Kernels {
     moving: Mat<f64>,
 }
 
-impl Pairing {
+impl PermutedStatistic {
     pub fn new(comparison: &Comparison, margins: Margins, control: &Control) -> Result<Self> {
         // Drawing a place costs about as much as this many vector multiply-adds.
         const DRAW_COST: usize = 8;
@@ -57,7 +58,9 @@ impl Pairing {
         } else {
             (&comparison.y, &comparison.x, margins.swapped(), transposed)
         };
+        let room = reserve(24.0 * margins.x.len() as f64, "The permutations", "Use fewer samples")?;
         let layout = Layout::new(&margins);
+        drop((margins, room));
         let samples = layout.start.len();
         let kernels_are_cheaper = samples <= MOST_FOR_KERNELS && cost_of_x.min(cost_of_y) > 2 * samples * samples;
         let form = if reduction.is_sum_of_squares() && kernels_are_cheaper && reduction.shape.cost() > 64 {
@@ -77,15 +80,32 @@ impl Pairing {
         }
     }
 
-    pub(super) fn new_state(&self) -> Vec<Quad> {
+    /// The memory that it holds, without a basis that others hold too.
+    pub(super) fn bytes(&self) -> usize {
+        let form = match &self.form {
+            Form::Bases(bases) => {
+                let moving = bases.moving.bytes() / Arc::strong_count(&bases.moving);
+                size_of_val(&bases.fixed[..]) + size_of_val(&bases.constant[..]) + moving
+            }
+            Form::Kernels(kernels) => 8 * (kernels.fixed.nrows().pow(2) + kernels.moving.nrows().pow(2)),
+        };
+        form + 8 * self.layout.start.len() + 16 * self.layout.active() + 64 * self.reduction.blocks.len()
+    }
+
+    /// The memory of an arrangement with its state.
+    pub(super) fn particle_bytes(&self) -> usize {
+        4 * self.layout.start.len() + size_of_val(&self.new_state()[..]) + 100
+    }
+
+    pub(super) fn new_state(&self) -> Vec<F64x4> {
         match self.form {
             Form::Bases(_) => self.reduction.shape.zeros(),
-            Form::Kernels(_) => vec![Quad::ZERO],
+            Form::Kernels(_) => vec![F64x4::ZERO],
         }
     }
 
     /// Sets `state` to that of `arrangement`, and returns its value.
-    pub(super) fn evaluate(&self, arrangement: &[u32], state: &mut [Quad], scratch: &mut [Quad]) -> f64 {
+    pub(super) fn evaluate(&self, arrangement: &[u32], state: &mut [F64x4], scratch: &mut [F64x4]) -> f64 {
         match &self.form {
             Form::Bases(bases) => {
                 state.copy_from_slice(&bases.constant);
@@ -97,7 +117,7 @@ impl Pairing {
         self.value(state, scratch)
     }
 
-    pub(super) fn value(&self, state: &[Quad], scratch: &mut [Quad]) -> f64 {
+    pub(super) fn value(&self, state: &[F64x4], scratch: &mut [F64x4]) -> f64 {
         match self.form {
             Form::Bases(_) => vectorized(
                 #[inline(always)]
@@ -119,27 +139,27 @@ impl Pairing {
         }
     }
 
-    /// Writes the state after swapping two places to `next`, and compares it with `bar`.
+    /// Writes the state after swapping two places to `next`, and compares it with `threshold`.
     #[inline(always)]
     pub(super) fn try_swap(
         &self,
         arrangement: &[u32],
         places: (usize, usize),
-        (state, next): (&[Quad], &mut [Quad]),
-        bar: &Bar,
-        scratch: &mut [Quad],
+        (state, next): (&[F64x4], &mut [F64x4]),
+        threshold: &Threshold,
+        scratch: &mut [F64x4],
     ) -> Ordering {
         match &self.form {
             Form::Bases(bases) => {
                 let (fixed, moving, (first, second)) = (bases.fixed_rows(), bases.moving.rows(), places);
-                let left = (Quad::flat(fixed.get(first)), Quad::flat(fixed.get(second.min(bases.places.len()))));
+                let left = (F64x4::flat(fixed.get(first)), F64x4::flat(fixed.get(second.min(bases.places.len()))));
                 let right = (moving.get(arrangement[second] as usize), moving.get(arrangement[first] as usize));
                 self.reduction.shape.add_differences(left, right, state, next);
-                self.reduction.compare(next, bar, scratch)
+                self.reduction.compare(next, threshold, scratch)
             }
             Form::Kernels(kernels) => {
                 next[0].0[0] = state[0].0[0] + kernels.change(arrangement, places);
-                self.reduction.compare_value(next[0].0[0], bar)
+                self.reduction.compare_value(next[0].0[0], threshold)
             }
         }
     }
@@ -148,7 +168,7 @@ impl Pairing {
 impl Bases {
     fn new(fixed: &Basis, moving: Arc<Basis>, layout: &Layout, reduction: &Reduction) -> Result<Self> {
         let rows = fixed.rows();
-        require_memory((32 * layout.active() * rows.quads) as f64, "The basis", "Lower `k` or `max_rank`")?;
+        let _room = reserve((32 * layout.active() * rows.quads) as f64, "The basis", "Lower `k` or `max_rank`")?;
         let mut table = Vec::with_capacity((layout.active() + 1) * rows.quads);
         let mut constant = reduction.shape.zeros();
         for block in &layout.blocks {
@@ -159,7 +179,7 @@ impl Bases {
             let atoms = [&layout.start[block.active.clone()], &layout.start[block.passive.clone()]].concat();
             reduction.shape.accumulate(rows, &vec![passive; atoms.len()], moving.rows(), &atoms, &mut constant);
         }
-        table.resize(table.len() + rows.quads, Quad::ZERO);
+        table.resize(table.len() + rows.quads, F64x4::ZERO);
         let places = (0..layout.active() as u32).collect();
         Ok(Self { fixed: table, fixed_quads: rows.quads, places, moving, constant })
     }
@@ -173,7 +193,7 @@ impl Bases {
 impl Kernels {
     fn new(fixed: &Basis, moving: &Basis, layout: &Layout, control: &Control) -> Result<Self> {
         let samples = layout.fixed.len();
-        require_memory((24 * samples * samples) as f64, "The kernel matrices", "Set `max_rank`")?;
+        let _room = reserve((24 * samples * samples) as f64, "The kernel matrices", "Set `max_rank`")?;
         let by_place = fixed.at(&layout.fixed);
         Ok(Self {
             fixed: product(by_place.as_ref(), by_place.transpose(), control)?,
@@ -195,7 +215,7 @@ impl Kernels {
             for (fixed, &atom) in fixed[place - rest.len()..].iter().zip(rest) {
                 sums[0] += fixed * moving[atom as usize];
             }
-            total += 2.0 * Quad(sums).sum() + fixed[place] * moving[atom as usize];
+            total += 2.0 * F64x4(sums).sum() + fixed[place] * moving[atom as usize];
         }
         total
     }

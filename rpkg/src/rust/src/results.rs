@@ -1,0 +1,90 @@
+//! The engine's results as R's lists.
+
+use crate::value::Value;
+use rankdep::{Hit, Measure, PType, PValue, Scheme, ScreenResult, TestResult};
+
+/// The columns `p.value`, `p.error` and `p.type`.
+fn p_values<T>(rows: &[T], field: impl Fn(&T) -> PValue) -> [(&'static str, Value); 3] {
+    let kind = |row: &T| match field(row).kind {
+        PType::Exact => "exact",
+        PType::Sampled => "sampled",
+        PType::Tail => "tail",
+        PType::Floor => "floor",
+    };
+    [
+        ("p.value", Value::numbers(rows, |row| field(row).p)),
+        ("p.error", Value::numbers(rows, |row| field(row).error)),
+        ("p.type", Value::labels(rows, kind)),
+    ]
+}
+
+impl From<Scheme> for Value {
+    fn from(scheme: Scheme) -> Self {
+        let (name, strata) = match scheme {
+            Scheme::Free => ("free", 1),
+            Scheme::Strata(strata) => ("strata", strata),
+            Scheme::Matched(strata) => ("matched", strata),
+        };
+        let method = match scheme.recommended() {
+            Measure::Multiscale => "multiscale",
+            Measure::Rdc(_) => "rdc",
+            Measure::Chs(_) => "chs",
+        };
+        Self::List(vec![
+            ("name", Self::Text(name.into())),
+            ("strata", (strata as f64).into()),
+            ("method", Self::Text(method.into())),
+        ])
+    }
+}
+
+impl From<TestResult> for Value {
+    fn from(test: TestResult) -> Self {
+        let mut fields = vec![
+            ("statistic", test.statistic.into()),
+            ("estimate", test.estimate.into()),
+            ("resolution", test.resolution.map_or(Self::Null, |(x, y)| Self::integers(&[x, y], |&size| size as u32))),
+            ("outcomes", (test.outcomes as f64).into()),
+            ("informative", (test.informative as f64).into()),
+            ("null", Self::Numbers(test.null)),
+        ];
+        fields.extend(p_values(&[test.p_value], |&p_value| p_value));
+        Self::List(fields)
+    }
+}
+
+pub fn screen(result: ScreenResult, is_joint: bool) -> Value {
+    let ScreenResult { hits, adjusted, tests, untestable, least_p, skipped, informative, .. } = result;
+    let mut rows = vec![
+        ("x", Value::integers(&hits, |hit| hit.x + 1)),
+        (if is_joint { "w" } else { "y" }, Value::integers(&hits, |hit| hit.y + 1)),
+        ("n", Value::integers(&hits, |hit| hit.samples)),
+        ("statistic", Value::numbers(&hits, |hit| hit.statistic)),
+        ("estimate", Value::numbers(&hits, |hit| hit.estimate)),
+    ];
+    if is_joint {
+        rows.push(("r.squared", Value::numbers(&hits, |hit| hit.r_squared)));
+        rows.extend(
+            [("rdc.x", 0), ("rdc.w", 1)].map(|(name, side)| (name, Value::numbers(&hits, |hit| hit.own_rdc[side]))),
+        );
+    } else {
+        let label = |hit: &Hit| hit.resolution.map_or(String::new(), |(x, y)| format!("{x}x{y}"));
+        rows.push(("spearman", Value::numbers(&hits, |hit| hit.spearman)));
+        rows.push(("resolution", Value::labels_by(&hits, |hit| hit.resolution, label)));
+    }
+    rows.extend(p_values(&hits, |hit| hit.p_value));
+    rows.push(("adj.p.value", Value::Numbers(adjusted)));
+    let skipped = vec![
+        ("x", Value::integers(&skipped, |pair| pair.x + 1)),
+        ("n", Value::integers(&skipped, |pair| pair.samples)),
+        ("reason", Value::labels(&skipped, |pair| crate::value::reason_name(pair.reason))),
+    ];
+    Value::List(vec![
+        ("rows", Value::List(rows)),
+        ("skipped", Value::List(skipped)),
+        ("informative", informative.map_or(Value::Null, |samples| (samples as f64).into())),
+        ("tests", (tests as f64).into()),
+        ("untestable", (untestable as f64).into()),
+        ("least_p", least_p.into()),
+    ])
+}

@@ -1,0 +1,80 @@
+//! Screens, whole or in shares that travel as raw vectors.
+
+use crate::arguments::{Arguments, malformed};
+use crate::link::{Link, LinkedSource};
+use crate::value::{Task, Value, task};
+use crate::{options, results};
+use rankdep::{Control, Measure, Part, Plan, Result, Screen, Side, Source};
+use serde::Serialize;
+
+/// A task that does `work` on the screen that the arguments describe.
+fn on_screen(
+    arguments: &Arguments,
+    link: Option<&Link>,
+    work: impl FnOnce(Screen<'_>, &Control) -> Result<Value> + Send + 'static,
+) -> Result<Task> {
+    let (link, samples, counts) =
+        (link.ok_or_else(|| malformed("runner"))?, arguments.count("samples")?, arguments.list("counts")?);
+    let source = |name| Ok(LinkedSource { link: link.clone(), name, shape: (samples, counts.count(name)?) });
+    let (x, y) = (source("x")?, counts.optional("y", |_, _| source("y"))?);
+    let (z, options) = (arguments.optional("z", Arguments::variable)?, options::test(arguments, Some(link))?);
+    let phenotype = arguments.optional("phenotype", |own, name| own.list(name)?.owned_columns())?;
+    let checkpoint = arguments.optional("checkpoint", |own, name| own.text(name).map(String::from))?;
+    task(move |control| {
+        let y = y.as_ref().map(|y| y as &dyn Source);
+        let screen = match (phenotype.into_iter().flatten().next(), y, &options.measure) {
+            (Some(phenotype), Some(w), Some(Measure::Rdc(rdc))) => {
+                Screen::joint([&x, w], phenotype, z.as_ref(), rdc.clone(), options.permutations)?
+            }
+            (Some(_), ..) => return Err(malformed("phenotype")),
+            (None, ..) => Screen::new(&x, y, z.as_ref(), options)?,
+        };
+        work(checkpoint.into_iter().fold(screen, Screen::with_checkpoint), control)
+    })
+}
+
+pub fn matrix(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
+    on_screen(arguments, link, |screen, control| screen.coefficients(control).map(Value::Matrix))
+}
+
+pub fn run(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
+    let (pairs, selection) = (arguments.pairs()?, options::selection(&arguments.list("selection")?)?);
+    let is_joint = arguments.find("phenotype").is_some();
+    on_screen(arguments, link, move |screen, control| {
+        Ok(results::screen(screen.run(&pairs, &selection, control)?, is_joint))
+    })
+}
+
+/// What the checkpoint holds, and the shares of the rest, each with the features that it reads.
+pub fn plan(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
+    let (pairs, selection) = (arguments.pairs()?, options::selection(&arguments.list("selection")?)?);
+    let parts = arguments.count("parts")?;
+    on_screen(arguments, link, move |screen, control| {
+        let (plan, done) = screen.plan(&pairs, &selection, control)?;
+        let share = |plan: Plan| {
+            let [x, y] = [Side::X, Side::Y].map(|side| Value::integers(&plan.features(side), |index| index + 1));
+            Ok(("", Value::List(vec![("plan", serialised(&plan)?), ("x", x), ("y", y)])))
+        };
+        let shares = plan.split(parts).into_iter().map(share).collect::<Result<_>>()?;
+        Ok(Value::List(vec![
+            ("done", done.as_ref().map_or(Ok(Value::Null), serialised)?),
+            ("shares", Value::List(shares)),
+        ]))
+    })
+}
+
+pub fn run_plan(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
+    let plan: Plan = postcard::from_bytes(arguments.raw("plan")?).map_err(|_| malformed("plan"))?;
+    on_screen(arguments, link, move |screen, control| serialised(&screen.run_plan(&plan, control)?))
+}
+
+pub fn combine(arguments: &Arguments) -> Result<Task> {
+    let (parts, is_joint) = (arguments.list("parts")?, arguments.flag("is_joint")?);
+    let parts: Option<Vec<Part>> = parts.items().map(|part| postcard::from_bytes(part.as_raw_slice()?).ok()).collect();
+    let parts = parts.ok_or_else(|| malformed("parts"))?;
+    task(move |_| Ok(results::screen(Part::combine(parts)?, is_joint)))
+}
+
+fn serialised(value: &impl Serialize) -> Result<Value> {
+    postcard::to_stdvec(value).map(Value::Raw).map_err(|_| malformed("part"))
+}

@@ -1,0 +1,53 @@
+//! Values that are costly to make, kept within a budget of bytes. A miss changes the time, never a result.
+
+use crate::control::lock;
+use crate::error::Result;
+use lru::LruCache;
+use std::hash::Hash;
+use std::sync::Mutex;
+
+pub(crate) struct Cache<K, V> {
+    budget: usize,
+    /// Each value with its bytes, and their sum.
+    entries: Mutex<(LruCache<K, (V, usize)>, usize)>,
+}
+
+impl<K: Hash + Eq, V> Cache<K, V> {
+    /// Holds `megabytes`, or less where memory is short, and always the latest value.
+    pub fn new(megabytes: usize) -> Self {
+        let budget = (megabytes << 20).min(crate::memory::available() as usize / 16);
+        Self { budget, entries: Mutex::new((LruCache::unbounded(), 0)) }
+    }
+
+    /// Removes a value, to be changed and [put](Self::put) back.
+    pub fn take(&self, key: &K) -> Option<V> {
+        let (entries, total) = &mut *lock(&self.entries);
+        let (value, bytes) = entries.pop(key)?;
+        *total -= bytes;
+        Some(value)
+    }
+
+    pub fn put(&self, key: K, value: V, bytes: usize) {
+        const OVERHEAD: usize = 256;
+        let (entries, total) = &mut *lock(&self.entries);
+        *total += bytes + OVERHEAD;
+        *total -= entries.put(key, (value, bytes + OVERHEAD)).map_or(0, |replaced| replaced.1);
+        while *total > self.budget && entries.len() > 1 {
+            *total -= entries.pop_lru().map_or(0, |(_, oldest)| oldest.1);
+        }
+    }
+
+    /// `make` gives the value and its bytes. It runs outside the lock, because a thread that waits
+    /// for help may take up a job that needs the same value.
+    pub fn get_or_make(&self, key: K, make: impl FnOnce() -> Result<(V, usize)>) -> Result<V>
+    where
+        V: Clone,
+    {
+        if let Some((value, _)) = lock(&self.entries).0.get(&key) {
+            return Ok(value.clone());
+        }
+        let (value, bytes) = make()?;
+        self.put(key, value.clone(), bytes);
+        Ok(value)
+    }
+}

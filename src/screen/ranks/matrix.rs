@@ -1,0 +1,113 @@
+//! A screen's coefficients without their tests.
+
+use super::job::{Feature, Job, Ranks};
+use crate::control::lock;
+use crate::error::{Result, if_testable};
+use crate::measure::basis::Basis;
+use crate::memory::reserve;
+use crate::numeric::matrix::product;
+use crate::numeric::vector::{F64x4, vectorized};
+use crate::screen::driver::{Area, Loader, Member, indices};
+use crate::screen::plan::{Pairs, Shape, Unit};
+use crate::screen::row::Pair;
+use faer::Mat;
+use ndarray::{Array2, ShapeBuilder};
+use std::sync::{Mutex, PoisonError};
+
+/// Here and in the caller's copy.
+const BYTES_PER_ENTRY: f64 = 24.0;
+/// A matrix product pays from about this many features a side.
+const FEWEST_IN_BLOCK: usize = 8;
+
+pub(in crate::screen) fn coefficients(
+    ranks: &Ranks<'_>,
+    mut loader: Loader<'_, Feature>,
+    shape: &Shape,
+) -> Result<Array2<f64>> {
+    let ([rows, columns], control) = (shape.counts, ranks.control);
+    let room = reserve(
+        BYTES_PER_ENTRY * rows as f64 * columns as f64,
+        "The matrix",
+        "Screen the pairs with `top` or `max_p` instead",
+    )?;
+    let matrix = Mutex::new(Array2::from_elem((rows, columns).f(), f64::NAN));
+    drop(room);
+    let store = |values: Vec<(Pair, f64)>| {
+        let mut matrix = lock(&matrix);
+        for ((x, y), value) in values {
+            matrix[(x as usize, y as usize)] = ranks.measure.statistic(value);
+            if shape.is_within {
+                matrix[(y as usize, x as usize)] = matrix[(x as usize, y as usize)];
+            }
+        }
+    };
+    let fill = |area: &Area<'_, Feature>| {
+        let Some(Ok(job)) = area.pairs().next().map(|pair| if_testable(ranks.job(pair))).transpose()? else {
+            return Ok(());
+        };
+        match blocks(&job, area) {
+            Some(blocks) => control.map(blocks, |block| block_values(&job, block).map(store)).map(drop),
+            None => ranks.map(area, |pair| Ok((indices(pair), job.value(pair)?))).map(store),
+        }
+    };
+    let units = shape.units(&Pairs::All)?;
+    control.expect(units.iter().map(Unit::len).sum());
+    for unit in &units {
+        let area = loader.load(unit, ranks)?;
+        let mut jobs = ranks.jobs(&area)?;
+        if let Area::Rectangle { sides: [diagonal, _], is_triangle: true } = area {
+            jobs.extend(ranks.jobs(&Area::Listed(diagonal.iter().map(|member| [member; 2]).collect()))?);
+        }
+        control.map(&jobs, fill)?;
+        control.advance(unit.len());
+    }
+    Ok(matrix.into_inner().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// Features of each side whose bases are multiplied at once, and whether the two are the same.
+type Block<'a> = ([&'a [Member<Feature>]; 2], bool);
+
+/// `None` if the job has too few features for blocks.
+fn blocks<'a>(job: &Job<'_>, area: &Area<'a, Feature>) -> Option<Vec<Block<'a>>> {
+    const MOST_COLUMNS: usize = 400;
+    const MOST_VALUES: usize = 1 << 22;
+    let &Area::Rectangle { sides: [x, y], is_triangle } = area else { return None };
+    let size = MOST_COLUMNS.min(MOST_VALUES / job.ranks.samples) / job.comparison.x.rank().max(job.comparison.y.rank());
+    if size.min(x.len()).min(y.len()) < FEWEST_IN_BLOCK {
+        return None;
+    }
+    let even = |side: &'a [Member<Feature>]| side.chunks(side.len().div_ceil(side.len().div_ceil(size))).zip(0..);
+    let all = even(x).flat_map(|(x, i)| even(y).map(move |(y, j)| ([x, y], i, j)));
+    Some(all.filter(|(_, i, j)| !is_triangle || i <= j).map(|(sides, i, j)| (sides, is_triangle && i == j)).collect())
+}
+
+fn block_values(job: &Job<'_>, ([x, y], is_triangle): Block<'_>) -> Result<Vec<(Pair, f64)>> {
+    let (comparison, reduction) = (&job.comparison, &job.comparison.reduction);
+    let stacked = |members: &[Member<Feature>], basis: &Basis| {
+        let mut rows = Mat::<f64>::zeros(members.len() * basis.rank(), job.ranks.samples);
+        for (member, start) in members.iter().zip((0..).step_by(basis.rank())) {
+            basis.gather(&member.feature.atoms, |sample, row| {
+                rows.col_as_slice_mut(sample)[start..][..row.len()].copy_from_slice(row)
+            });
+        }
+        rows
+    };
+    let products =
+        product(stacked(y, &comparison.y).as_ref(), stacked(x, &comparison.x).transpose(), job.ranks.control)?;
+    let (height, width) = (comparison.x.rank(), comparison.y.rank());
+    let (mut cross, mut scratch, mut values) = (reduction.shape.zeros(), reduction.scratch(), Vec::new());
+    for (i, first) in x.iter().enumerate() {
+        for (j, second) in y.iter().enumerate().skip(if is_triangle { i + 1 } else { 0 }) {
+            for (function, row) in cross.chunks_mut(reduction.shape.stride()).enumerate() {
+                let entries = &products.col_as_slice(i * height + function)[j * width..][..width];
+                F64x4::flat_mut(row)[..width].copy_from_slice(entries);
+            }
+            let value = vectorized(
+                #[inline(always)]
+                || reduction.value(&cross, &mut scratch),
+            );
+            values.push(((first.index, second.index), value));
+        }
+    }
+    Ok(values)
+}
