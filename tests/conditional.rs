@@ -143,7 +143,9 @@ fn what_cannot_be_tested_is_refused_with_its_reason() {
     assert_eq!(test(&by_z, &x, &z, &chs), Err(Untestable::ConstantX.into()));
     assert_eq!(test(&x, &by_z, &z, &chs), Err(Untestable::ConstantY.into()));
     assert_eq!(test(&x[..9], &x[9..18], &z[..9], &chs), Err(Untestable::TooFewSamples.into()));
-    assert!(matches!(test(&x, &x, &z, &TestOptions::default()), Err(Error::Invalid { argument: "method", .. })));
+    assert!(test(&x, &x, &z, &TestOptions::default()).is_ok_and(|result| result.resolution.is_none()));
+    let multiscale = TestOptions { measure: Some(Measure::Multiscale), ..TestOptions::default() };
+    assert!(matches!(test(&x, &x, &z, &multiscale), Err(Error::Invalid { argument: "method", .. })));
 }
 
 /// Genes with ties, gaps and a constant; two phenotypes, one with gaps; a mixed z.

@@ -22,7 +22,7 @@ as_categories <- function(x, place) {
 #' @param labels A character vector from [trimmed_labels()].
 #' @noRd
 is_missing_label <- function(labels) {
-  is.na(labels) | grepl("^(|[.][/|][.0-9]|[0-9][/|][.])$", labels, perl = TRUE)
+  is.na(labels) | grepl("^$|^(?=.*[.])[.0-9]([/|][.0-9])+$", labels, perl = TRUE)
 }
 
 #' Refuse text that is numbers, alone or with a name or a unit
@@ -60,7 +60,7 @@ check_not_numbers <- function(labels, counts, is_factor, place) {
 #' @noRd
 which_quantities <- function(labels) {
   most_categories <- 8
-  parts <- "^([^0-9]*?)-?([0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?)([^0-9]*(?:m\\^?2\\)?)?)$"
+  parts <- "^(.*[:=]\\h*|[^0-9]*?)-?([0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?)([^0-9]*(?:m\\^?2\\)?)?)$"
   numbered <- if (length(labels) > most_categories) grep(parts, labels, perl = TRUE)
   if (length(numbered) <= most_categories) {
     return(NULL)
@@ -68,12 +68,15 @@ which_quantities <- function(labels) {
   before <- sub(parts, "\\1", labels[numbered], perl = TRUE)
   is_usual <- before == names(which.max(table(before)))
   usual <- labels[numbered[is_usual]]
-  measures <- "\\b(age|bmi|weight|height|dose|time|hours?|days?|weeks?|months?|years?|score)\\b"
+  key <- before[is_usual][1]
   units <- unique(sub("s$", "", sub(parts, "\\3", usual, perl = TRUE)))
-  has_unit <- before[is_usual][1] == "" && length(units) == 1 && !grepl("^[-_.]", units)
-  is_measured <- has_unit || grepl("[:=]\\s*$|\\p{Sc}", before[is_usual][1], perl = TRUE) ||
-    grepl(measures, name_words(before[is_usual][1])) || any(grepl("[0-9][.,][0-9]", usual))
-  if (length(usual) > most_categories && is_measured) numbered[is_usual]
+  has_word <- function(words) grepl(paste0("\\b(", words, ")s?\\b"), name_words(key))
+  is_measured <- (key == "" && length(units) == 1 && !grepl("^[-_.]|^[A-H]$", units)) ||
+    grepl("[:=]\\h*$|\\p{Sc}", key, perl = TRUE) || has_word("age|bmi|weight|height|dose|time|hour|day|week|month|year|score") ||
+    (endsWith(key, " ") && any(grepl("[0-9][.,][0-9]", usual)))
+  is_thing <- has_word("batch|plate|lane|run|cluster|patient|subject|donor|individual|family|site|replicate|id") &&
+    !has_word("age|weight|count|size")
+  if (length(usual) > most_categories && is_measured && !is_thing) numbered[is_usual]
 }
 
 #' Refuse labels that name the samples
@@ -97,9 +100,12 @@ check_not_identifiers <- function(labels, n, is_factor, place) {
 check_not_missing <- function(labels, place) {
   words <- "#?n[./]a[.]?|<na>|nan|null|missing|no ?call|#[a-z/0]+[!?]|\\[?not (available|reported|applicable)\\]?"
   is_marker <- grepl(paste0("^(", words, "|[?.]|--+)$"), labels, ignore.case = TRUE, perl = TRUE) | labels == "NA"
-  is_genotype <- grepl("^[ACGT][/|: ]?[ACGT]$|^[AB]{2}$", labels, perl = TRUE)
-  if (any(is_genotype)) {
-    is_marker <- is_marker | grepl("^([N0?.-])[/|: ]?\\1?$|^NC$", labels, perl = TRUE)
+  # As in a GEO series matrix.
+  is_marker <- is_marker | grepl(paste0("^[^:]+: *(", words, "|NA|[?.]|-+)$"), labels, ignore.case = TRUE, perl = TRUE)
+  is_genotype <- grepl("^[ACGT][/|: ]?[ACGT]$|^[AB]{2}$|^[012][/|][012]$", labels, perl = TRUE)
+  is_base <- grepl("^[ACGTRYKMSWN]$", labels, perl = TRUE)
+  if (any(is_genotype) || (all(is_base) && sum(labels %in% c("A", "C", "G", "T")) > 1)) {
+    is_marker <- is_marker | (!is_genotype & grepl("^([N0?.-]|-1|-9)[/|: ]?\\1?$|^NC$", labels, perl = TRUE))
   }
   # Beside "+", a dash is a sign.
   is_marker <- is_marker | (labels == "-" & !any(grepl("+", labels, fixed = TRUE)))
@@ -122,6 +128,7 @@ check_spellings <- function(labels, place) {
   # A dash that joins two words is a separator, and any other is a sign. Marks between digits are part of a number.
   joined <- gsub("(?<=[\\pL0-9])\\h\\p{Pd}\\h(?=\\pL)|(?<=[\\pL0-9])\\p{Pd}(?=\\pL)", "", folded, perl = TRUE)
   joined <- gsub("(?<=\\pL)\\p{Pd}(?=[0-9])", "", joined, perl = TRUE)
+  joined <- gsub("(?<=\\pL)'(?=\\pL)|(?<=\\pL{3})[*]+$", "", joined, perl = TRUE)
   marks <- "[\\h\\v.,;:_!?/\"`()\\[\\]\u2018\u2019\u201c\u201d]"
   bare <- gsub(paste0("(?<=[0-9])", marks, "+(?=[0-9])(*SKIP)(*FAIL)|[.](?=[0-9])(*SKIP)(*FAIL)|", marks), "", joined,
     perl = TRUE

@@ -3,7 +3,7 @@
 plain_classes <- c(
   "AsIs", "noquote", "glue", "character", "numeric", "integer", "double", "logical", "matrix", "array", "table",
   "labelled", "poly", "basis", "factor", "Date", "POSIXct", "POSIXlt", "difftime", "ITime", "Duration", "yearmon",
-  "yearqtr", "units", "ts", "zoo", "data.frame"
+  "yearqtr", "Period", "by", "pillar_num", "units", "ts", "zoo", "data.frame"
 )
 
 #' A vector, matrix or data frame whose stored values are its true values
@@ -24,7 +24,8 @@ true_values <- function(x, place) {
   } else if (inherits(x, "DataFrame")) {
     as.data.frame(x, optional = TRUE)
   } else if (inherits(x, "zoo")) {
-    zoo::coredata(x)
+    values <- zoo::coredata(x)
+    if (is.matrix(values)) `rownames<-`(values, row_labels(x)) else values
   } else if (is_matrix_class(x)) {
     as.matrix(x)
   } else if (inherits(x, "AsIs")) {

@@ -48,11 +48,13 @@ rdc <- function(x, y, k = 20, s = 1 / 6, f = sin) {
   given <- list(x = x, y = y)
   x <- as_variable(x, "x")
   y <- as_variable(y, "y")
-  check_sample_count(Map(describe_rows, given, list(x, y)))
+  if (sample_count(x) != sample_count(y)) {
+    check_sample_count(Map(describe_rows, given, list(x, y)))
+  }
   warn_if_misordered(given$x, given$y)
   measure <- draw_weights(rdc_options(k, s, f), projected_columns(x), projected_columns(y), drawn)
   # Each category is a feature too.
-  features <- k + sum(lengths(lapply(c(x, y), attr, "labels")))
+  features <- k + length(unlist(lapply(c(x, y), attr, "labels"), use.names = FALSE))
   is_quick <- features^2 * (length(x) + length(y)) * length(x[[1]]) < 1e8
   coefficient("rdc", list(x = x, y = y), list(x = x, y = y, measure = measure), is_quick)
 }

@@ -59,13 +59,26 @@ container_features <- function(parts, name, assay) {
   }
   features <- as_features(parts$assays[[chosen]](), name, in_rows = TRUE)
   is_plain <- function(column) is.atomic(column) && is.null(dim(column))
-  c(
-    features,
-    list(
-      sheet = as.list(parts$sheet), annotation = Filter(is_plain, as.list(parts$annotation)),
-      is_counts = identical(names[chosen], "counts")
-    )
-  )
+  sheet <- lined_up(parts$sheet, features$sample_names, features$samples, paste0("sample sheet of `", name, "`"))
+  annotation <- lined_up(parts$annotation, features$names, features$count, paste0("annotation of `", name, "`"))
+  c(features, list(sheet = sheet, annotation = Filter(is_plain, annotation), assay = names[chosen] %||% ""))
+}
+
+#' The columns of a container's table, in the order of its assay. In a list, the two can be changed apart.
+#' @param table A data frame, `DataFrame` or `NULL`.
+#' @param names A character vector of the assay's names, or `NULL`.
+#' @param count A whole number: how many rows it should have.
+#' @param what A string that names the table.
+#' @noRd
+lined_up <- function(table, names, count, what) {
+  order <- match(names, if (length(table)) row_labels(table))
+  if (length(order) && !anyNA(order) && !anyDuplicated(order) && !are_numbers(names)) {
+    table <- table[order, , drop = FALSE]
+  }
+  if (length(table) && nrow(table) != count) {
+    abort("The ", what, " has ", counted(nrow(table), "row"), " for ", counted(count), ". Subset the whole object at once.")
+  }
+  as.list(table)
 }
 
 #' The columns of a container's sample sheet that `value` names, as features, or `NULL`

@@ -12,15 +12,30 @@ check_depth <- function(study, depth) {
       "Pass normalised values, or put the library sizes in `z`."
     )
   }
-  for (name in names(Filter(function(own) isTRUE(own$is_counts) && !isFALSE(depth), study$features))) {
+  for (name in names(Filter(function(own) !isFALSE(depth) && holds_counts(own), study$features))) {
     if (does_depth_matter(log_depths(study$features[[name]])[study$rows[[name]]], study)) {
       abort(
-        "The assay \"counts\" of `", name, "` holds raw counts, and the samples' sequencing depth would give false ",
+        "The assay of `", name, "` holds raw counts, and the samples' sequencing depth would give false ",
         "hits. Choose normalised values with `assay` (such as \"logcounts\"), or put the library sizes in `z`. ",
         "To test the counts as they are, set `depth = FALSE`."
       )
     }
   }
+}
+
+#' Whether a container's assay is counts, by its name or because it has whole numbers beyond a score's
+#' @param features A list from [as_features()].
+#' @noRd
+holds_counts <- function(features) {
+  if (is.null(features$assay) || is.list(features$data) || features$count == 0) {
+    return(FALSE)
+  }
+  data <- features$data
+  some <- seq_len(min(features$samples, 20))
+  values <- as.matrix(if (features$in_rows) data[, some, drop = FALSE] else data[some, , drop = FALSE])
+  values <- values[is.finite(values)]
+  is_named <- grepl("count", features$assay, ignore.case = TRUE) && !grepl("log|norm|cpm", tolower(features$assay))
+  length(values) > 0 && min(values) >= 0 && (is_named || (max(values) > 10 && all(values == round(values))))
 }
 
 #' The log of each sample's depth: its median ratio among features seen in all samples, or its total
@@ -46,7 +61,7 @@ does_depth_matter <- function(depths, study) {
   terms <- lapply(Filter(function(column) length(unique(column)) > 1, unname(study$z)), as_term)
   design <- do.call(cbind, c(list(rep(1, length(depths))), lapply(terms, function(term) stats::model.matrix(~term))))
   left <- function(values) stats::lm.fit(design, values)$residuals
-  if (length(depths) < 3 || stats::sd(left(depths)) < 0.05 || stats::sd(left(rank(depths))) < 0.02 * length(depths)) {
+  if (length(depths) < 3 || !all(is.finite(depths)) || stats::sd(left(depths)) < 0.05 || stats::sd(left(rank(depths))) < 0.02 * length(depths)) {
     return(FALSE)
   }
   if (!identical(study$features$y$count, 1L)) {

@@ -6,7 +6,7 @@
 #   argument     the name under which the user gave a matrix
 #   chunk        for a delayed matrix, the `features` and `samples` in a chunk, and whether it `is_sparse`
 #   turn         how to turn it round, for messages
-#   sheet, annotation, is_counts   for a container: see containers.R
+#   sheet, annotation, assay   for a container: see containers.R
 
 #' Turn any container of features into that one form, without reading its values
 #' @param x A vector, matrix, data frame, sparse or delayed matrix, or container.

@@ -17,7 +17,7 @@ formula_variables <- function(formula, data, subset) {
   right <- formula[[3]]
   labels <- if (is_call_to(right, "|")) list(right[[2]], formula[[2]], right[[3]]) else list(right, formula[[2]], NULL)
   evaluate <- function(expression) {
-    tryCatch(eval(expression, data, environment(formula)), error = function(error) {
+    tryCatch(eval(expression, decoded_variables(expression, data, formula), environment(formula)), error = function(error) {
       abort("`", deparse1(expression), "` cannot be evaluated: ", conditionMessage(error))
     })
   }
@@ -32,6 +32,23 @@ formula_variables <- function(formula, data, subset) {
   c(stats::setNames(lapply(sides, side), c("x", "y", "z")), list(labels = labels))
 }
 
+#' `data`, with the variables of `expression` made safe for arithmetic, which would read codes and bits as numbers
+#' @inheritParams is_call_to
+#' @inheritParams formula_variables
+#' @noRd
+decoded_variables <- function(expression, data, formula) {
+  find <- function(name) if (name %in% names(data)) data[[name]] else get0(name, environment(formula))
+  coded <- Filter(\(x) inherits(x, c("haven_labelled_spss", "integer64")), sapply(all.vars(expression), find, simplify = FALSE))
+  if (length(coded) == 0) {
+    return(data)
+  }
+  decode <- function(x, name) {
+    values <- true_values(x, paste0("`", name, "`"))
+    if (inherits(x, "integer64")) values else `attributes<-`(values, attributes(x))
+  }
+  c(Map(decode, coded, names(coded)), as.list(data))
+}
+
 #' The terms' values as a data frame, with their samples lined up
 #' @param values A named list of the terms' values.
 #' @param terms A list of their expressions.
@@ -43,7 +60,8 @@ formula_values <- function(values, terms, data) {
     check_margins(data, "data")
   }
   sample_names <- function(value, term) {
-    row_labels(value) %||% if (is.data.frame(data) && all(all.vars(term) %in% names(data))) row_labels(data)
+    is_of_data <- is.data.frame(data) && any(all.vars(term) %in% names(data)) && NROW(value) == nrow(data)
+    row_labels(value) %||% if (is_of_data) row_labels(data)
   }
   labels <- Map(sample_names, values, terms)
   # Subsetting may drop a class, so classes are read first.

@@ -12,8 +12,8 @@
 #' * Names that overlap in part, or not at all, are an error. To go by position, remove one side's
 #'   names with `unname()` or `rownames(x) <- NULL`.
 #' * Row numbers left by sorting or subsetting are not names, and nor are `V1`, `V2` and so on, or the
-#'   repeated names of a lookup. Numbers do count if both sides have the same ones and they are not
-#'   about 1 to n, as with patient numbers.
+#'   repeated names of a lookup. Numbers do count if both sides have the same ones and they are too
+#'   large for that, as patient numbers are. Where numbers could be either, a message says so.
 #' * An input without names goes by position. If the named ones disagree in order it could follow
 #'   either, which is an error.
 #' * It is an error if a table's other axis has the sample names, or if it still has annotation
@@ -32,7 +32,7 @@
 #' * Text that is numbers (`"1,5"`, `"age: 54"`) or identifiers.
 #' * Text that may mean missing (`"n/a"`, or `"NN"` among genotypes), and labels that differ only in
 #'   case, punctuation or blanks. Signs count, so `CD4+` is not `CD4-`. A factor is taken as it is.
-#' * A number that may mean missing: a lone negative code or 9 among genotypes, or -99 or -999 among
+#' * A number that may mean missing: a lone negative code, 9 or 99 among genotypes, or -99 or -999 among
 #'   values that are otherwise never negative.
 #' * Distances (`dist`), censored times (`Surv`), and any class that is not known.
 #' * Time series (`ts`, `zoo`) in tests and screens, whose permutations would ignore their order.

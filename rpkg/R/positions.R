@@ -135,17 +135,23 @@ without_plink_codes <- function(own, other) {
 check_one_build <- function(x_pos, y_pos) {
   about <- lapply(list(x_pos, y_pos), function(positions) {
     if (!inherits(positions, "GenomicRanges")) {
-      columns <- as.list(positions)[name_words(names(positions)) %in% c("build", "genome", "assembly", "genome build")]
+      columns <- as.list(positions)[grepl("\\b(build|genome|assembly)\\b", name_words(names(positions)))]
       return(list(build = unlist(lapply(columns, function(column) as.character(unique(column))))))
     }
     info <- as.data.frame(GenomicRanges::seqinfo(positions))
     list(build = info$genome, lengths = stats::setNames(info$seqlengths, chromosome_names(rownames(info))))
   })
   builds <- unique(stats::na.omit(as.character(c(about[[1]]$build, about[[2]]$build))))
-  aliases <- c(hg18 = "36", hg19 = "37", hg38 = "38", mm9 = "37", mm10 = "38", mm39 = "39")
-  keys <- sub("[.]p[0-9]+$", "", tolower(trimmed_labels(builds)))
-  keys <- ifelse(keys %in% names(aliases), aliases[keys], sub("^(grc[hm]|ncbim?|b|build) ?", "", keys))
-  builds <- builds[nzchar(keys) & !duplicated(keys)]
+  known <- c(
+    "^(hg18|ncbi36|b?36)$", "^(hg19|grch37|hs37d5|b?37)$", "^(hg38|grch38|hs38(dh|d1)?|b?38)$", "^(hs1|(t2t.)?chm13.*)$",
+    "^(mm9|ncbim37)$", "^(mm10|grcm38)$", "^(mm39|grcm39)$"
+  )
+  tidy <- sub("[.]p[0-9]+$", "", tolower(trimmed_labels(builds)))
+  keys <- vapply(tidy, function(build) Position(function(pattern) grepl(pattern, build), known), 0L)
+  # Among other species' many spellings, only two versions of one name are surely different.
+  stems <- ifelse(is.na(keys) & grepl("^[a-z]+[0-9]+$", tidy), sub("[0-9]+$", "", tidy), NA)
+  is_version <- !is.na(stems) & !duplicated(tidy) & stems %in% stems[!duplicated(tidy)][duplicated(stems[!duplicated(tidy)])]
+  builds <- builds[(!is.na(keys) & !duplicated(keys)) | is_version]
   # UCSC's hg19 has another mitochondrion than GRCh37.
   shared <- setdiff(intersect(names(about[[1]]$lengths), names(about[[2]]$lengths)), "MT")
   differing <- shared[which(about[[1]]$lengths[shared] != about[[2]]$lengths[shared])]

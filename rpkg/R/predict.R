@@ -110,7 +110,7 @@ unit_of <- function(column) {
     unit <- attr(column, "units")
     paste("<units> in", paste(c(paste(unit$numerator, collapse = "*"), unit$denominator), collapse = "/"))
   } else {
-    known <- intersect(c("Date", "POSIXt", "ITime", "Duration", "yearmon", "yearqtr"), .class2(column))
+    known <- intersect(c("Date", "POSIXt", "ITime", "Duration", "Period", "yearmon", "yearqtr"), .class2(column))
     if (length(known)) paste0("<", sub("POSIXt", "POSIXct", known[1]), ">") else "plain numbers"
   }
 }

@@ -9,13 +9,28 @@ pair_names <- function(wanted, own) {
   one_to_one <- function(order) if (!anyNA(order) && !anyDuplicated(order)) order
   by_key <- function(keys) one_to_one(match(keys[[1]], keys[[2]]))
   order <- by_key(list(wanted, own))
-  if (!is.null(order) || anyNA(c(wanted, own))) {
+  if (!is.null(order) || anyNA(c(wanted, own)) || (are_numbers(wanted) && are_numbers(own))) {
     return(order)
   }
-  words <- list(name_words(wanted), name_words(own))
-  by_key(lapply(list(wanted, own), trimmed_labels)) %||% by_key(words) %||%
-    by_key(lapply(words, gsub, pattern = " ", replacement = "", fixed = TRUE)) %||%
-    by_parts(words, one_to_one) %||% by_parts(lapply(words, without_shared_ends), one_to_one)
+  # Illumina's "_S7_L001" counts rows of its sheet, and names no sample.
+  words <- lapply(list(wanted, own), function(names) sub("(.) s [0-9]+ l [0-9]+( .*)?$", "\\1", name_words(names)))
+  joined <- lapply(words, gsub, pattern = " ", replacement = "", fixed = TRUE)
+  by_key(lapply(list(wanted, own), trimmed_labels)) %||% by_key(words) %||% by_key(joined) %||%
+    by_parts(words, one_to_one) %||% by_parts(lapply(words, without_shared_ends), one_to_one) %||%
+    by_key(without_glued_prefix(joined))
+}
+
+#' Two sets of names, without the letters that one set has in front of the other's
+#' @param joined A list of two character vectors.
+#' @noRd
+without_glued_prefix <- function(joined) {
+  stems <- vapply(joined, function(names) sub("[0-9].*", "", names[1]), "")
+  long <- which.max(nchar(stems))
+  extra <- substr(stems[long], 1, abs(diff(nchar(stems))))
+  if (min(nchar(stems)) > 1 && all(startsWith(joined[[long]], extra))) {
+    joined[[long]] <- substring(joined[[long]], nchar(extra) + 1)
+  }
+  joined
 }
 
 #' The only pairing in which each name of one side starts, ends or lies within its partner, or `NULL`
@@ -24,7 +39,8 @@ pair_names <- function(wanted, own) {
 #' @noRd
 by_parts <- function(words, one_to_one) {
   found <- list()
-  for (long in 1:2) {
+  # If the first name holds none of the other side's, the rest need not be searched.
+  for (long in Filter(function(long) nrow(name_parts(words[[long]][1], words[[3 - long]])) > 0, 1:2)) {
     parts <- name_parts(words[[long]], words[[3 - long]])
     for (is_tried in list(parts$starts, parts$ends, TRUE)) {
       pairs <- unique(parts[is_tried & rep(TRUE, nrow(parts)), c("long", "short")])
@@ -83,7 +99,8 @@ are_numbers <- function(names) {
 #' @inheritParams are_numbers
 #' @noRd
 are_placeholders <- function(names) {
-  names[1] %in% c("V1", "X1", "...1") && identical(names, paste0(sub("1$", "", names[1]), seq_along(names)))
+  is_made_up <- function(names) all(grepl("^(V|[.]{3})[1-9][0-9]*$", names, useBytes = TRUE))
+  (is_made_up(names[1]) && is_made_up(names)) || (identical(names[1], "X1") && identical(names, paste0("X", seq_along(names))))
 }
 
 #' Whether names can only be meant to identify samples
@@ -93,7 +110,21 @@ are_placeholders <- function(names) {
 #' @noRd
 are_identifiers <- function(names) {
   is_numbered <- are_numbers(names) && min(row_numbers(names)) <= 1000 * length(names)
-  !is_numbered && !are_placeholders(names) && !anyDuplicated(names)
+  !is_numbered && !are_placeholders(names) && !are_looked_up(names)
+}
+
+#' Whether names repeat as those of a lookup do
+#' @inheritParams are_numbers
+#' @noRd
+are_looked_up <- function(names) {
+  anyDuplicated(names) > 0 && length(unique(names)) <= max(2, length(names) / 2)
+}
+
+#' Whether both sides have many of the same repeated names, as subjects are, and not a few, as answers are
+#' @param words A list of two character vectors from [name_words()].
+#' @noRd
+share_subjects <- function(words) {
+  length(intersect(words[[1]], words[[2]])) > 8
 }
 
 #' The rows that such numbers stand for
@@ -105,21 +136,17 @@ row_numbers <- function(names) {
 
 #' Whether two sets of names would pair up even if they said nothing about the samples
 #'
-#' Any two tables of n rows have the row numbers 1 to n. The same scattered numbers on both sides are no accident.
+#' Any two tables of n rows have the row numbers 1 to n, and the same block of two tables has the same
+#' numbers. But the same scattered or large numbers on both sides are no accident.
 #' @param wanted,own Character vectors of equal length.
 #' @param order The integer vector that pairs them.
 #' @noRd
 pair_by_chance <- function(wanted, own, order) {
-  is_count <- function(names) are_numbers(names) && max(row_numbers(names)) <= length(names) + max(3, length(names) / 10)
+  is_below <- function(names, most) are_numbers(names) && max(row_numbers(names)) <= most
+  n <- length(wanted)
+  is_count <- is_below(wanted, n + max(3, n / 10)) || is_below(own, n + max(3, n / 10))
+  # Studies like to number their samples from 101.
+  is_block <- is_below(wanted, 4 * n) && is_below(own, 4 * n) && (min(row_numbers(own)) != 101 || n %% 50 == 0)
   is_made_up <- (are_placeholders(wanted) || are_placeholders(own)) && !identical(wanted, own[order])
-  is_count(wanted) || is_count(own) || is_made_up
-}
-
-#' Whether two sets of numbers share far more than the rows picked from two tables would
-#' @param words A list of two character vectors from [name_words()], of equal length.
-#' @noRd
-overlap_beyond_chance <- function(words) {
-  n <- length(words[[1]])
-  all(vapply(words, are_numbers, NA)) && sum(words[[1]] %in% words[[2]]) > max(3, n / 2) &&
-    max(row_numbers(words[[1]])) > 4 * n
+  is_count || is_block || is_made_up
 }

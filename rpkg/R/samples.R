@@ -4,12 +4,14 @@
 #   turn                    how to turn the input round, or NULL if it cannot be
 # and lines them up here.
 
-#' The names that a vector, matrix or data frame gives its rows, or `NULL`
+#' The names that a vector, matrix or data frame gives its rows, or `NULL`. A series has its times.
 #' @param x What the user gave.
 #' @noRd
 row_labels <- function(x) {
   if (is.data.frame(x)) {
     if (.row_names_info(x) > 0) rownames(x)
+  } else if (inherits(x, "zoo")) {
+    paste("at", format(zoo::index(x), trim = TRUE))
   } else if (length(dim(x)) == 2) {
     rownames(x)
   } else if (is.atomic(x) || inherits(x, "POSIXlt")) {
@@ -72,11 +74,8 @@ match_samples <- function(labels) {
     return(check_unpaired(labels, between))
   }
   if (pair_by_chance(labels[[1]], labels[[2]], order)) {
-    if (is.unsorted(order) && all(vapply(labels, function(own) are_numbers(sub("^X", "", own)), NA))) {
-      inform(
-        "The samples of ", between, " are numbered alike but in different orders. These look like row numbers, so ",
-        "the samples go by position. If they are identifiers, put the rows in one order first."
-      )
+    if (is.unsorted(order)) {
+      inform_of_row_numbers(between, "are numbered alike but in different orders")
     }
     return(NULL)
   }
@@ -90,23 +89,40 @@ match_samples <- function(labels) {
   order
 }
 
-#' Refuse two sets of names that do not pair, unless one of them does not name samples
+#' Say that numbers which might have been identifiers were not used
 #' @param between A string that names the two inputs.
+#' @param how A string: how their numbers compare.
+#' @noRd
+inform_of_row_numbers <- function(between, how) {
+  inform(
+    "The samples of ", between, " ", how, ". These look like row numbers, so the samples go by position. ",
+    "If they are identifiers, put the same samples in one order first."
+  )
+}
+
+#' Refuse two sets of names that do not pair, unless one of them does not name samples
+#' @inheritParams inform_of_row_numbers
 #' @inheritParams match_samples
 #' @noRd
 check_unpaired <- function(labels, between) {
-  words <- lapply(labels, function(own) sub("^x (?=[0-9])", "", name_words(own), perl = TRUE))
+  n <- length(labels[[1]])
+  is_numbered <- all(vapply(labels, are_numbers, NA))
+  words <- if (is_numbered) labels else lapply(labels, function(own) sub("^x (?=[0-9])", "", name_words(own), perl = TRUE))
   shared <- list(words[[1]] %in% words[[2]], words[[2]] %in% words[[1]])
-  repeated <- unlist(lapply(labels, function(own) own[anyDuplicated(own)]))
+  if (identical(words[[1]], words[[2]]) || (any(vapply(labels, are_looked_up, NA)) && !share_subjects(words))) {
+    return(NULL)
+  }
   by_position <- "remove one side's names, with `unname()` or `rownames(x) <- NULL`, to match by position."
-  if (length(repeated) && any(shared[[1]]) && !identical(words[[1]], words[[2]])) {
+  repeated <- unlist(lapply(labels, function(own) own[anyDuplicated(own)]))
+  if (length(repeated) && any(shared[[1]])) {
     abort(
       "The samples of ", between, " cannot be matched by name, because ", quoted(repeated[1]), " is repeated. ",
       "Make the names unique, or ", by_position
     )
   }
-  is_named <- all(vapply(labels, are_identifiers, NA)) || (!length(repeated) && overlap_beyond_chance(words))
-  if (is_named) {
+  # Rows picked from two long tables would share few numbers.
+  overlaps <- all(vapply(words, are_numbers, NA)) && sum(shared[[1]]) > max(3, n / 2)
+  if (all(vapply(labels, are_identifiers, NA)) || (overlaps && max(row_numbers(words[[1]])) > 4 * n)) {
     only <- Map(function(own, shared) quoted(if (all(shared)) own else own[!shared]), labels, shared)
     abort(
       "The sample names of ", between, if (any(shared[[1]])) " overlap only in part" else " have nothing in common",
@@ -114,6 +130,10 @@ check_unpaired <- function(labels, between) {
       "Keep the samples that they share under the same names, or ", by_position
     )
   }
+  if (overlaps) {
+    inform_of_row_numbers(between, "have numbers that overlap in part")
+  }
+  NULL
 }
 
 #' Refuse an input that names its samples along the other axis
@@ -172,7 +192,10 @@ check_sample_count <- function(sides) {
 #' @noRd
 warn_if_misordered <- function(x, y) {
   labels <- list(row_labels(x), row_labels(y))
-  order <- if (length(labels[[1]]) && length(labels[[1]]) == length(labels[[2]])) pair_names(labels[[1]], labels[[2]])
+  if (is.null(labels[[1]]) || is.null(labels[[2]]) || identical(labels[[1]], labels[[2]])) {
+    return()
+  }
+  order <- pair_names(labels[[1]], labels[[2]])
   if (is.unsorted(order) && !pair_by_chance(labels[[1]], labels[[2]], order)) {
     warn(
       "`x` and `y` name the same samples in different orders, and `rdc()` pairs them by position, as the original ",

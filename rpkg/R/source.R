@@ -4,33 +4,57 @@
 #' @param features A list from [as_features()].
 #' @param which,rows Integer vectors of features and of samples.
 #' @param is_checked A flag: whether these values were read before.
+#' @param may_point A flag: whether to give the whole matrix and a `run`, where that saves a copy.
 #' @return A list of `columns`, or of a double `matrix` and `in_rows`.
 #' @noRd
-read_features <- function(features, which, rows, is_checked = FALSE) {
+read_features <- function(features, which, rows, is_checked = FALSE, may_point = FALSE) {
   data <- features$data
   has_all_rows <- length(rows) == features$samples && !is.unsorted(rows)
   if (is.list(data)) {
     return(list(columns = if (has_all_rows) data[which] else take_rows(data[which], rows)))
   }
-  if (!identical(which, seq_len(features$count))) {
-    data <- if (features$in_rows) data[which, , drop = FALSE] else data[, which, drop = FALSE]
+  run <- as.integer(which[c(1, length(which))])
+  block <- if (may_point && has_all_rows && is.double(data) && !is.object(data) && diff(run) + 1 == length(which)) {
+    list(matrix = data, in_rows = features$in_rows, run = run)
+  } else {
+    list(matrix = cut_matrix(features, which, if (!has_all_rows) rows), in_rows = features$in_rows)
   }
-  data <- as.matrix(data)
-  if (!has_all_rows) {
-    data <- if (features$in_rows) data[, rows, drop = FALSE] else data[rows, , drop = FALSE]
-  }
-  if (!is.numeric(data) && !is.logical(data)) {
-    abort("The features must be numbers, not of type ", typeof(data), ".")
-  }
-  block <- list(
-    matrix = if (is.double(data) && !is.object(data)) data else array(as.double(data), dim(data)),
-    in_rows = features$in_rows
-  )
   if (!is_checked) {
     place <- function(j) paste0("Feature ", quoted(feature_names(features, which[j])), " of `", features$argument, "`")
     check_missing_codes(block, place)
   }
   block
+}
+
+#' Some features of a matrix of any class, as a double matrix
+#' @param rows An integer vector of samples, or `NULL` for all.
+#' @inheritParams read_features
+#' @noRd
+cut_matrix <- function(features, which, rows) {
+  data <- as.matrix(select_features(features, which))
+  if (!is.null(rows)) {
+    data <- if (features$in_rows) data[, rows, drop = FALSE] else data[rows, , drop = FALSE]
+  }
+  if (!is.numeric(data) && !is.logical(data)) {
+    abort("The features must be numbers, not of type ", typeof(data), ".")
+  }
+  if (is.double(data) && !is.object(data)) data else array(as.double(data), dim(data))
+}
+
+#' Some features' data, in the class that they have
+#' @inheritParams read_features
+#' @noRd
+select_features <- function(features, which) {
+  data <- features$data
+  if (identical(which, seq_len(features$count))) {
+    data
+  } else if (is.list(data)) {
+    data[which]
+  } else if (features$in_rows) {
+    data[which, , drop = FALSE]
+  } else {
+    data[, which, drop = FALSE]
+  }
 }
 
 #' Read some features as a list of columns
@@ -47,10 +71,7 @@ read_columns <- function(features, which, rows, is_checked = FALSE) {
 #' @inheritParams read_features
 #' @noRd
 subset_features <- function(features, which) {
-  data <- features$data
-  if (length(which) < features$count) {
-    data <- if (is.list(data)) data[which] else if (features$in_rows) data[which, , drop = FALSE] else data[, which, drop = FALSE]
-  }
+  data <- select_features(features, which)
   own <- list(data = data, count = length(which), names = feature_names(features, which), held = which)
   c(own, features[intersect(c("in_rows", "samples", "argument", "chunk"), names(features))])
 }
@@ -65,8 +86,9 @@ feature_reader <- function(features, rows, scratch) {
   force(rows)
   force(scratch)
   held <- features$held %||% seq_len(features$count)
+  places_of <- if (is.null(features$held)) identity else function(which) findInterval(which, held)
   if (is.null(features$chunk)) {
-    return(function(which) read_features(features, findInterval(which, held), rows))
+    return(function(which) read_features(features, places_of(which), rows, may_point = TRUE))
   }
   stripes <- as_stripes(features, held, scratch)
   current <- NULL
@@ -82,7 +104,7 @@ feature_reader <- function(features, rows, scratch) {
     read_features(features, places - current$places[1] + 1L, rows)
   }
   function(which) {
-    places <- findInterval(which, held)
+    places <- places_of(which)
     blocks <- lapply(unname(split(places, stripes$of[places])), from_stripe)
     matrices <- lapply(blocks, `[[`, "matrix")
     in_rows <- blocks[[1]]$in_rows
@@ -109,11 +131,11 @@ as_stripes <- function(features, held, scratch) {
     width <- max(held)
   }
   of <- as.integer((held - 1) %/% width)
-  places_of <- function(number) (findInterval(number - 1, of) + 1L):findInterval(number, of)
+  members <- function(number) which(of == number)
   if (!is_by_sample) {
     read <- function(number) {
-      places <- places_of(number)
-      list(data = as.matrix(subset_features(features, places)$data), in_rows = features$in_rows, places = places)
+      places <- members(number)
+      list(data = as.matrix(select_features(features, places)), in_rows = features$in_rows, places = places)
     }
     return(list(of = of, read = read))
   }
@@ -121,7 +143,7 @@ as_stripes <- function(features, held, scratch) {
     if (!dir.exists(scratch)) {
       copy_by_stripe(features, of, scratch)
     }
-    places <- places_of(number)
+    places <- members(number)
     list(data = read_stripe(scratch, number, places, samples), in_rows = FALSE, places = places)
   }
   list(of = of, read = read)

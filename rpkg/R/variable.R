@@ -7,6 +7,9 @@
 as_variables <- function(inputs) {
   inputs <- inputs[!vapply(inputs, is.null, NA) | names(inputs) != "z"]
   variables <- Map(as_variable, inputs, names(inputs))
+  if (is.null(unlist(lapply(inputs, attributes))) && length(unique(lengths(inputs))) == 1) {
+    return(variables)
+  }
   rows <- align_samples(Map(describe_rows, inputs, variables))
   Map(function(variable, rows) if (is.unsorted(rows)) take_rows(variable, rows) else variable, variables, rows)
 }
@@ -28,6 +31,11 @@ describe_rows <- function(x, columns, sample_names = row_labels(x)) {
 #' @param name A string: the argument's name.
 #' @noRd
 as_variable <- function(x, name) {
+  if (is.numeric(x) && is.null(attributes(x))) {
+    columns <- list(as.double(x))
+    check_missing_codes(list(columns = columns), function(j) paste0("`", name, "`"))
+    return(columns)
+  }
   check_margins(x, name)
   columns <- as_columns(x, name)
   if (length(columns) == 0 || length(columns) > 10000) {
@@ -42,7 +50,9 @@ as_variable <- function(x, name) {
 as_columns <- function(x, name) {
   columns <- split_columns(x, name)
   places <- attr(columns, "places")
-  columns <- stats::setNames(lapply(seq_along(columns), function(j) as_column(columns[[j]], places(j))), names(columns))
+  attr(columns, "places") <- NULL
+  others <- which(!are_plain(columns))
+  columns[others] <- lapply(others, function(j) as_column(columns[[j]], places(j)))
   check_missing_codes(list(columns = columns), places)
   columns
 }
@@ -68,12 +78,19 @@ split_columns <- function(x, name) {
       column <- true_values(x[[j]], place(j))
       if (length(dim(column)) < 2) list(column) else c(split_columns(column, paste0(name, "$", labels[j])))
     }
-    columns <- do.call(c, stats::setNames(lapply(seq_along(x), nested), labels)) %||% list()
+    columns <- if (all(are_plain(x))) x else do.call(c, stats::setNames(lapply(seq_along(x), nested), labels))
     labels <- names(columns)
   } else {
     columns <- stats::setNames(lapply(seq_len(ncol(x)), function(j) x[, j]), labels)
   }
   structure(columns, places = place)
+}
+
+#' Which columns are doubles and no more
+#' @param columns A list.
+#' @noRd
+are_plain <- function(columns) {
+  vapply(columns, is.double, NA, USE.NAMES = FALSE) & lengths(lapply(columns, attributes), FALSE) == 0
 }
 
 #' Turn one column into numbers or category codes
@@ -83,6 +100,9 @@ split_columns <- function(x, name) {
 as_column <- function(x, place) {
   if (is.character(x) || (is.factor(x) && !is.ordered(x))) {
     return(as_categories(x, place))
+  }
+  if (is.ordered(x)) {
+    return(as.double(replace(as.integer(x), is_missing_label(trimmed_labels(levels(x)))[as.integer(x)], NA)))
   }
   if (!typeof(x) %in% c("double", "integer", "logical") && !inherits(x, "POSIXlt")) {
     abort(place, " must hold numbers, dates or categories, not ", describe(x), ".")

@@ -17,8 +17,8 @@ pairs them one to one: \code{Pt-01} is \code{pt_1} and \verb{Pt-01.bam}.
 \item Names that overlap in part, or not at all, are an error. To go by position, remove one side's
 names with \code{unname()} or \code{rownames(x) <- NULL}.
 \item Row numbers left by sorting or subsetting are not names, and nor are \code{V1}, \code{V2} and so on, or the
-repeated names of a lookup. Numbers do count if both sides have the same ones and they are not
-about 1 to n, as with patient numbers.
+repeated names of a lookup. Numbers do count if both sides have the same ones and they are too
+large for that, as patient numbers are. Where numbers could be either, a message says so.
 \item An input without names goes by position. If the named ones disagree in order it could follow
 either, which is an error.
 \item It is an error if a table's other axis has the sample names, or if it still has annotation
@@ -41,7 +41,7 @@ These are errors:
 \item Text that is numbers (\code{"1,5"}, \code{"age: 54"}) or identifiers.
 \item Text that may mean missing (\code{"n/a"}, or \code{"NN"} among genotypes), and labels that differ only in
 case, punctuation or blanks. Signs count, so \verb{CD4+} is not \verb{CD4-}. A factor is taken as it is.
-\item A number that may mean missing: a lone negative code or 9 among genotypes, or -99 or -999 among
+\item A number that may mean missing: a lone negative code, 9 or 99 among genotypes, or -99 or -999 among
 values that are otherwise never negative.
 \item Distances (\code{dist}), censored times (\code{Surv}), and any class that is not known.
 \item Time series (\code{ts}, \code{zoo}) in tests and screens, whose permutations would ignore their order.

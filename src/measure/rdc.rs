@@ -160,8 +160,9 @@ impl Rdc {
     /// The rank rule measures a feature after centring. A nearly flat one, such as a slow cosine, may
     /// then be kept for a part that its last bits shape, and the original's value depends on those bits.
     fn noise_floor(&self, weights: &[f64]) -> f64 {
-        const VISIBLE: f64 = 5e-9;
-        VISIBLE * self.largest_angle(weights).max(f64::from(matches!(self.f, Activation::Cos)))
+        /// For each unit of a cosine, which is near 1, and of the largest angle, which few sines come near.
+        const VISIBLE: [f64; 2] = [5e-9, 5e-10];
+        (VISIBLE[1] * self.largest_angle(weights)).max(if matches!(self.f, Activation::Cos) { VISIBLE[0] } else { 0.0 })
     }
 
     /// The features of one column, about the middle of its copula.

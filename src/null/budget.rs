@@ -19,8 +19,9 @@ const MOST_EXTRA_DRAWS: usize = 100_000;
 const MANY_TESTS: f64 = 100.0;
 /// Above this many nulls, the others' tails are only deep enough.
 const MANY_NULLS: f64 = 100.0;
-/// Above this many, one that serves fewer tests than this turns to its tail after a few draws.
-const CROWD: f64 = 1_000.0;
+/// Above this many, one that serves fewer tests than the next turns to its tail after a few draws.
+const CROWD: f64 = 500.0;
+const SERVED_IN_A_CROWD: f64 = 1_000.0;
 const DRAWS_IN_A_CROWD: usize = 2_500;
 /// Tails take most of the time of a crowded screen with more tests, so they get the fewest particles.
 const HUGE_SCREEN: f64 = 1e6;
@@ -122,7 +123,7 @@ impl Budget {
             effort.floor = Some(self.options.p_min.unwrap_or(DEEP_ENOUGH / self.tests.log2().ceil().exp2()));
         }
         let is_crowded = self.options.tail && self.nulls > CROWD;
-        if is_crowded && served < CROWD {
+        if is_crowded && served < SERVED_IN_A_CROWD {
             effort.draws = effort.draws.min(DRAWS_IN_A_CROWD);
         }
         if is_crowded && self.tests > HUGE_SCREEN {

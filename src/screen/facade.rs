@@ -203,14 +203,14 @@ impl<'a> Screen<'a> {
     }
 
     fn shape(&self, selection: &Selection) -> Shape {
-        let most_pairs = match (&self.phenotype, self.scheme) {
-            (Some(_), _) => joint::most_pairs(selection),
-            (_, Scheme::Matched(_)) => conditional::MOST_PAIRS,
-            _ => ranks::MOST_PAIRS,
+        let (most_pairs, pilot_rounds) = match (&self.phenotype, self.scheme) {
+            (Some(_), _) => (joint::most_pairs(selection), joint::PILOT_ROUNDS),
+            (_, Scheme::Matched(_)) => (conditional::MOST_PAIRS, 1),
+            _ => (ranks::MOST_PAIRS, 1),
         };
         let (samples, counts) = (self.x.shape().0, [self.x, self.y.unwrap_or(self.x)].map(|source| source.shape().1));
         let (is_within, by_family) = (self.y.is_none(), selection.adjust == Adjust::MaxT);
-        Shape { samples, counts, is_within, most_pairs, by_family, is_shared_out: true }
+        Shape { samples, counts, is_within, most_pairs, pilot_rounds, by_family, is_shared_out: true }
     }
 
     fn check_adjustment(&self, adjust: Adjust, is_listed: bool) -> Result<()> {

@@ -18,7 +18,7 @@ const UNITS: u64 = 64;
 const FEWEST_PAIRS: u64 = 8;
 /// Where each feature meets many others, this many blocks of a side are held and sorted together.
 const BLOCKS_HELD: usize = 8;
-/// The pilot has up to this many features a side, from this many places, and this many pairs.
+/// The pilot has up to this many features a side, from this many places. Up to this many pairs, it has all.
 const PILOT_FEATURES: usize = 256;
 const PILOT_RUNS: usize = 4;
 pub(super) const PILOT_PAIRS: usize = 4_096;
@@ -81,6 +81,8 @@ pub(super) struct Shape {
     pub is_within: bool,
     /// A second or so of work.
     pub most_pairs: u64,
+    /// How many pairs the pilot has for each of its features.
+    pub pilot_rounds: usize,
     /// Whether each y should meet as many of its partners as possible at once.
     pub by_family: bool,
     /// Whether even a small screen is to have many units.
@@ -179,7 +181,9 @@ impl Shape {
         let listed = || units.iter().flat_map(|unit| if let Unit::Listed(pairs) = unit { &pairs[..] } else { &[] });
         let count = listed().count();
         if count > 0 {
-            let wanted = (count / UNITS_IF_THIN as usize).clamp(PILOT_FEATURES, PILOT_PAIRS).min(self.block_features());
+            let wanted = (count / UNITS_IF_THIN as usize)
+                .clamp(PILOT_FEATURES, self.pilot_rounds * PILOT_FEATURES)
+                .min(self.block_features());
             return Unit::Listed(listed().step_by(count.div_ceil(wanted)).copied().collect());
         }
         let [x, y] = self.counts.map(|count| {
@@ -187,9 +191,14 @@ impl Shape {
             let runs = chunks(0..count, count.div_ceil(PILOT_RUNS));
             runs.flat_map(|run| run.take(length)).map(|index| index as u32).collect::<Vec<u32>>()
         });
-        let all = x.iter().flat_map(|&x| y.iter().map(move |&y| (x, y))).filter(|(x, y)| !self.is_within || x < y);
-        let step = pair_count([x.len(), y.len()], self.is_within).div_ceil(PILOT_PAIRS as u64) as usize;
-        Unit::Listed(all.step_by(step | 1).collect())
+        if pair_count(self.counts, self.is_within) <= PILOT_PAIRS as u64 && [x.len(), y.len()] == self.counts {
+            let all = x.iter().flat_map(|&x| y.iter().map(move |&y| (x, y)));
+            return Unit::Listed(all.filter(|(x, y)| !self.is_within || x < y).collect());
+        }
+        // In one round no feature of the longer side comes twice, so the pairs are nearly independent.
+        let (length, rounds) = (x.len().max(y.len()), self.pilot_rounds.min(x.len().min(y.len()) / 2).max(1));
+        let pair = |index: usize| (x[index % length % x.len()], y[(index % length + index / length + 1) % y.len()]);
+        Unit::Listed((0..length * rounds).map(pair).collect())
     }
 }
 

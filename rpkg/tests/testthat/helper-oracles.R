@@ -76,3 +76,16 @@ seeded <- function(code, seed = 1) {
   set.seed(seed)
   code
 }
+
+# A sparse matrix with genes in rows, saved as Cell Ranger saves it.
+as_10x_file <- function(counts, path = tempfile(fileext = ".h5")) {
+  rhdf5::h5createFile(path)
+  rhdf5::h5createGroup(path, "matrix")
+  parts <- list(data = counts@x, indices = counts@i, indptr = counts@p, shape = dim(counts))
+  for (name in names(parts)) {
+    size <- length(parts[[name]])
+    rhdf5::h5createDataset(path, paste0("matrix/", name), size, storage.mode = "integer", chunk = min(size, 8e4), level = 4)
+    rhdf5::h5write(parts[[name]], path, paste0("matrix/", name))
+  }
+  HDF5Array::TENxMatrix(path, "matrix")
+}

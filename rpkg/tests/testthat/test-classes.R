@@ -25,6 +25,8 @@ test_that("classes that as.double() may misread give their true values", {
     }
     expect_refused(call(haven::labelled(coded, c(Refused = 99)), y), "code 99")
   })
+  answers <- data.frame(y, x = haven::labelled_spss(replace(x, lost, 99), na_values = 99))
+  expect_identical(dep_test(y ~ scale(x), answers)$n, 54L)
 })
 
 test_that("distances, censored times and unknown classes are refused", {
@@ -63,10 +65,15 @@ test_that("missing genotypes are missing, or an error that names the code", {
     }
   })
   each_call(all_calls, function(call, name) {
-    for (code in c(-1, -9, 9)) expect_refused(call(replace(genotype, lost, code), y), paste("the value", code))
+    expect_refused(call(replace(2 * (genotype > 0), lost, -1), y), "the value -1")
+    for (code in c(-1, -9, 9, 99)) expect_refused(call(replace(genotype, lost, code), y), paste("the value", code))
     expect_refused(call(y, replace(abs(y), 4, -999)), "the value -999")
     expect_refused(call(y, replace(c("AA", "AG", "GG")[genotype + 1], lost, "NN")), "\"NN\", which may mean missing")
   })
+  expect_identical(dep_test(ordered(replace(calls, lost, "./.")), y)$n, 54L)
+  for (labels in list(c("A", "R", "G", "N"), c("AA", "AG", "-9"), c("0/0", "0/1", "-1/-1"), c("sex: F", "sex: NA"))) {
+    expect_refused(dep_test(rep_len(labels, 60), y), "may mean missing")
+  }
   table <- cbind(rs1 = genotype, rs2 = replace(genotype, lost, -1))
   for (form in list(table, Matrix::Matrix(table, sparse = TRUE))) expect_refused(dep_screen(form, y), "\"rs2\"")
   expect_refused(dep_screen(as.data.frame(t(table)), y, features = "rows"), "\"rs2\"")
@@ -78,10 +85,10 @@ test_that("missing genotypes are missing, or an error that names the code", {
 test_that("numbers inside labels are refused, and numbered things are categories", {
   ages <- 20 + x %% 25
   each_call(all_calls, function(call, name) {
-    for (form in c("age: %g", "%g years", "Age=%g", "age_%g", "$ %g", "ratio %g.5")) {
+    for (form in c("age: %g", "%g years", "Age=%g", "age_%g", "$ %g", "ratio %g.5", "il6: %g")) {
       expect_refused(call(y, sprintf(form, ages)), "numbers as text")
     }
-    for (form in list(paste("batch", x %% 10), paste0("P", x %% 10), factor(x %% 10))) {
+    for (form in list(paste("batch:", x %% 10), paste0("C50.", x %% 10), paste0(x %% 10, "A"), paste0("P", x %% 10), factor(x %% 10))) {
       expect_identical(call(y, form), call(y, letters[1 + x %% 10]), label = name)
     }
   })
@@ -112,7 +119,7 @@ test_that("accented labels are plain ones, in any encoding, row and locale", {
 test_that("labels that differ only in punctuation are refused, unless it is a sign or part of a number", {
   labelled <- function(labels) rep_len(c(labels, "other"), 60)
   each_call(all_calls, function(call, name) {
-    for (labels in list(c("case", "case."), c("T cell", "T-cell"), c("non_smoker", "Non  smoker"), c("(a)", "a"))) {
+    for (labels in list(c("case", "case."), c("T cell", "T-cell"), c("non_smoker", "Non  smoker"), c("(a)", "a"), c("Crohn's", "Crohns"))) {
       expect_refused(call(y, labelled(labels)), "differ only in case, punctuation or blanks")
     }
   })

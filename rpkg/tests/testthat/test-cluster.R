@@ -36,3 +36,40 @@ test_that("a worker's refusal keeps its class", {
     class = "rankdep_error_limit"
   )
 })
+
+test_that("fresh workers read sparse and on-disk data, and a custom f that uses the workspace", {
+  skip_if_not_installed("HDF5Array")
+  counts <- pmax(round(genes[, 1:80] - 6), 0)
+  withr::defer(rm("bend", "steepness", envir = globalenv()))
+  f <- local(envir = globalenv(), {
+    steepness <- 2
+    bend <- function(u, times = 1) if (times == 0) tanh(steepness * u) else bend(u, times - 1)
+    function(u) bend(u)
+  })
+  run <- function(x, ...) seeded(dep_screen(x, age, method = "rdc", k = 3, f = f, B = 199, p_min = 1e-4, ...))
+  for (x in list(Matrix::Matrix(counts, sparse = TRUE), HDF5Array::writeHDF5Array(counts, with.dimnames = TRUE))) {
+    expect_identical(run(x, BPPARAM = BiocParallel::SnowParam(2, manager.hostname = "localhost")), run(counts))
+  }
+})
+
+test_that("each kind of screen is the same in parts, and each worker is sent its own features", {
+  sent <- NULL
+  suppressMessages(trace(
+    "run_job", function() sent <<- c(sent, parent.frame()$job$study$features$x$count),
+    where = asNamespace("rankdep"), print = FALSE
+  ))
+  withr::defer(suppressMessages(untrace("run_job", where = asNamespace("rankdep"))))
+  back_end <- BiocParallel::SerialParam()
+  back_end$workers <- 4L
+  wide <- all_leukemia$expression[1:60, ]
+  kinds <- list(
+    list(wide, age), list(wide, genes[, 1:9], pairs = cbind(1:2000, 1 + 0:1999 %/% 250)), list(genes[, 1:40]),
+    list(genes[, 1:70], genes[, 71], age), list(genes[, 1:70], genes[, 71:90], adjust = "maxT")
+  )
+  for (kind in kinds) {
+    run <- function(...) suppressWarnings(seeded(do.call(dep_screen, c(kind, B = 99, tail = FALSE, list(...)))))
+    expect_identical(run(BPPARAM = back_end), run())
+  }
+  expect_length(sent, 20)
+  expect_lt(max(sent[1:8]), 0.4 * 2000)
+})

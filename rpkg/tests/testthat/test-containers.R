@@ -27,6 +27,10 @@ test_that("limma's, edgeR's and Seurat's objects are read with their sample shee
   voom <- limma::voom(edgeR::DGEList(counts, group = sheet$group, genes = data.frame(symbol = toupper(rownames(counts)))))
   expect_identical(run(voom, "group"), run(voom$E, sheet$group, features = "rows"))
   expect_setequal(dep_screen(voom, "group", top = 3)$symbol, c("G1", "G2", "G3"))
+  shuffled <- voom
+  shuffled$targets <- voom$targets[sample(40), ]
+  shuffled$E <- voom$E[60:1, ]
+  expect_setequal(dep_screen(shuffled, "group", top = 3)$symbol, c("G1", "G2", "G3"))
 })
 
 test_that("raw counts are refused where depth alone would give hits", {
@@ -38,6 +42,8 @@ test_that("raw counts are refused where depth alone would give hits", {
     expect_identical(run(container, "group", depth = FALSE), run(counts, sheet$group, features = "rows"))
     expect_gt(min(p.adjust(run(container, "group", colSums(counts))$p.value, "BH")), 0.01)
   }
+  expect_refused(run(containers_of(counts)[[2]], "group", assay = "RNA"), "sequencing depth")
+  expect_refused(run(SummarizedExperiment::SummarizedExperiment(list(counts), colData = sheet), "group"), "depth")
   expect_refused(dep_screen(counts, depth = TRUE), "no adjustment for depth")
 })
 

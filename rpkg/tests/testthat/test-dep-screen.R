@@ -157,4 +157,10 @@ test_that("equal p-values are in order of effect size", {
   screen <- seeded(dep_screen(genes, patients$lineage, B = 99, tail = FALSE))
   expect_gt(sum(screen$p.value == 0.01), 20)
   expect_identical(order(screen$p.value, -screen$estimate), seq_len(150))
+  # Ranks cannot tell these apart: all separate the groups.
+  group <- rep(0:1, 3)
+  shifts <- outer(group, c(a = 6, b = -40, c = 12, d = 3)) + seq(0, 1, length.out = 6)
+  for (y in list(group, letters[group + 1])) {
+    expect_identical(suppressWarnings(dep_screen(shifts, y, top = 3))$x, c("b", "c", "a"))
+  }
 })

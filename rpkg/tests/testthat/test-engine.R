@@ -41,3 +41,21 @@ test_that("threads default to what the scheduler allows", {
   expect_identical(threads(SLURM_JOB_ID = "7", SLURM_CPUS_PER_TASK = "1"), 1L)
   expect_identical(threads(NSLOTS = "1"), 1L)
 })
+
+test_that("the defaults in R's signatures are the engine's", {
+  shown <- c(formals(rdc)[c("k", "s")], formals(chs)["eps"], formals(dep_test.default)["B"])
+  expect_identical(lapply(shown, eval), process$defaults[names(shown)])
+})
+
+test_that("running short of memory is a classed error, and R lives on", {
+  skip_on_os(c("windows", "mac"))
+  calls <- c(
+    "x <- rnorm(3e6); dep_test(x, x, B = 19)", "x <- rnorm(6e6); rdc(x, x, f = cos, s = 30)",
+    "chs(matrix(rnorm(1.6e5), 2e4), rnorm(2e4))", "dep_matrix(matrix(rnorm(1.2e5), 8))"
+  )
+  for (call in calls) {
+    code <- paste0("library(rankdep); tryCatch({", call, "}, rankdep_error_limit = function(error) cat('refused'))")
+    limited <- paste("ulimit -v 900000; OPENBLAS_NUM_THREADS=1", file.path(R.home("bin"), "Rscript"), "-e", shQuote(code))
+    expect_identical(system(limited, intern = TRUE), "refused", label = call)
+  }
+})

@@ -52,5 +52,9 @@ test_that("two genome builds are an error", {
   expect_refused(cis_pairs(ranges(genome = "hg19"), ranges(genome = "hg38")), "\"hg19\", \"hg38\"")
   expect_refused(cis_pairs(ranges(249250621), ranges(248956422)), "different genome builds")
   expect_refused(cis_pairs(cbind(gene, build = 37), ranges(genome = "hg38")), "different genome builds")
-  expect_identical(nrow(cis_pairs(cbind(gene, build = "GRCh38.p13"), ranges(genome = "hg38"))), 1L)
+  builds <- function(x, y) cis_pairs(cbind(gene, NCBI_Build = x), ranges(genome = y))
+  for (pair in list(c("mm10", "hg38"), c("rn6", "rn7"))) expect_refused(builds(pair[1], pair[2]), "different genome")
+  for (pair in list(c("GRCh38.p13", "hg38"), c("hs37d5", "hg19"), c("BDGP6", "dm6"))) {
+    expect_identical(nrow(builds(pair[1], pair[2])), 1L)
+  }
 })

@@ -22,6 +22,7 @@ attempt <- function(run, arguments) {
 }
 
 test_that("tests and screens give p-values or a classed error", {
+  answered <- 0
   for (seed in 1:300) {
     set.seed(seed)
     n <- any_size()
@@ -33,10 +34,13 @@ test_that("tests and screens give p-values or a classed error", {
     is_consistent <- identical(is.na(result$p.value), is.na(unname(result$statistic)))
     is_proper <- is_consistent && !any(is.nan(numbers) | is.infinite(numbers))
     expect_true(is_proper && all(result$p.value > 0 & result$p.value <= 1, na.rm = TRUE), label = paste("seed", seed))
+    answered <- answered + any(!is.na(result$p.value))
   }
+  expect_gt(answered, 100)
 })
 
 test_that("matrices, selection, fits and the joint screen give numbers in range or a classed error", {
+  answered <- numeric(4)
   for (seed in 1:400) {
     set.seed(seed)
     n <- any_size()
@@ -54,5 +58,7 @@ test_that("matrices, selection, fits and the joint screen give numbers in range 
       }, c(data, list(any_column(n)), any_options(c(2, 4))[-1]))
     )
     expect_false(any(is.nan(numbers) | is.infinite(numbers) | numbers < 0, na.rm = TRUE), label = paste("seed", seed))
+    answered[seed %% 4 + 1] <- answered[seed %% 4 + 1] + any(!is.na(numbers))
   }
+  expect_gt(min(answered), 15)
 })

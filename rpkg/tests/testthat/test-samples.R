@@ -59,6 +59,8 @@ test_that("names that are spelt differently are matched where that pairs them on
   for (own in list(iconv(accented, "UTF-8", "latin1"), paste0("ZOE\u0301_", 1:n))) {
     expect_identical(pair_names(accented, `Encoding<-`(own, "unknown")[shuffled]), order(shuffled))
   }
+  expect_identical(pair_names(paste0("WT", 1:n), paste0("rnaWT", shuffled)), order(shuffled))
+  expect_null(pair_names(paste0("S", 1:n), paste0("Pt", 1:n, "_S", shuffled, "_L001")))
   expect_null(pair_names(paste0("S", 1:n), paste0("T", shuffled)))
   expect_null(pair_names(paste0("S", 1:n), paste0("S", 1:n, "_S", shuffled)))
   each_call(two_input_calls, function(call, name) {
@@ -76,12 +78,18 @@ test_that("row numbers, placeholders and a lookup's names are not names", {
       sides <- seeded(list(stale(x, rows), stale(y, rows)), rows)
       expect_identical(suppressMessages(do.call(call, sides)), clean, label = name)
       expect_identical(suppressMessages(do.call(call, lapply(sides, as.matrix))), clean, label = name)
-      expect_identical(expect_silent(call(named(x, id), sides[[2]])), clean, label = name)
+      expect_identical(suppressMessages(call(named(x, id), sides[[2]])), clean, label = name)
     }
-    expect_identical(expect_silent(call(named(x, paste0("V", 1:n)), named(y, id[shuffled]))), clean, label = name)
+    expect_identical(suppressMessages(call(named(x, paste0("V", 1 + 1:n)), named(y, id[shuffled]))), clean, label = name)
     expect_identical(expect_silent(call(named(x, id), named(y, rep(c("a", "b"), n / 2)))), clean, label = name)
   })
-  expect_message(dep_test(named(x, 1:n), named(y, shuffled)), "look like row numbers")
+  doubtful <- list(list(1:n, shuffled), list(id, shuffled), list(n + 1:n, n + shuffled), list(100 + 1:n, 102 + 1:n))
+  for (names in doubtful) {
+    expect_message(test <- dep_test(framed(x, names[[1]]), framed(y, names[[2]])), "look like row numbers")
+    expect_identical(test$statistic, dep_test(x, y)$statistic)
+  }
+  scale <- c(poor = 1, average = 2, good = 3)
+  expect_silent(dep_test(scale[1 + 1:n %% 3], scale[1 + shuffled %% 3]))
 })
 
 test_that("patient numbers are names", {
@@ -100,6 +108,7 @@ test_that("names that do not pair are an error that shows both sides", {
     error <- expect_refused(call(named(x, id), named(y, paste0("GSM", 1:n))), "nothing in common")
     expect_match(conditionMessage(error), "Pt-01.*GSM1.*by position")
     expect_refused(call(named(x, id), named(y, rep(id[1:20], 2))), "is repeated")
+    expect_refused(call(named(x, id), named(y, paste0("GSM", c(1, 1:39)))), "nothing in common")
   })
 })
 
@@ -111,7 +120,7 @@ test_that("an unnamed input cannot be placed between named ones that disagree", 
   })
   sheet <- data.frame(y, z, row.names = id)
   outside <- named(x, id, shuffled)
-  expect_identical(suppressMessages(dep_test(y ~ outside | z, sheet))$statistic, dep_test(x, y, z)$statistic)
+  expect_identical(suppressMessages(dep_test(I(y * pi) ~ outside | z, sheet))$statistic, dep_test(x, y, z)$statistic)
   expect_refused(suppressMessages(dep_test(y ~ outside, sheet, subset = z == "u")), "`subset` cannot be placed")
 })
 
@@ -138,6 +147,7 @@ test_that("annotation and totals left in a table are named", {
     expect_refused(screen(rbind(counts, TOTAL = colSums(counts)), features = "rows"), "\"TOTAL\"")
     expect_refused(screen(rbind(counts, `__no_feature` = 7), features = "rows"), "\"__no_feature\"")
   }
+  expect_refused(dep_screen(cbind(counts, rowSums(counts)), features = "rows"), "column 13, is the total")
   each_call(entry_points, function(call, name) {
     expect_refused(call(addmargins(counts[, 1:2], 1), 1:31), "\"Sum\"")
     expect_refused(call(data.frame(unname(addmargins(counts[, 1:2], 1))), 1:31), "row 31, is the total")

@@ -3,4 +3,4 @@
 mod pair;
 mod sweep;
 
-pub(super) use sweep::{Joint, most_pairs};
+pub(super) use sweep::{Joint, PILOT_ROUNDS, most_pairs};

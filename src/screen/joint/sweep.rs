@@ -31,6 +31,9 @@ const SERVED_BY_A_CLASS: f64 = 1_000.0;
 /// The spread of log₂ p within a class, for each unit of −log₂ p.
 const SHARING_ERROR: f64 = 0.02;
 
+/// Enough pairs to meet all but the rarest classes.
+pub(in crate::screen) const PILOT_ROUNDS: usize = 16;
+
 /// Fewer where every pair is to be measured in full.
 pub(in crate::screen) fn most_pairs(selection: &Selection) -> u64 {
     if selection.max_p < 1.0 || selection.top < usize::MAX { 1 << 20 } else { 1 << 16 }

@@ -1,7 +1,7 @@
 //! From R's lists, which R has already checked, to the engine's types.
 
 use extendr_api::prelude::*;
-use ndarray::{Array2, ArrayView1, ArrayView2, ShapeBuilder};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, ShapeBuilder};
 use rankdep::{Block, Column, Error, MISSING, Pairs, Result, Variable, require_memory};
 
 unsafe extern "C" {
@@ -100,10 +100,14 @@ impl Arguments {
         self.items().map(|values| column(values).ok_or_else(|| malformed("columns"))).collect()
     }
 
-    /// A block's `matrix`, with features in columns.
+    /// A block's `matrix`, with features in columns, and the run of them that it means, if not all.
     pub fn feature_matrix(&self) -> Result<ArrayView2<'_, f64>> {
         let matrix = self.matrix("matrix")?;
-        Ok(if self.flag("in_rows")? { matrix.reversed_axes() } else { matrix })
+        let matrix = if self.flag("in_rows")? { matrix.reversed_axes() } else { matrix };
+        Ok(match self.find("run").and_then(Robj::as_integer_slice) {
+            Some(&[first, last]) => matrix.slice_axis_move(Axis(1), (first as usize - 1..last as usize).into()),
+            _ => matrix,
+        })
     }
 
     /// Visits a block's features. Those of categories are empty.

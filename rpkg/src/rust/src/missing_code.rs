@@ -19,26 +19,33 @@ pub fn find<'a>(features: impl Iterator<Item = ArrayView1<'a, f64>> + Clone) -> 
 }
 
 fn code_in(values: ArrayView1<'_, f64>) -> Option<f64> {
-    let (mut negative, mut negatives, mut nines, mut highest, mut has_middle) = (0.0, 0, 0, 0.0_f64, false);
+    // Most features have no such value at all, which vector code can see.
+    let is_suspect = |any: bool, &value: &f64| any | (value < 0.0) | (value == 9.0) | (value == 99.0);
+    if values.as_slice().is_some_and(|values| !values.chunks(64).any(|run| run.iter().fold(false, is_suspect))) {
+        return None;
+    }
+    let (mut negative, mut negatives, mut high_code, mut nines, mut highest) = (0.0, 0, 0.0, 0, 0.0_f64);
     for &value in values {
         if value < 0.0 {
             if negatives > 0 && value != negative {
                 return None;
             }
             (negative, negatives) = (value, negatives + 1);
-        } else if value == 9.0 {
-            nines += 1;
+        } else if value == 9.0 || value == 99.0 {
+            (high_code, nines) = (value, nines + 1);
         } else {
             highest = if value > highest { value } else { highest };
-            has_middle |= value > 0.0 && value < 2.0;
         }
     }
-    let is_genotype = highest <= 2.0 && has_middle;
+    let is_genotype = highest <= 2.0 && highest > 0.0;
     let is_code = match negative {
         _ if values.len() < FEWEST_VALUES || negative.fract() != 0.0 => false,
-        0.0 => return (is_genotype && highest == 2.0 && nines >= FEWEST_NINES).then_some(9.0),
+        0.0 => {
+            return (is_genotype && highest == 2.0 && (nines >= FEWEST_NINES || high_code > 9.0)).then_some(high_code);
+        }
         // −1, 0, 1 is a coding of its own.
         -1.0 => is_genotype && nines == 0 && highest > 1.0,
+        -2.0 => false,
         -9.0 => is_genotype || negatives > 1,
         -99.0 | -999.0 | -9999.0 | -99999.0 => true,
         _ => is_genotype && nines == 0,

@@ -1,0 +1,30 @@
+skip_if_not_installed("HDF5Array")
+counts <- seeded(Matrix::rsparsematrix(4500, 2000, 0.01, rand.x = function(n) 3 + rpois(n, 4)))
+
+test_that("on-disk features come back whole, however they are stored", {
+  layouts <- list(
+    as_10x_file(counts),
+    HDF5Array::writeHDF5Array(counts, chunkdim = c(700, 100), level = 0, as.sparse = FALSE)
+  )
+  rows <- 2000:3
+  for (stored in layouts) {
+    features <- as_features(stored, "x", in_rows = TRUE)
+    for (held in list(1:4500, c(5:900, 3000:4400))) {
+      read <- feature_reader(subset_features(features, held), rows, withr::local_tempfile())
+      for (which in unname(split(held, seq_along(held) %/% 1000))) {
+        block <- read(which)
+        expected <- as.matrix(counts[which, rows])
+        expect_identical(unname(if (block$in_rows) block$matrix else t(block$matrix)), unname(expected))
+      }
+    }
+  }
+})
+
+test_that("a file that is stored by sample is read once, however many blocks are asked for", {
+  stored <- as_10x_file(counts)
+  read <- feature_reader(as_features(stored, "x", in_rows = TRUE), 1:2000, withr::local_tempfile())
+  first <- read(1:10)
+  unlink(DelayedArray::path(stored))
+  expect_identical(dim(read(4001:4500)$matrix), c(2000L, 500L))
+  expect_identical(read(1:10), first)
+})
