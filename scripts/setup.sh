@@ -8,7 +8,7 @@ test="$demo callr data.table knitr lintr MASS Matrix remotes rmarkdown roxygen2 
   bit64 dplyr generics haven SeuratObject survival zoo edgeR:bioc limma:bioc
   Biobase:bioc BiocParallel:bioc DelayedArray:bioc GenomicRanges:bioc HDF5Array:bioc
   SummarizedExperiment:bioc"
-slow="$test acepack energy qtl ALL:bioc bladderbatch:bioc HSMMSingleCell:bioc"
+slow="$test acepack batchtools energy qtl ALL:bioc bladderbatch:bioc HSMMSingleCell:bioc"
 bench="$slow coin multtest:bioc"
 
 # Programs, each as command:Debian package.
@@ -16,7 +16,10 @@ programs="Rscript:r-base-dev cc:build-essential"
 case "${1:-demo}" in
   demo) packages=$demo ;;
   test) packages=$test programs="$programs pandoc:pandoc qpdf:qpdf" ;;
-  slow) packages=$slow programs="$programs pandoc:pandoc" ;;
+  slow)
+    packages=$slow PATH=$PATH:/usr/sbin
+    programs="$programs pandoc:pandoc munged:munge slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client"
+    ;;
   bench) packages=$bench ;;
   *) echo "usage: $0 demo|test|slow|bench" >&2 && exit 2 ;;
 esac

@@ -14,4 +14,10 @@ size <- t(for_each_cell(suite_cells(null_laws, 200, 0), "null200", 200, compare)
 cat("\nSize\n")
 print(rbind(by_law(size), mean = round(colMeans(size), 3), `worst cell` = apply(size, 2, max)))
 
-stopifnot(mean(power[, "rankdep"]) >= 0.82)
+# Each bound on size is 5% and three standard errors: of the mean, and of the worst of the cells.
+most_in_a_cell <- qbinom(1 - pnorm(-3) / nrow(size), 200, 0.05) / 200
+stopifnot(
+  mean(power[, "rankdep"]) >= 0.82,
+  mean(size[, "rankdep"]) <= 0.05 + 3 * sqrt(0.05 * 0.95 / 200 / nrow(size)),
+  size[, "rankdep"] <= most_in_a_cell
+)

@@ -29,11 +29,15 @@ impl<K: Hash + Eq, V> Cache<K, V> {
 
     pub fn put(&self, key: K, value: V, bytes: usize) {
         const OVERHEAD: usize = 256;
+        // Declared first, so that they are freed after the lock is.
+        let mut evicted = Vec::new();
         let (entries, total) = &mut *lock(&self.entries);
         *total += bytes + OVERHEAD;
         *total -= entries.put(key, (value, bytes + OVERHEAD)).map_or(0, |replaced| replaced.1);
         while *total > self.budget && entries.len() > 1 {
-            *total -= entries.pop_lru().map_or(0, |(_, oldest)| oldest.1);
+            let Some((_, (oldest, bytes))) = entries.pop_lru() else { break };
+            *total -= bytes;
+            evicted.push(oldest);
         }
     }
 

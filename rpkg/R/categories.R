@@ -68,15 +68,25 @@ which_quantities <- function(labels) {
   before <- sub(parts, "\\1", labels[numbered], perl = TRUE)
   is_usual <- before == names(which.max(table(before)))
   usual <- labels[numbered[is_usual]]
-  key <- before[is_usual][1]
   units <- unique(sub("s$", "", sub(parts, "\\3", usual, perl = TRUE)))
+  if (length(usual) > most_categories && is_measurement(before[is_usual][1], units, usual)) numbered[is_usual]
+}
+
+#' Whether the words around some numbers make them a measurement, and not the numbers of things
+#' @param key A string: what stands before each number.
+#' @param units,labels Character vectors: what stands after them, and the whole labels.
+#' @noRd
+is_measurement <- function(key, units, labels) {
   has_word <- function(words) grepl(paste0("\\b(", words, ")s?\\b"), name_words(key))
-  is_measured <- (key == "" && length(units) == 1 && !grepl("^[-_.]|^[A-H]$", units)) ||
-    grepl("[:=]\\h*$|\\p{Sc}", key, perl = TRUE) || has_word("age|bmi|weight|height|dose|time|hour|day|week|month|year|score") ||
-    (endsWith(key, " ") && any(grepl("[0-9][.,][0-9]", usual)))
+  is_measured <- any(
+    key == "" && length(units) == 1 && !grepl("^[-_.]|^[A-H]$", units),
+    grepl("[:=]\\h*$|\\p{Sc}", key, perl = TRUE),
+    has_word("age|bmi|weight|height|dose|time|hour|day|week|month|year|score"),
+    endsWith(key, " ") & grepl("[0-9][.,][0-9]", labels)
+  )
   is_thing <- has_word("batch|plate|lane|run|cluster|patient|subject|donor|individual|family|site|replicate|id") &&
     !has_word("age|weight|count|size")
-  if (length(usual) > most_categories && is_measured && !is_thing) numbered[is_usual]
+  is_measured && !is_thing
 }
 
 #' Refuse labels that name the samples

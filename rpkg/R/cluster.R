@@ -61,7 +61,13 @@ worker_threads <- function(threads, back_end, workers) {
 #' @inheritParams worker_threads
 #' @noRd
 run_jobs <- function(jobs, threads, back_end) {
-  lost <- function(cause) abort("A worker did not finish, so there is no result: ", cause, kind = "worker")
+  lost <- function(cause) {
+    abort(
+      "A worker did not finish, so there is no result. With a `checkpoint`, the same call goes on from the finished ",
+      "work. The cause: ", cause,
+      kind = "worker"
+    )
+  }
   packages <- intersect(c("Matrix", "DelayedArray", "HDF5Array"), loadedNamespaces())
   has_classes <- any(vapply(unlist(lapply(jobs, \(job) job$study$features), FALSE), \(own) isS4(own$data), NA))
   results <- tryCatch(

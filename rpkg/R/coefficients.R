@@ -59,11 +59,28 @@ rdc <- function(x, y, k = 20, s = 1 / 6, f = sin) {
   coefficient("rdc", list(x = x, y = y), list(x = x, y = y, measure = measure), is_quick)
 }
 
-#' Whether both are plain numeric vectors, too short for threads to help
+#' Whether both are single numeric columns with nothing to check, and too short for threads to help
 #' @param x,y Any R objects.
 #' @noRd
 is_short_pair <- function(x, y) {
-  is.numeric(x) && is.numeric(y) && length(x) < 5000 && is.null(attributes(x)) && is.null(attributes(y))
+  is.numeric(x) && is.numeric(y) && length(x) < 5000 &&
+    (is.null(attributes(x)) && is.null(attributes(y)) || are_plainly_labelled(x, y))
+}
+
+#' Whether each is a vector or a one-column matrix without a class, and any sample names are the same and are no totals
+#' @inheritParams is_short_pair
+#' @noRd
+are_plainly_labelled <- function(x, y) {
+  is_column <- function(own) !is.object(own) && (is.null(dim(own)) || identical(dim(own)[-1], 1L))
+  if (!is_column(x) || !is_column(y) || !is.null(dimnames(x)) || !is.null(dimnames(y))) {
+    return(FALSE)
+  }
+  labels <- names(x) %||% names(y)
+  # A loop over genes brings the same names each time.
+  if (!identical(labels, process$plain_labels) && !length(margin_labels(labels, total_names))) {
+    process$plain_labels <- labels
+  }
+  identical(labels, process$plain_labels) && (is.null(names(y)) || identical(labels, names(y)))
 }
 
 #' The copula Hilbert-Schmidt measures

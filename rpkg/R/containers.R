@@ -55,7 +55,9 @@ container_features <- function(parts, name, assay) {
     check_number(assay %||% 1, "assay", 1, length(parts$assays), whole = TRUE)
   }
   if (is.null(assay) && length(names) > 1) {
-    inform("The assay ", quoted(names[chosen]), " of `", name, "` was taken. `assay` chooses among ", quoted(names, 9), ".")
+    inform(
+      "The assay ", quoted(names[chosen]), " of `", name, "` was taken. `assay` chooses among ", quoted(names, 9), "."
+    )
   }
   features <- as_features(parts$assays[[chosen]](), name, in_rows = TRUE)
   is_plain <- function(column) is.atomic(column) && is.null(dim(column))
@@ -76,7 +78,9 @@ lined_up <- function(table, names, count, what) {
     table <- table[order, , drop = FALSE]
   }
   if (length(table) && nrow(table) != count) {
-    abort("The ", what, " has ", counted(nrow(table), "row"), " for ", counted(count), ". Subset the whole object at once.")
+    abort(
+      "The ", what, " has ", counted(nrow(table), "row"), " for ", counted(count), ". Subset the whole object at once."
+    )
   }
   as.list(table)
 }

@@ -5,12 +5,12 @@
 #'
 #' Each pair is tested as by [dep_test()], on the samples in which both are observed. Features with
 #' the same pattern of ties share one exact null distribution, so a screen costs little more than
-#' its statistics. A null that serves many tests is drawn more precisely than `B` asks, and one that
-#' serves few stops early if none is significant. Where there are over 100 nulls, the rarely used
-#' ones are followed down to 0.001 over the number of tests, unless `p_min` is given. Where there
-#' are over 1,000 and `tail = TRUE`, those that serve under 1,000 tests draw at most 2,500
-#' permutations before they turn to the tail; with over a million tests as well, tails are rougher,
-#' as `p.error` shows.
+#' its statistics.
+#'
+#' The work goes where it matters, and `p.error` gives each p-value's precision. A null that many
+#' tests share gets more than `B` permutations. One that few share stops early, once 64 permutations
+#' have reached the statistic. With over 100 patterns of ties, the rare ones' p-values stop near 0.001
+#' over the number of tests, which passes any adjustment; set `p_min` to follow them further.
 #'
 #' With `method = "rdc"` all features share one draw of the weights, and a draw can be blind to fine
 #' patterns. The default method has no such luck in it.
@@ -26,10 +26,22 @@
 #' If nothing is significant at 5%, and too few samples, a small `B` or a floor would keep even a
 #' perfect lone hit from passing, a warning gives the smallest possible p-value.
 #'
+#' @section Large screens:
+#' Features are read a block at a time, so memory grows only with the rows that are kept. A file that
+#' is stored by cell, as 10x's are, is first copied to [tempdir()], which needs room for it.
+#'
+#' With `BPPARAM`, each worker gets an even share of the pairs, and only the features that those need.
+#' Local workers divide the machine's cores; a scheduler's job uses the cores that it was given.
+#' Workers must be able to read any file that holds the features.
+#'
+#' With `checkpoint`, work is saved in a folder as it is finished. After an interruption, repeat the
+#' call after the same [set.seed()], and it goes on from there, with any threads or workers. A folder
+#' from other data, options, seed or version of rankdep is refused. Delete it once the result is saved.
+#'
 #' @inheritSection rdc Data
 #' @param x The features: a matrix or data frame with samples in rows, a sparse `Matrix`, a
 #'   `DelayedMatrix`, or a container, which has features in rows: a `SummarizedExperiment`,
-#'   `ExpressionSet`, `EList`, `DGEList` or Seurat object. Sparse and on-disk data are read block by block.
+#'   `ExpressionSet`, `EList`, `DGEList` or Seurat object.
 #' @param y A vector or factor, for a row per feature of `x`; more features, in any of the forms of
 #'   `x`, for all pairs between the two; or `NULL`, for each pair within `x`. With a container as
 #'   `x`, a character vector can name columns of its sample sheet.
@@ -46,6 +58,7 @@
 #'     false hits. `FALSE` tests them as they are. Bare matrices are always taken as they are.
 #'   * `BPPARAM`: a BiocParallel back end to spread the work over. The result is identical to a
 #'     local run's.
+#'   * `checkpoint`: a string, the path of a folder that all workers can see. It is made if need be.
 #' @param pairs A matrix or data frame with two columns of feature names or indices, such as from
 #'   [cis_pairs()], to test those pairs alone; or `NULL`.
 #' @param adjust A string: one of [p.adjust.methods], or `"maxT"`.

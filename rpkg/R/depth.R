@@ -57,11 +57,12 @@ log_depths <- function(features) {
 #' @inheritParams check_depth
 #' @noRd
 does_depth_matter <- function(depths, study) {
-  as_term <- function(column) if (is.integer(column)) factor(column) else cbind(rank(column), rank(column)^2, rank(column)^3)
+  as_term <- function(column) if (is.integer(column)) factor(column) else outer(rank(column), 1:3, `^`)
   terms <- lapply(Filter(function(column) length(unique(column)) > 1, unname(study$z)), as_term)
   design <- do.call(cbind, c(list(rep(1, length(depths))), lapply(terms, function(term) stats::model.matrix(~term))))
   left <- function(values) stats::lm.fit(design, values)$residuals
-  if (length(depths) < 3 || !all(is.finite(depths)) || stats::sd(left(depths)) < 0.05 || stats::sd(left(rank(depths))) < 0.02 * length(depths)) {
+  is_even <- function() stats::sd(left(depths)) < 0.05 || stats::sd(left(rank(depths))) < 0.02 * length(depths)
+  if (length(depths) < 3 || !all(is.finite(depths)) || is_even()) {
     return(FALSE)
   }
   if (!identical(study$features$y$count, 1L)) {

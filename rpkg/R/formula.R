@@ -17,7 +17,8 @@ formula_variables <- function(formula, data, subset) {
   right <- formula[[3]]
   labels <- if (is_call_to(right, "|")) list(right[[2]], formula[[2]], right[[3]]) else list(right, formula[[2]], NULL)
   evaluate <- function(expression) {
-    tryCatch(eval(expression, decoded_variables(expression, data, formula), environment(formula)), error = function(error) {
+    evaluate <- function() eval(expression, decoded_variables(expression, data, formula), environment(formula))
+    tryCatch(evaluate(), error = function(error) {
       abort("`", deparse1(expression), "` cannot be evaluated: ", conditionMessage(error))
     })
   }
@@ -38,7 +39,8 @@ formula_variables <- function(formula, data, subset) {
 #' @noRd
 decoded_variables <- function(expression, data, formula) {
   find <- function(name) if (name %in% names(data)) data[[name]] else get0(name, environment(formula))
-  coded <- Filter(\(x) inherits(x, c("haven_labelled_spss", "integer64")), sapply(all.vars(expression), find, simplify = FALSE))
+  used <- sapply(all.vars(expression), find, simplify = FALSE)
+  coded <- Filter(\(x) inherits(x, c("haven_labelled_spss", "integer64")), used)
   if (length(coded) == 0) {
     return(data)
   }

@@ -143,14 +143,16 @@ check_one_build <- function(x_pos, y_pos) {
   })
   builds <- unique(stats::na.omit(as.character(c(about[[1]]$build, about[[2]]$build))))
   known <- c(
-    "^(hg18|ncbi36|b?36)$", "^(hg19|grch37|hs37d5|b?37)$", "^(hg38|grch38|hs38(dh|d1)?|b?38)$", "^(hs1|(t2t.)?chm13.*)$",
+    "^(hg18|ncbi36|b?36)$", "^(hg19|grch37|hs37d5|b?37)$", "^(hg38|grch38|hs38(dh|d1)?|b?38)$",
+    "^(hs1|(t2t.)?chm13.*)$",
     "^(mm9|ncbim37)$", "^(mm10|grcm38)$", "^(mm39|grcm39)$"
   )
   tidy <- sub("[.]p[0-9]+$", "", tolower(trimmed_labels(builds)))
   keys <- vapply(tidy, function(build) Position(function(pattern) grepl(pattern, build), known), 0L)
   # Among other species' many spellings, only two versions of one name are surely different.
   stems <- ifelse(is.na(keys) & grepl("^[a-z]+[0-9]+$", tidy), sub("[0-9]+$", "", tidy), NA)
-  is_version <- !is.na(stems) & !duplicated(tidy) & stems %in% stems[!duplicated(tidy)][duplicated(stems[!duplicated(tidy)])]
+  is_version <- !is.na(stems) & !duplicated(tidy) &
+    stems %in% stems[!duplicated(tidy)][duplicated(stems[!duplicated(tidy)])]
   builds <- builds[(!is.na(keys) & !duplicated(keys)) | is_version]
   # UCSC's hg19 has another mitochondrion than GRCh37.
   shared <- setdiff(intersect(names(about[[1]]$lengths), names(about[[2]]$lengths)), "MT")

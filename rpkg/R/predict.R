@@ -133,5 +133,6 @@ in_unit <- function(column, unit, place) {
 #' @inheritParams as_trained
 #' @noRd
 is_blank <- function(column) {
-  if (is.character(column) || is.factor(column)) is_missing_label(trimmed_labels(as.character(column))) else is.na(column)
+  is_text <- is.character(column) || is.factor(column)
+  if (is_text) is_missing_label(trimmed_labels(as.character(column))) else is.na(column)
 }

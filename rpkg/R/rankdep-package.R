@@ -7,8 +7,8 @@
 #' @section Threads and seeds:
 #' Tests and screens take `threads`. The default, which coefficients use too, is
 #' `getOption("rankdep.threads")`, else the cores that the scheduler or cgroup allows, as
-#' [parallelly::availableCores()] finds them at the first call: 2 under `R CMD check`, and 1 inside a
-#' forked or socket worker. [set.seed()] reproduces every call bit for bit on one kind of
+#' [parallelly::availableCores()] finds them at the first call: 2 under `R CMD check`, and 1 inside your
+#' own forked or socket workers. [set.seed()] reproduces every call bit for bit on one kind of
 #' processor, whatever the threads or workers.
 #'
 #' @section Conditions:
@@ -17,7 +17,9 @@
 #' messages `rankdep_message`.
 #'
 #' @section Limits:
-#' Past these, or past the available memory, a call is refused before the work starts.
+#' Past these a call is refused, with class `rankdep_error_limit`. So is one that would pass the free
+#' memory, a cgroup's limit or `ulimit -v`. A kernel's rank and the rows that pass `max_p` show only
+#' during the work, so those refusals can come late.
 #'
 #' | What | At most |
 #' |---|---|

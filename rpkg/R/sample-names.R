@@ -100,7 +100,8 @@ are_numbers <- function(names) {
 #' @noRd
 are_placeholders <- function(names) {
   is_made_up <- function(names) all(grepl("^(V|[.]{3})[1-9][0-9]*$", names, useBytes = TRUE))
-  (is_made_up(names[1]) && is_made_up(names)) || (identical(names[1], "X1") && identical(names, paste0("X", seq_along(names))))
+  (is_made_up(names[1]) && is_made_up(names)) ||
+    (identical(names[1], "X1") && identical(names, paste0("X", seq_along(names))))
 }
 
 #' Whether names can only be meant to identify samples

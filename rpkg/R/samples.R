@@ -107,7 +107,8 @@ inform_of_row_numbers <- function(between, how) {
 check_unpaired <- function(labels, between) {
   n <- length(labels[[1]])
   is_numbered <- all(vapply(labels, are_numbers, NA))
-  words <- if (is_numbered) labels else lapply(labels, function(own) sub("^x (?=[0-9])", "", name_words(own), perl = TRUE))
+  as_words <- function(own) sub("^x (?=[0-9])", "", name_words(own), perl = TRUE)
+  words <- if (is_numbered) labels else lapply(labels, as_words)
   shared <- list(words[[1]] %in% words[[2]], words[[2]] %in% words[[1]])
   if (identical(words[[1]], words[[2]]) || (any(vapply(labels, are_looked_up, NA)) && !share_subjects(words))) {
     return(NULL)

@@ -106,9 +106,13 @@ feature_reader <- function(features, rows, scratch) {
   function(which) {
     places <- places_of(which)
     blocks <- lapply(unname(split(places, stripes$of[places])), from_stripe)
-    matrices <- lapply(blocks, `[[`, "matrix")
-    in_rows <- blocks[[1]]$in_rows
-    if (length(blocks) == 1) blocks[[1]] else list(matrix = do.call(if (in_rows) rbind else cbind, matrices), in_rows = in_rows)
+    block <- blocks[[1]]
+    if (length(blocks) > 1) {
+      block <- list(
+        matrix = do.call(if (block$in_rows) rbind else cbind, lapply(blocks, `[[`, "matrix")), in_rows = block$in_rows
+      )
+    }
+    block
   }
 }
 
@@ -124,7 +128,7 @@ as_stripes <- function(features, held, scratch) {
   chunk <- features$chunk
   samples <- max(1, features$samples)
   width <- chunk$features * ceiling(values[["least"]] / samples / chunk$features)
-  is_by_sample <- if (chunk$is_sparse) features$count * samples > values[["copied"]] else width * samples > values[["most"]]
+  is_by_sample <- samples > if (chunk$is_sparse) values[["copied"]] / features$count else values[["most"]] / width
   if (is_by_sample) {
     width <- ceiling(values[[if (chunk$is_sparse) "sparse" else "copied"]] / samples)
   } else if (chunk$is_sparse) {

@@ -81,5 +81,7 @@ margin_labels <- function(labels, patterns) {
   labels <- if (length(labels) > 60) labels[c(1:30, length(labels) - 29:0)] else labels
   # No such name has a digit, and most sample names do.
   labels <- labels[!grepl("[0-9]", labels, useBytes = TRUE)]
-  if (length(labels) && !are_looked_up(labels)) unique(labels[grepl(paste(patterns, collapse = "|"), name_words(labels), perl = TRUE)])
+  if (length(labels) && !are_looked_up(labels)) {
+    unique(labels[grepl(paste(patterns, collapse = "|"), name_words(labels), perl = TRUE)])
+  }
 }

@@ -19,7 +19,7 @@ dep_screen(
 \arguments{
 \item{x}{The features: a matrix or data frame with samples in rows, a sparse \code{Matrix}, a
 \code{DelayedMatrix}, or a container, which has features in rows: a \code{SummarizedExperiment},
-\code{ExpressionSet}, \code{EList}, \code{DGEList} or Seurat object. Sparse and on-disk data are read block by block.}
+\code{ExpressionSet}, \code{EList}, \code{DGEList} or Seurat object.}
 
 \item{y}{A vector or factor, for a row per feature of \code{x}; more features, in any of the forms of
 \code{x}, for all pairs between the two; or \code{NULL}, for each pair within \code{x}. With a container as
@@ -41,6 +41,7 @@ default is the first. For a Seurat object it names an assay, or a layer of the d
 false hits. \code{FALSE} tests them as they are. Bare matrices are always taken as they are.
 \item \code{BPPARAM}: a BiocParallel back end to spread the work over. The result is identical to a
 local run's.
+\item \code{checkpoint}: a string, the path of a folder that all workers can see. It is made if need be.
 }}
 
 \item{pairs}{A matrix or data frame with two columns of feature names or indices, such as from
@@ -73,12 +74,12 @@ against each other, with permutation p-values adjusted for their number.
 \details{
 Each pair is tested as by \code{\link[=dep_test]{dep_test()}}, on the samples in which both are observed. Features with
 the same pattern of ties share one exact null distribution, so a screen costs little more than
-its statistics. A null that serves many tests is drawn more precisely than \code{B} asks, and one that
-serves few stops early if none is significant. Where there are over 100 nulls, the rarely used
-ones are followed down to 0.001 over the number of tests, unless \code{p_min} is given. Where there
-are over 1,000 and \code{tail = TRUE}, those that serve under 1,000 tests draw at most 2,500
-permutations before they turn to the tail; with over a million tests as well, tails are rougher,
-as \code{p.error} shows.
+its statistics.
+
+The work goes where it matters, and \code{p.error} gives each p-value's precision. A null that many
+tests share gets more than \code{B} permutations. One that few share stops early, once 64 permutations
+have reached the statistic. With over 100 patterns of ties, the rare ones' p-values stop near 0.001
+over the number of tests, which passes any adjustment; set \code{p_min} to follow them further.
 
 With \code{method = "rdc"} all features share one draw of the weights, and a draw can be blind to fine
 patterns. The default method has no such luck in it.
@@ -94,6 +95,20 @@ share. It controls the family-wise error within each \code{y} feature: with \cod
 
 If nothing is significant at 5\%, and too few samples, a small \code{B} or a floor would keep even a
 perfect lone hit from passing, a warning gives the smallest possible p-value.
+}
+
+\section{Large screens}{
+
+Features are read a block at a time, so memory grows only with the rows that are kept. A file that
+is stored by cell, as 10x's are, is first copied to \code{\link[=tempdir]{tempdir()}}, which needs room for it.
+
+With \code{BPPARAM}, each worker gets an even share of the pairs, and only the features that those need.
+Local workers divide the machine's cores; a scheduler's job uses the cores that it was given.
+Workers must be able to read any file that holds the features.
+
+With \code{checkpoint}, work is saved in a folder as it is finished. After an interruption, repeat the
+call after the same \code{\link[=set.seed]{set.seed()}}, and it goes on from there, with any threads or workers. A folder
+from other data, options, seed or version of rankdep is refused. Delete it once the result is saved.
 }
 
 \section{Data}{

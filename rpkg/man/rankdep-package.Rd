@@ -21,8 +21,8 @@ Tests whether variables are related in any way, and whether they still are given
 
 Tests and screens take \code{threads}. The default, which coefficients use too, is
 \code{getOption("rankdep.threads")}, else the cores that the scheduler or cgroup allows, as
-\code{\link[parallelly:availableCores]{parallelly::availableCores()}} finds them at the first call: 2 under \verb{R CMD check}, and 1 inside a
-forked or socket worker. \code{\link[=set.seed]{set.seed()}} reproduces every call bit for bit on one kind of
+\code{\link[parallelly:availableCores]{parallelly::availableCores()}} finds them at the first call: 2 under \verb{R CMD check}, and 1 inside your
+own forked or socket workers. \code{\link[=set.seed]{set.seed()}} reproduces every call bit for bit on one kind of
 processor, whatever the threads or workers.
 }
 
@@ -35,7 +35,9 @@ messages \code{rankdep_message}.
 
 \section{Limits}{
 
-Past these, or past the available memory, a call is refused before the work starts.\tabular{ll}{
+Past these a call is refused, with class \code{rankdep_error_limit}. So is one that would pass the free
+memory, a cgroup's limit or \code{ulimit -v}. A kernel's rank and the rows that pass \code{max_p} show only
+during the work, so those refusals can come late.\tabular{ll}{
    What \tab At most \cr
    Samples \tab 50 million \cr
    Columns of one variable \tab 10,000 \cr

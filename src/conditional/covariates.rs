@@ -40,10 +40,10 @@ impl Covariates {
         }
         let (strata, continuous) = crate::scheme::split(z)?;
         let width = continuous.columns.len();
-        // The fits hold the terms, and the projection up to three copies of those that were used.
-        let interactions =
-            INTERACTION_COLUMNS * width.saturating_sub(1).min(3) + (3 * width * strata.count()).min(MOST_SLOPES);
-        let bytes = 32 * samples * ((width + 4) * MOST_CURVES + interactions);
+        // At the peak each column of a term stands about twice.
+        let interactions = (INTERACTION_COLUMNS * width.saturating_sub(1) / 2).min(2 * INTERACTION_COLUMNS);
+        let slopes = (width * (strata.count() - 1)).min(MOST_SLOPES);
+        let bytes = 2 * size_of::<f64>() * samples * ((width + 2) * MOST_CURVES + interactions + slopes);
         require_memory(bytes as f64, "The regression on `z`", "Use fewer samples, or fewer columns of `z`")?;
 
         let order = Order::by_strata(&strata, samples).then_by(&continuous)?;

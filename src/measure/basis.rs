@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::memory::reserve;
 use crate::numeric::vector::{F64x4, sum, update, vectorized};
 use faer::{Mat, MatMut, MatRef};
+use std::hint::black_box;
 
 pub(super) const SMALLER_BASIS: &str = "Use fewer samples, or lower `k` or `max_rank`";
 
@@ -256,6 +257,8 @@ fn remove<const COUNT: usize>(function: &mut [F64x4], weights: &[F64x4], columns
                     *dot = dot.plus_product(weighted, column[at]);
                 }
             }
+            // Left in sight of their sums, these are vectorised across the columns, with shuffles in each step.
+            let (before, dots) = black_box((before, dots));
             let factors = dots.map(|dot| -dot.sum());
             for at in 0..length {
                 let mut value = function[at];
@@ -265,7 +268,7 @@ fn remove<const COUNT: usize>(function: &mut [F64x4], weights: &[F64x4], columns
                 after = after.plus_product(F64x4::ZERO.plus_product(weights[at], value), value);
                 function[at] = value;
             }
-            (before.sum(), after.sum())
+            (before.sum(), black_box(after).sum())
         },
     )
 }

@@ -302,7 +302,7 @@ impl Score {
     /// A bound on how much the approximant steepens the root of the sum, at this −ln p for each sample.
     #[inline(always)]
     fn steepening(height: f64) -> f64 {
-        /// Its slope over the root of its value at B = 1: 5.5 / √2.5, rounded up.
+        /// Its slope over the root of its value at B = 1: 7 / √2.5, rounded up.
         const AT_MOST: f64 = 4.5;
         const INITIAL_RATE: f64 = 8.0;
         (1.0 + INITIAL_RATE * height).min(AT_MOST)

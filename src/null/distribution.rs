@@ -9,6 +9,7 @@ use super::splitting::{OrderedValue, Splitting, sort_descending};
 use crate::control::{Control, chunks};
 use crate::error::Result;
 use crate::measure::comparison::Comparison;
+use crate::measure::reduction::Threshold;
 use crate::memory::reserve;
 use crate::random::{Stream, derive};
 
@@ -136,8 +137,11 @@ impl Null {
         let (done, wanted) = (self.draws.len(), self.effort.draws);
         let goal = self.effort.exceedances.map_or(wanted, |enough| wanted.min(done + enough + done / 4));
         let _room = reserve(BYTES_PER_DRAW * (goal - done) as f64, "The permutations", "Lower `B`")?;
-        let runs = control.map(chunks(done..goal, WORK_AT_ONCE / self.statistic.cost()), |run| Ok(self.draw(run)))?;
-        self.draws.extend(runs.into_iter().flatten());
+        let passed = self.values.last().map(|&value| self.statistic.reduction.threshold(value));
+        let runs = control
+            .map(chunks(done..goal, WORK_AT_ONCE / self.statistic.cost()), |run| Ok(self.draw(run, passed.as_ref())))?;
+        self.draws.reserve_exact(goal - done);
+        runs.iter().for_each(|run| self.draws.extend(run));
         let Some(enough) = self.effort.exceedances else {
             largest.clone_from(&self.draws);
             largest.sort_unstable_by(f64::total_cmp);
@@ -171,12 +175,15 @@ impl Null {
         next
     }
 
-    fn draw(&self, numbers: std::ops::Range<usize>) -> Vec<f64> {
+    /// Values below a threshold that the steps have `passed` matter to no later one, and come as −∞.
+    fn draw(&self, numbers: std::ops::Range<usize>, passed: Option<&Threshold>) -> Vec<f64> {
         let mut arrangement = self.statistic.layout.start.clone();
         let (mut state, mut scratch) = (self.statistic.new_state(), self.statistic.reduction.scratch());
         let value = |number: usize| {
             self.arrange(number, &mut arrangement);
-            self.statistic.evaluate(&arrangement, &mut state, &mut scratch)
+            self.statistic.set_state(&arrangement, &mut state);
+            let is_passed = passed.is_some_and(|passed| self.statistic.is_below(&state, passed, &mut scratch));
+            if is_passed { f64::NEG_INFINITY } else { self.statistic.value(&state, &mut scratch) }
         };
         numbers.map(value).collect()
     }

@@ -106,6 +106,20 @@ impl PermutedStatistic {
 
     /// Sets `state` to that of `arrangement`, and returns its value.
     pub(super) fn evaluate(&self, arrangement: &[u32], state: &mut [F64x4], scratch: &mut [F64x4]) -> f64 {
+        self.set_state(arrangement, state);
+        self.value(state, scratch)
+    }
+
+    /// Whether the value is plainly below `threshold`, which costs less than the value itself.
+    pub(super) fn is_below(&self, state: &[F64x4], threshold: &Threshold, scratch: &mut [F64x4]) -> bool {
+        matches!(self.form, Form::Bases(_))
+            && vectorized(
+                #[inline(always)]
+                || self.reduction.compare(state, threshold, scratch).is_lt(),
+            )
+    }
+
+    pub(super) fn set_state(&self, arrangement: &[u32], state: &mut [F64x4]) {
         match &self.form {
             Form::Bases(bases) => {
                 state.copy_from_slice(&bases.constant);
@@ -114,7 +128,6 @@ impl PermutedStatistic {
             }
             Form::Kernels(kernels) => state[0].0[0] = kernels.value(arrangement),
         }
-        self.value(state, scratch)
     }
 
     pub(super) fn value(&self, state: &[F64x4], scratch: &mut [F64x4]) -> f64 {

@@ -3,7 +3,7 @@
 use crate::control::lock;
 use statrs::function::gamma::gamma_ur;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// Knots per unit of √S. Interpolation between them is within 3e-4.
 const KNOTS_PER_UNIT: f64 = 32.0;
@@ -18,9 +18,14 @@ pub(crate) struct ChiSquare {
 
 impl ChiSquare {
     pub fn with_freedom(freedom: usize) -> Arc<Self> {
-        static TABLES: Mutex<BTreeMap<usize, Arc<ChiSquare>>> = Mutex::new(BTreeMap::new());
-        let mut tables = lock(&TABLES);
-        tables.entry(freedom).or_insert_with(|| Arc::new(Self::tabulate(freedom as f64))).clone()
+        // Every comparison asks for the small ones, so they take no lock.
+        static SMALL: [OnceLock<Arc<ChiSquare>>; 65] = [const { OnceLock::new() }; 65];
+        static LARGE: Mutex<BTreeMap<usize, Arc<ChiSquare>>> = Mutex::new(BTreeMap::new());
+        let tabulate = || Arc::new(Self::tabulate(freedom as f64));
+        match SMALL.get(freedom) {
+            Some(table) => table.get_or_init(tabulate).clone(),
+            None => lock(&LARGE).entry(freedom).or_insert_with(tabulate).clone(),
+        }
     }
 
     fn tabulate(freedom: f64) -> Self {

@@ -112,13 +112,26 @@ impl<'a> Screen<'a> {
 
     /// Tests the pairs and returns the selected rows.
     pub fn run(&self, pairs: &Pairs, selection: &Selection, control: &Control) -> Result<ScreenResult> {
-        let (plan, done) = self.plan(pairs, selection, control)?;
+        // Against one y, small units cost time, and only workers and checkpoints gain by them.
+        let shape = self.shape(selection);
+        let shape = Shape { is_shared_out: self.checkpoint.is_some() || !shape.has_one_y(), ..shape };
+        let (plan, done) = self.plan_for(shape, pairs, selection, control)?;
         Part::combine([self.run_plan(&plan, control)?].into_iter().chain(done))
     }
 
     /// The work that is left, to be [split](Plan::split) among machines, and what the checkpoint holds.
     pub fn plan(&self, pairs: &Pairs, selection: &Selection, control: &Control) -> Result<(Plan, Option<Part>)> {
-        let (shape, is_listed) = (self.shape(selection), matches!(pairs, Pairs::Listed(_)));
+        self.plan_for(self.shape(selection), pairs, selection, control)
+    }
+
+    fn plan_for(
+        &self,
+        shape: Shape,
+        pairs: &Pairs,
+        selection: &Selection,
+        control: &Control,
+    ) -> Result<(Plan, Option<Part>)> {
+        let is_listed = matches!(pairs, Pairs::Listed(_));
         self.check_adjustment(selection.adjust, is_listed)?;
         Table::new(*selection, 0)?;
         let units = shape.units(pairs)?;

@@ -84,8 +84,12 @@ as_10x_file <- function(counts, path = tempfile(fileext = ".h5")) {
   parts <- list(data = counts@x, indices = counts@i, indptr = counts@p, shape = dim(counts))
   for (name in names(parts)) {
     size <- length(parts[[name]])
-    rhdf5::h5createDataset(path, paste0("matrix/", name), size, storage.mode = "integer", chunk = min(size, 8e4), level = 4)
+    rhdf5::h5createDataset(
+      path, paste0("matrix/", name), size, storage.mode = "integer", chunk = min(size, 8e4), level = 4
+    )
     rhdf5::h5write(parts[[name]], path, paste0("matrix/", name))
   }
+  # Some versions of HDF5Array switch off the errors that they then rely on.
+  rhdf5::h5errorHandling("normal")
   HDF5Array::TENxMatrix(path, "matrix")
 }

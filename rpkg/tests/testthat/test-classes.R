@@ -16,11 +16,14 @@ test_that("classes that as.double() may misread give their true values", {
   expect_refused(dep_test(bit64::as.integer64(2)^60 + 1:60, y), "too large to tell apart")
   each_call(entry_points, function(call, name) {
     forms <- list(bit64::as.integer64(x), S4Vectors::Rle(x), S4Vectors::DataFrame(x = S4Vectors::Rle(x)))
-    for (form in c(forms, list(haven::labelled(x, c(none = 0))))) expect_identical(call(form, y), call(x, y), label = name)
+    for (form in c(forms, list(haven::labelled(x, c(none = 0))))) {
+      expect_identical(call(form, y), call(x, y), label = name)
+    }
   })
   each_call(dropping_calls, function(call, name) {
     coded <- replace(x, lost, c(98, 99))
-    for (form in list(haven::labelled_spss(coded, na_values = 98:99), haven::labelled_spss(coded, na_range = c(90, Inf)))) {
+    spss <- haven::labelled_spss
+    for (form in list(spss(coded, na_values = 98:99), spss(coded, na_range = c(90, Inf)))) {
       expect_identical(call(form, y), call(replace(x, lost, NA), y), label = name)
     }
     expect_refused(call(haven::labelled(coded, c(Refused = 99)), y), "code 99")
@@ -88,7 +91,8 @@ test_that("numbers inside labels are refused, and numbered things are categories
     for (form in c("age: %g", "%g years", "Age=%g", "age_%g", "$ %g", "ratio %g.5", "il6: %g")) {
       expect_refused(call(y, sprintf(form, ages)), "numbers as text")
     }
-    for (form in list(paste("batch:", x %% 10), paste0("C50.", x %% 10), paste0(x %% 10, "A"), paste0("P", x %% 10), factor(x %% 10))) {
+    k <- x %% 10
+    for (form in list(paste("batch:", k), paste0("C50.", k), paste0(k, "A"), paste0("P", k), factor(k))) {
       expect_identical(call(y, form), call(y, letters[1 + x %% 10]), label = name)
     }
   })
@@ -119,7 +123,10 @@ test_that("accented labels are plain ones, in any encoding, row and locale", {
 test_that("labels that differ only in punctuation are refused, unless it is a sign or part of a number", {
   labelled <- function(labels) rep_len(c(labels, "other"), 60)
   each_call(all_calls, function(call, name) {
-    for (labels in list(c("case", "case."), c("T cell", "T-cell"), c("non_smoker", "Non  smoker"), c("(a)", "a"), c("Crohn's", "Crohns"))) {
+    spellings <- list(
+      c("case", "case."), c("T cell", "T-cell"), c("non_smoker", "Non  smoker"), c("(a)", "a"), c("Crohn's", "Crohns")
+    )
+    for (labels in spellings) {
       expect_refused(call(y, labelled(labels)), "differ only in case, punctuation or blanks")
     }
   })

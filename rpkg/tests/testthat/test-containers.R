@@ -24,7 +24,8 @@ test_that("limma's, edgeR's and Seurat's objects are read with their sample shee
     expect_identical(run(container, sheet[40:1, , drop = FALSE]), clean)
     expect_refused(dep_screen(container, "group", assay = "count"), "`assay` must be one of")
   }
-  voom <- limma::voom(edgeR::DGEList(counts, group = sheet$group, genes = data.frame(symbol = toupper(rownames(counts)))))
+  symbols <- data.frame(symbol = toupper(rownames(counts)))
+  voom <- limma::voom(edgeR::DGEList(counts, group = sheet$group, genes = symbols))
   expect_identical(run(voom, "group"), run(voom$E, sheet$group, features = "rows"))
   expect_setequal(dep_screen(voom, "group", top = 3)$symbol, c("G1", "G2", "G3"))
   shuffled <- voom

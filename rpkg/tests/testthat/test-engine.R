@@ -55,7 +55,8 @@ test_that("running short of memory is a classed error, and R lives on", {
   )
   for (call in calls) {
     code <- paste0("library(rankdep); tryCatch({", call, "}, rankdep_error_limit = function(error) cat('refused'))")
-    limited <- paste("ulimit -v 900000; OPENBLAS_NUM_THREADS=1", file.path(R.home("bin"), "Rscript"), "-e", shQuote(code))
+    rscript <- file.path(R.home("bin"), "Rscript")
+    limited <- paste("ulimit -v 900000; OPENBLAS_NUM_THREADS=1", rscript, "-e", shQuote(code))
     expect_identical(system(limited, intern = TRUE), "refused", label = call)
   }
 })

@@ -80,7 +80,8 @@ test_that("row numbers, placeholders and a lookup's names are not names", {
       expect_identical(suppressMessages(do.call(call, lapply(sides, as.matrix))), clean, label = name)
       expect_identical(suppressMessages(call(named(x, id), sides[[2]])), clean, label = name)
     }
-    expect_identical(suppressMessages(call(named(x, paste0("V", 1 + 1:n)), named(y, id[shuffled]))), clean, label = name)
+    made_up <- named(x, paste0("V", 1 + 1:n))
+    expect_identical(suppressMessages(call(made_up, named(y, id[shuffled]))), clean, label = name)
     expect_identical(expect_silent(call(named(x, id), named(y, rep(c("a", "b"), n / 2)))), clean, label = name)
   })
   doubtful <- list(list(1:n, shuffled), list(id, shuffled), list(n + 1:n, n + shuffled), list(100 + 1:n, 102 + 1:n))
