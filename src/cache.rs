@@ -8,9 +8,11 @@ use std::sync::Mutex;
 
 pub(crate) struct Cache<K, V> {
     budget: usize,
-    /// Each value with its bytes, and their sum.
-    entries: Mutex<(LruCache<K, (V, usize)>, usize)>,
+    entries: Mutex<Entries<K, V>>,
 }
+
+/// Each value with its bytes, and their sum.
+type Entries<K, V> = (LruCache<K, (V, usize)>, usize);
 
 impl<K: Hash + Eq, V> Cache<K, V> {
     /// Holds `megabytes`, or less where memory is short, and always the latest value.

@@ -8,7 +8,9 @@ as_utf8 <- function(text, fold = FALSE) {
   is_unmarked <- Encoding(text) != "latin1"
   is_valid <- validUTF8(text)
   Encoding(text) <- if (length(text)) ifelse(is_unmarked & is_valid, "UTF-8", "latin1") else "unknown"
-  utf8::utf8_normalize(text, map_case = fold)
+  text <- utf8::utf8_normalize(text, map_compat = fold)
+  # Asked for both at once, utf8 leaves accented capitals as they are.
+  if (fold) utf8::utf8_normalize(text, map_case = TRUE) else text
 }
 
 #' Text without the blanks and byte order marks around it

@@ -15,7 +15,7 @@ const FEWEST_DRAWS_FOR_A_TAIL: usize = 19;
 /// on, it gets this multiple of the draws, and these particles.
 const WIDELY_SHARED: [(f64, usize, usize); 2] = [(0.5, 10, 1_024), (0.05, 2, SINGLE_PARTICLES)];
 const MOST_EXTRA_DRAWS: usize = 100_000;
-/// Among more than a few nulls, one that serves fewer than many tests stops drawing early.
+/// A null that serves fewer than many tests stops drawing early, unless a screen shares only a few.
 const FEW_NULLS: f64 = 10.0;
 const MANY_TESTS: f64 = 100.0;
 /// Above this many nulls, the others' tails are only deep enough.
@@ -118,7 +118,8 @@ impl Budget {
     /// For a null that serves a small share of the tests, `served` in number.
     pub fn effort_serving(&self, served: f64) -> Effort {
         let mut effort = Effort::single(&self.options);
-        effort.exceedances = (served < MANY_TESTS && self.nulls > FEW_NULLS).then_some(ENOUGH_EXCEEDANCES);
+        let shares_a_few = !self.shares.is_empty() && self.nulls <= FEW_NULLS;
+        effort.exceedances = (served < MANY_TESTS && !shares_a_few).then_some(ENOUGH_EXCEEDANCES);
         if self.options.tail && self.nulls > MANY_NULLS {
             // Rounded, because the number of tests is an estimate.
             effort.floor = Some(self.options.p_min.unwrap_or(DEEP_ENOUGH / self.tests.log2().ceil().exp2()));

@@ -129,6 +129,7 @@ test_that("labels that differ only in punctuation are refused, unless it is a si
     for (labels in spellings) {
       expect_refused(call(y, labelled(labels)), "differ only in case, punctuation or blanks")
     }
+    expect_refused(call(y, labelled(c("case", "\uff43\uff41\uff53\uff45"))), "differ only in case")
   })
   distinct <- list(
     c("CD4+", "CD4-"), c("CD4", "CD4-"), c("CD4+ CD8-", "CD4- CD8+"), c("ER-/PR+", "ER+/PR-"), c("<5 cm", ">5 cm"),
