@@ -6,7 +6,7 @@ use crate::data::{Ranked, Strata, Variable};
 use crate::error::Result;
 use crate::measure::Measure;
 use crate::measure::comparison::Comparison;
-use crate::null::{Effort, Margins, Null, PType, PValue, Permutations, is_rarer_than};
+use crate::null::{Budget, Effort, Null, NullModel, PValue, Permutations, Tilt};
 use crate::scheme::{Conditioning, Scheme};
 
 /// How many values of the null a result keeps.
@@ -46,22 +46,21 @@ pub struct TestResult {
     pub resolution: Option<(usize, usize)>,
     /// The p-value, its precision, and how it was got.
     pub p_value: PValue,
-    /// The number of permutations drawn, or of outcomes enumerated.
+    /// The number of permutations drawn, or of outcomes enumerated. The saddlepoint needs none.
     pub outcomes: usize,
     /// Which samples were exchanged.
     pub scheme: Scheme,
     /// The number of samples in blocks where both variables vary.
     pub informative: usize,
-    /// Up to 999 values from the statistic's null distribution.
+    /// Up to 999 values from the statistic's null distribution or, with the saddlepoint, from its Gaussian limit.
     pub null: Vec<f64>,
 }
 
 /// Two bases, the samples that join them, and the blocks within which those are exchangeable.
 pub(crate) struct PermutationTest {
-    pub comparison: Comparison,
+    pub model: NullModel,
     /// Each sample's atom of x and of y.
     pub atoms: (Vec<u32>, Vec<u32>),
-    pub margins: Margins,
 }
 
 impl PermutationTest {
@@ -73,35 +72,38 @@ impl PermutationTest {
         control: &Control,
     ) -> Result<Self> {
         let (x, y): (Ranked, Ranked) = rank_both(x, y, strata, measure, control)?;
-        Ok(Self {
-            comparison: Comparison::new(measure, &x.support, &y.support, control)?,
-            atoms: x.paired_atoms(&y),
-            margins: Margins::of_supports(&x.support, &y.support),
-        })
+        let comparison = Comparison::new(measure, &x.support, &y.support, control)?;
+        Ok(Self { model: NullModel::of_supports(comparison, [&x.support, &y.support]), atoms: x.paired_atoms(&y) })
     }
 
     pub fn test(self, scheme: Scheme, effort: Effort, options: &TestOptions, control: &Control) -> Result<TestResult> {
-        let (measure, permutations) = (options.measure_for(scheme), &options.permutations);
-        let observed = self.comparison.observe((&self.atoms.0, &self.atoms.1), control)?;
-        let informative = self.margins.informative();
-        let known_floor =
-            effort.floor.filter(|&floor| is_rarer_than(floor, observed.value, &self.comparison, &self.margins));
-        let effort = if known_floor.is_some() { effort.for_sample(NULL_SAMPLE_SIZE) } else { effort };
-        let mut null = Null::new(&self.comparison, self.margins, effort, permutations.seed, control)?;
-        null.follow(observed.value, control)?;
-        let p_value = match (null.p_value(observed.value), known_floor) {
-            (PValue { kind: PType::Sampled, .. }, Some(floor)) => PValue::new(floor, 0.0, PType::Floor),
-            (p_value, _) => p_value,
+        let (model, budget) = (&self.model, Budget::unshared(&options.permutations, 1));
+        let cross = model.comparison.cross((&self.atoms.0, &self.atoms.1), control)?;
+        let (measure, observed) = (options.measure_for(scheme), model.comparison.observe(&cross));
+        let exact = Null::exact(model, effort.tables, control)?;
+        let saddlepoint = match exact {
+            Some(_) => None,
+            None if matches!(scheme, Scheme::Matched(_)) || budget.samples(model) => {
+                budget.beyond_the_tail(model, &cross, observed.value, &mut Tilt::default())?
+            }
+            None => Some(model.saddlepoint()?.p_value(&cross, observed.value, budget.floor(), &mut Tilt::default())?),
+        };
+        let (p_value, outcomes, null) = if let Some(p_value) = saddlepoint {
+            (p_value, 0, model.saddlepoint()?.sample(NULL_SAMPLE_SIZE))
+        } else {
+            let mut null = exact.map_or_else(|| Null::sampled(model, effort, budget.seed(), control), Ok)?;
+            null.follow(observed.value, control)?;
+            (null.steps.p_value(observed.value), null.outcomes(), null.sample(NULL_SAMPLE_SIZE))
         };
         Ok(TestResult {
             statistic: measure.statistic(observed.value),
             estimate: observed.estimate,
             resolution: observed.resolution,
             p_value,
-            outcomes: null.outcomes(),
+            outcomes,
             scheme,
-            informative,
-            null: null.null_sample(NULL_SAMPLE_SIZE).into_iter().map(|value| measure.statistic(value)).collect(),
+            informative: model.margins().informative(),
+            null: null.into_iter().map(|value| measure.statistic(value)).collect(),
         })
     }
 }

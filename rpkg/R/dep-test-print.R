@@ -47,6 +47,7 @@ describe_precision <- function(test) {
       "sampled from ", counted(test$B, "permutation"), if (is_least) ", and the least they can show" else error
     ),
     tail = paste0("tail estimate by multilevel splitting", error),
+    saddlepoint = paste0("saddlepoint approximation", error),
     floor = "a floor; the tail was followed no further (see `p_min`)"
   )
 }

@@ -23,8 +23,15 @@
 #' * `"exact"`: the data's margins allow at most `B` contingency tables, and all were listed.
 #' * `"sampled"`: (1 + b) / (1 + B), where b of `B` random permutations reached the statistic.
 #' * `"tail"`: too few did, so multilevel splitting followed the null's tail to the statistic.
-#' * `"floor"`: the statistic lies beyond `p_min`, and the p-value is at most the one given. Where an
-#'   inequality already proves that, only the 999 permutations that picture the null are drawn.
+#' * `"saddlepoint"`: from the cumulant function of the permutation distribution, with no draws.
+#'   `p.error` is its usual distance from the exact p-value, which is mostly on the safe side.
+#' * `"floor"`: the tail was followed no further, and the p-value is at most the one given.
+#'
+#' A p-value is exact if it can be. If not, it is sampled where that is cheap: with at most 1,000
+#' samples, down to 1e-30, and in a screen only if at least 5% of the pairs share the null. All others
+#' come from the saddlepoint, whose cost does not grow with the samples, the ties or the signal.
+#' Bases too wide for the samples (a factor with hundreds of small levels) and tests given a continuous
+#' `z` are sampled at any size. With `tail = FALSE` every p-value is exact or plainly sampled.
 #'
 #' @inheritSection rdc Data
 #' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows. Rows with a
@@ -33,20 +40,21 @@
 #' @param z The same, to condition on, or `NULL`. See [conditioning].
 #' @param method A string; see Methods.
 #' @param ... Options, by exact name: the measure's own (see [rdc()] and [chs()]); `p_min`, a number
-#'   that says how far to follow the tail (1e-30); `threads`, a whole number (see [rankdep]); and
+#'   below which no p-value is sought (1e-300); `threads`, a whole number (see [rankdep]); and
 #'   `detrend`, a flag (see [conditioning]). The named tests also pass on `z`, `B` and `tail`.
 #' @param B A whole number: how many random permutations to draw.
-#' @param tail A flag: whether to follow the tail below what `B` permutations can show.
+#' @param tail A flag: whether p-values may go below what `B` permutations can show.
 #' @param data A data frame, list or environment with the formula's variables.
 #' @param subset An expression, evaluated in `data`, that gives the rows to use.
 #' @param vars A list of variables, or a data frame or matrix with one in each column.
 #' @return A list of class `c("dep_test", "htest")`. Beside `statistic`, `parameter` and `p.value`:
 #'   * `estimate`: an effect size from 0 to 1, the largest canonical correlation of the functions used.
 #'   * `n`: the number of complete rows.
-#'   * `p.type`, `p.error`: see P-values. `B` is the number of permutations or tables.
+#'   * `p.type`, `p.error`: see P-values. `B` is the number of permutations or tables, or 0 if none were needed.
 #'   * `resolution`: for the multiscale test, see Methods.
 #'   * `scheme`: `"free"`, `"strata"` or `"matched"`; `exact` says whether its null is exact.
-#'   * `null`, `points`: up to 999 values of the null and 2,000 of the data, for plots.
+#'   * `null`, `points`: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
+#'     2,000 of the data, for plots.
 #'
 #'   Data that cannot be tested, such as a constant, give `NA` with a warning.
 #' @seealso [dep_screen()] for many tests at once.

@@ -1,4 +1,4 @@
-p_types <- c("exact", "sampled", "tail", "floor")
+p_types <- c("exact", "sampled", "tail", "saddlepoint", "floor")
 
 process <- new.env(parent = emptyenv())
 

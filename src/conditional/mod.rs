@@ -26,7 +26,7 @@ use crate::measure::Measure;
 use crate::measure::basis::Basis;
 use crate::measure::chs::Chs;
 use crate::measure::comparison::Comparison;
-use crate::null::{Effort, Margins};
+use crate::null::{Effort, NullModel, Profile, Ties};
 use crate::permutation_test::{PermutationTest, TestOptions, TestResult};
 use crate::scheme::Scheme;
 pub(crate) use covariates::Covariates;
@@ -120,9 +120,8 @@ fn test_in_blocks(chs: &Chs, x: Arc<Basis>, y: Arc<Basis>, blocks: &Groups) -> R
         *end += size;
         Some(*end - size..*end)
     });
-    Ok(PermutationTest {
-        comparison: Comparison::of_bases(&Measure::Chs(chs.clone()), x, y, blocks.freedom())?,
-        margins: Margins { x: atoms.clone(), y: atoms.clone(), blocks: ranges.collect() },
-        atoms: (atoms.clone(), atoms),
-    })
+    let ties = Ties::of_distinct(&atoms, ranges);
+    let profiles = [&x, &y].map(|basis| Profile::unordered(basis.clone(), ties.clone()).into());
+    let comparison = Comparison::of_bases(&Measure::Chs(chs.clone()), x, y, blocks.freedom())?;
+    Ok(PermutationTest { model: NullModel::new(comparison, profiles), atoms: (atoms.clone(), atoms) })
 }

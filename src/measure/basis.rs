@@ -52,6 +52,10 @@ impl Basis {
         self.rank
     }
 
+    pub fn is_orthonormal(&self) -> bool {
+        self.moments == [self.rank as f64; 2]
+    }
+
     #[inline(always)]
     pub fn rows(&self) -> Rows<'_> {
         Rows { table: &self.table, quads: self.rank.div_ceil(4) }

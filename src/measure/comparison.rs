@@ -10,10 +10,11 @@ use crate::numeric::chi_square::ChiSquare;
 use crate::numeric::vector::{F64x4, vectorized};
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub(crate) struct Comparison {
     pub x: Arc<Basis>,
     pub y: Arc<Basis>,
-    pub reduction: Reduction,
+    pub reduction: Arc<Reduction>,
     /// The dimension of the space that both bases lie in.
     pub freedom: usize,
 }
@@ -36,22 +37,28 @@ impl Comparison {
     }
 
     pub fn of_bases(measure: &Measure, x: Arc<Basis>, y: Arc<Basis>, freedom: usize) -> Result<Self> {
-        Ok(Self { reduction: measure.reduction(&x, &y, freedom)?, x, y, freedom })
+        Ok(Self { reduction: measure.reduction(&x, &y, freedom)?.into(), x, y, freedom })
     }
 
-    /// The reduction's value over the samples with these atoms.
+    /// The cross-product over the samples with these atoms.
+    pub fn cross(&self, atoms: (&[u32], &[u32]), control: &Control) -> Result<Vec<F64x4>> {
+        self.reduction.shape.cross(&self.x, &self.y, atoms, control)
+    }
+
+    /// The reduction's value over those samples.
     pub fn value(&self, atoms: (&[u32], &[u32]), control: &Control) -> Result<f64> {
-        Ok(self.best(&self.reduction.shape.cross(&self.x, &self.y, atoms, control)?).0)
+        Ok(self.value_of(&self.cross(atoms, control)?))
     }
 
-    pub fn observe(&self, atoms: (&[u32], &[u32]), control: &Control) -> Result<Observed> {
-        let cross = self.reduction.shape.cross(&self.x, &self.y, atoms, control)?;
-        let (value, block) = self.best(&cross);
-        Ok(Observed {
-            value,
-            estimate: correlation(self.reduction.largest_square_in(&cross, block)),
-            resolution: self.reduction.has_resolutions().then(|| self.reduction.blocks[block]),
-        })
+    pub fn value_of(&self, cross: &[F64x4]) -> f64 {
+        self.best(cross).0
+    }
+
+    pub fn observe(&self, cross: &[F64x4]) -> Observed {
+        let (value, block) = self.best(cross);
+        let square = if self.reduction.is_correlation { value } else { self.reduction.largest_square_in(cross, block) };
+        let resolution = self.reduction.has_resolutions().then(|| self.reduction.blocks[block]);
+        Observed { value, estimate: correlation(square), resolution }
     }
 
     fn best(&self, cross: &[F64x4]) -> (f64, usize) {
@@ -63,11 +70,12 @@ impl Comparison {
 
     /// A score that is comparable across tie patterns, to order equal p-values by: −ln p
     /// under the scaled χ² that has the mean and variance of a sum of squares (Satterthwaite).
-    pub fn scorer(&self) -> impl Fn(f64) -> f64 + Sync + use<> {
+    pub fn score(&self, value: f64) -> f64 {
+        if self.reduction.has_resolutions() {
+            return value;
+        }
         let [sum, squares] = [0, 1].map(|power| self.x.moments[power] * self.y.moments[power]);
-        let scale = self.freedom as f64 * sum / squares;
         let degrees = ((sum * sum / squares).round() as usize).max(1);
-        let tail = (!self.reduction.has_resolutions()).then(|| ChiSquare::with_freedom(degrees));
-        move |value| tail.as_ref().map_or(value, |tail| tail.neg_log_sf(scale * value))
+        ChiSquare::with_freedom(degrees).neg_log_sf(self.freedom as f64 * sum / squares * value)
     }
 }

@@ -4,7 +4,7 @@ use super::basis::Basis;
 use super::cross::Shape;
 use crate::numeric::chi_square::ChiSquare;
 use crate::numeric::spectral::{Corner, ordering};
-use crate::numeric::vector::F64x4;
+use crate::numeric::vector::{F64x4, vectorized};
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -19,6 +19,8 @@ pub(crate) struct Reduction {
     pub shape: Shape,
     /// Values that differ by no more than this are tied.
     pub tolerance: f64,
+    /// Whether the value is a squared canonical correlation.
+    pub is_correlation: bool,
     rule: Rule,
     /// The blocks of each height, if they fit the usual ladder of widths.
     block_rows: Vec<BlockRow>,
@@ -45,9 +47,9 @@ enum Rule {
 /// and a multiple of −ln(1 − B) to a χ² (Bartlett). The plain χ² tail of the sum overrates fine
 /// resolutions far out, where their null would then swamp the strongest trends.
 #[derive(Clone, Debug)]
-struct Score {
+pub(crate) struct Score {
     tail: Arc<ChiSquare>,
-    penalty: f64,
+    pub penalty: f64,
     /// One over the largest possible sum.
     to_share: f64,
     multiple: f64,
@@ -68,7 +70,7 @@ impl Reduction {
         let block_row =
             |blocks: &[(usize, usize)]| BlockRow { rows: blocks[0].0, steps: blocks.iter().map(step).collect() };
         let block_rows = blocks.chunk_by(|a, b| a.0 == b.0).filter(|_| fits).map(block_row).collect();
-        Self { shape: Shape::covering(&blocks), blocks, tolerance, rule, block_rows }
+        Self { shape: Shape::covering(&blocks), blocks, tolerance, is_correlation: false, rule, block_rows }
     }
 
     pub fn sum_of_squares(x: &Basis, y: &Basis) -> Self {
@@ -79,7 +81,7 @@ impl Reduction {
     /// The largest squared singular value, of orthonormal bases.
     pub fn largest_square(x: &Basis, y: &Basis) -> Self {
         let rule = if x.rank().min(y.rank()) == 1 { Rule::SumOfSquares } else { Rule::LargestSquare };
-        Self::new(vec![(x.rank(), y.rank())], rule, TIE_TOLERANCE)
+        Self { is_correlation: true, ..Self::new(vec![(x.rank(), y.rank())], rule, TIE_TOLERANCE) }
     }
 
     /// The best −ln p by χ², less its penalty, among these blocks of orthonormal bases.
@@ -99,7 +101,10 @@ impl Reduction {
             Rule::BestScore { freedom, scores, .. } => {
                 Self::best_score(blocks.zip(scores.iter().map(|score| score.penalty)).collect(), *freedom as usize)
             }
-            rule => Self::new(blocks.collect(), rule.clone(), self.tolerance),
+            rule => Self {
+                is_correlation: self.is_correlation,
+                ..Self::new(blocks.collect(), rule.clone(), self.tolerance)
+            },
         }
     }
 
@@ -109,6 +114,26 @@ impl Reduction {
 
     pub fn has_resolutions(&self) -> bool {
         matches!(self.rule, Rule::BestScore { .. })
+    }
+
+    /// Each block's score, if it has resolutions.
+    pub fn scores(&self) -> &[Score] {
+        if let Rule::BestScore { scores, .. } = &self.rule { scores } else { &[] }
+    }
+
+    /// Each of those blocks with its sum of squares and its score, the best first.
+    pub fn blocks_by_score(&self, cross: &[F64x4]) -> Vec<(usize, f64, f64)> {
+        let mut blocks = Vec::with_capacity(self.blocks.len());
+        vectorized(
+            #[inline(always)]
+            || {
+                self.each_block_sum(cross, &mut self.scratch(), |block, sum| {
+                    blocks.push((block, sum, self.scores()[block].of(sum)))
+                })
+            },
+        );
+        blocks.sort_by(|a, b| b.2.total_cmp(&a.2));
+        blocks
     }
 
     /// Room for [`Self::value`] and [`Self::compare`] to work in.
@@ -222,7 +247,7 @@ impl Reduction {
         for row in entries.chunks_mut(stride) {
             F64x4::flat_mut(row)[columns..].fill(0.0);
         }
-        crate::numeric::vector::vectorized(
+        vectorized(
             #[inline(always)]
             || Corner { entries: &entries, rows, columns, stride }.largest_square(),
         )
@@ -297,6 +322,16 @@ impl Score {
     fn of(&self, sum: f64) -> f64 {
         let share = sum * self.to_share;
         self.tail.neg_log_sf(self.multiple * share * (6.0 - share) / (6.0 - 4.0 * share)) - self.penalty
+    }
+
+    /// The score of a deviance, which stands for −ln(1 − B) times the largest χ² that `freedom` allows.
+    pub fn of_deviance(&self, deviance: f64, freedom: f64) -> f64 {
+        self.tail.neg_log_sf(deviance * self.multiple * self.to_share / freedom) - self.penalty
+    }
+
+    /// Its inverse.
+    pub fn deviance_for(&self, score: f64, freedom: f64) -> f64 {
+        self.tail.sum_for(score + self.penalty) * freedom / (self.multiple * self.to_share)
     }
 
     /// A bound on how much the approximant steepens the root of the sum, at this −ln p for each sample.

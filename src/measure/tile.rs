@@ -27,12 +27,16 @@ pub(crate) struct Packed<const WIDTH: usize> {
 }
 
 impl<const WIDTH: usize> Packed<WIDTH> {
-    /// From each variable's atoms. None may be missing.
-    pub fn new(basis: &Basis, samples: usize, variables: impl Iterator<Item = impl AsRef<[u32]>>) -> Result<Self> {
-        let _room = reserve((size_of::<f32>() * basis.rank() * samples * WIDTH) as f64, "The bases", SMALLER_BASIS)?;
-        let mut lines = vec![CacheLine::zeroed(); (basis.rank() * samples * WIDTH).div_ceil(16)];
+    /// From each variable's basis, which has this `rank`, and its atoms. None may be missing.
+    pub fn new<'a>(
+        rank: usize,
+        samples: usize,
+        variables: impl Iterator<Item = (&'a Basis, impl AsRef<[u32]>)>,
+    ) -> Result<Self> {
+        let _room = reserve((size_of::<f32>() * rank * samples * WIDTH) as f64, "The bases", SMALLER_BASIS)?;
+        let mut lines = vec![CacheLine::zeroed(); (rank * samples * WIDTH).div_ceil(16)];
         let entries: &mut [f32] = bytemuck::cast_slice_mut(&mut lines);
-        for (place, atoms) in variables.enumerate() {
+        for (place, (basis, atoms)) in variables.enumerate() {
             basis.gather(atoms.as_ref(), |sample, row| {
                 for (function, &value) in row.iter().enumerate() {
                     entries[(function * samples + sample) * WIDTH + place] = value as f32;
@@ -40,6 +44,10 @@ impl<const WIDTH: usize> Packed<WIDTH> {
             });
         }
         Ok(Self { lines, samples })
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.lines[..])
     }
 
     fn function(&self, index: usize) -> &[f32] {

@@ -1,31 +1,32 @@
-//! How much work each null gets. A screen decides that once, from a pilot sample of its pairs.
+//! Which nulls are sampled, and how much work each gets. A screen decides that once, from a pilot
+//! sample of its pairs.
 
-use super::p_value::Permutations;
+use super::model::NullModel;
+use super::p_value::{PValue, Permutations, SMALLEST_P};
+use super::saddlepoint::{Saddlepoint, Tilt};
+use crate::error::Result;
+use crate::numeric::vector::F64x4;
 use std::collections::HashMap;
 
-/// How far a tail is followed by default,
+/// A null is sampled if it has at most this many samples, and serves at least this share of the tests.
+const MOST_SAMPLES_TO_DRAW: usize = 1_000;
+const SHARED: f64 = 0.05;
+/// By default a sampled tail is followed this far, and the saddlepoint takes over beyond.
 const DEEPEST: f64 = 1e-30;
-/// and how far where nulls are many: to this over the number of tests, which any adjustment passes.
-const DEEP_ENOUGH: f64 = 1e-3;
+/// The nulls that are not shared may list this many tables in all, and each at least the next.
+const TABLES_IN_ALL: f64 = (1 << 23) as f64;
+const FEWEST_TABLES: usize = 256;
 /// Sampling that stops at this many exceedances has an error of 12%.
 const ENOUGH_EXCEEDANCES: usize = 64;
 const FEWEST_DRAWS_FOR_A_TAIL: usize = 19;
 
 /// A shared null's error moves all its p-values together. So from these shares of a screen's tests
 /// on, it gets this multiple of the draws, and these particles.
-const WIDELY_SHARED: [(f64, usize, usize); 2] = [(0.5, 10, 1_024), (0.05, 2, SINGLE_PARTICLES)];
+const WIDELY_SHARED: [(f64, usize, usize); 2] = [(0.5, 10, 1_024), (SHARED, 2, SINGLE_PARTICLES)];
 const MOST_EXTRA_DRAWS: usize = 100_000;
 /// A null that serves fewer than many tests stops drawing early, unless a screen shares only a few.
 const FEW_NULLS: f64 = 10.0;
 const MANY_TESTS: f64 = 100.0;
-/// Above this many nulls, the others' tails are only deep enough.
-const MANY_NULLS: f64 = 100.0;
-/// Above this many, one that serves fewer tests than the next turns to its tail after a few draws.
-const CROWD: f64 = 500.0;
-const SERVED_IN_A_CROWD: f64 = 1_000.0;
-const DRAWS_IN_A_CROWD: usize = 2_500;
-/// Tails take most of the time of a crowded screen with more tests, so they get the fewest particles.
-const HUGE_SCREEN: f64 = 1e6;
 
 const SINGLE_PARTICLES: usize = 768;
 pub(super) const FEWEST_PARTICLES: usize = 128;
@@ -38,7 +39,7 @@ const MOST_MODEST_PARTICLES: usize = 384;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Effort {
     /// The most outcomes to enumerate.
-    pub(super) tables: usize,
+    pub tables: usize,
     pub(super) draws: usize,
     /// A value's p-value is final once this many draws have reached it.
     pub(super) exceedances: Option<usize>,
@@ -59,16 +60,6 @@ impl Effort {
     pub fn modest(self) -> Self {
         let wanted = PARTICLES_PER_HALVING * (0.01 / self.floor.unwrap_or(1.0)).log2();
         Self { particles: (wanted as usize).clamp(FEWEST_PARTICLES, MOST_MODEST_PARTICLES), ..self }
-    }
-
-    /// For a null that is only to be drawn, from at most `draws` permutations.
-    pub fn for_sample(self, draws: usize) -> Self {
-        Self { draws: self.draws.min(draws), floor: None, ..self }
-    }
-
-    /// For a null that only has to put tie patterns on one scale, down to `floor`.
-    pub fn rough(floor: f64) -> Self {
-        Self { tables: 2_000, draws: 2_000, exceedances: None, particles: 48, floor: Some(floor) }
     }
 }
 
@@ -120,18 +111,60 @@ impl Budget {
         let mut effort = Effort::single(&self.options);
         let shares_a_few = !self.shares.is_empty() && self.nulls <= FEW_NULLS;
         effort.exceedances = (served < MANY_TESTS && !shares_a_few).then_some(ENOUGH_EXCEEDANCES);
-        if self.options.tail && self.nulls > MANY_NULLS {
-            // Rounded, because the number of tests is an estimate.
-            effort.floor = Some(self.options.p_min.unwrap_or(DEEP_ENOUGH / self.tests.log2().ceil().exp2()));
+        effort.modest()
+    }
+
+    /// Whether the null with this key is made once for all its pairs, as steps. The others' pairs each
+    /// find their own p-value: exactly if they have few [tables](Self::tables), or by the saddlepoint.
+    pub fn shares(&self, null: u64, model: &NullModel) -> bool {
+        let is_cheap = || self.samples(model) || model.may_have_few(self.options.count);
+        !self.options.tail || !Saddlepoint::suits(model) || self.is_common(null) && is_cheap()
+    }
+
+    /// Whether it may be [shared](Self::shares), whatever its model.
+    pub fn is_common(&self, null: u64) -> bool {
+        !self.options.tail || self.shares.get(&null).is_some_and(|&share| share >= SHARED)
+    }
+
+    /// Whether a single test, or a shared null, is sampled if it cannot be enumerated.
+    pub fn samples(&self, model: &NullModel) -> bool {
+        !self.options.tail || !Saddlepoint::suits(model) || model.margins().x.samples() <= MOST_SAMPLES_TO_DRAW
+    }
+
+    /// The most tables that a pair with its own null lists.
+    pub fn tables(&self) -> usize {
+        ((TABLES_IN_ALL / self.nulls) as usize).max(FEWEST_TABLES).min(self.options.count)
+    }
+
+    /// No saddlepoint p-value is below this.
+    pub fn floor(&self) -> f64 {
+        self.options.p_min.unwrap_or(SMALLEST_P)
+    }
+
+    /// Nor is any p-value of this model, if the tail is followed.
+    pub fn least_p(&self, model: &NullModel) -> f64 {
+        if self.options.tail { self.floor().max(model.margins().rarest_outcome()) } else { 1.0 }
+    }
+
+    /// The saddlepoint p-value of a pair whose null is sampled, if it lies beyond the end of the tail.
+    pub fn beyond_the_tail(
+        &self,
+        model: &NullModel,
+        cross: &[F64x4],
+        value: f64,
+        tilt: &mut Tilt,
+    ) -> Result<Option<PValue>> {
+        if value < self.end_of_tail(model)? {
+            return Ok(None);
         }
-        let is_crowded = self.options.tail && self.nulls > CROWD;
-        if is_crowded && served < SERVED_IN_A_CROWD {
-            effort.draws = effort.draws.min(DRAWS_IN_A_CROWD);
-        }
-        if is_crowded && self.tests > HUGE_SCREEN {
-            Effort { particles: FEWEST_PARTICLES, ..effort }
-        } else {
-            effort.modest()
-        }
+        let p_value = model.saddlepoint()?.p_value(cross, value, self.floor(), tilt)?;
+        Ok((p_value.p <= self.options.p_min.unwrap_or(DEEPEST)).then_some(p_value))
+    }
+
+    /// No smaller value lies [beyond the tail](Self::beyond_the_tail).
+    pub fn end_of_tail(&self, model: &NullModel) -> Result<f64> {
+        let end = self.options.p_min.unwrap_or(DEEPEST).min(DEEPEST);
+        let is_endless = !self.options.tail || model.margins().rarest_outcome() >= end;
+        Ok(if is_endless { f64::INFINITY } else { model.saddlepoint()?.limit.value(-end.ln()) })
     }
 }

@@ -1,6 +1,6 @@
 //! Finding the steps of millions of roughly known values in a null.
 
-use super::distribution::Null;
+use super::steps::Steps;
 
 /// A value is placed only if its bounds' p-values are within this ratio.
 const LOOSEST: f64 = 1.005;
@@ -15,13 +15,13 @@ pub(crate) struct StepIndex {
 }
 
 impl StepIndex {
-    pub fn new(null: &Null) -> Self {
-        let (values, count) = (null.body(), (4 * null.body().len()).min(MOST_CELLS));
-        let width = values[values.len() - 1] + null.tolerance() - values[0];
+    pub fn new(steps: &Steps) -> Self {
+        let (values, count) = (&steps.values[..steps.body], (4 * steps.body).min(MOST_CELLS));
+        let width = values[values.len() - 1] + steps.tolerance - values[0];
         let mut index = Self { start: values[0], cells_per_unit: count as f64 / width, cells: Vec::new() };
         let mut last = 0;
         for (step, &value) in values.iter().enumerate() {
-            while last + 1 < values.len() && null.at_step(step).p <= LOOSEST * null.at_step(last + 1).p {
+            while last + 1 < values.len() && steps.at(step).p <= LOOSEST * steps.at(last + 1).p {
                 last += 1;
             }
             index.cells.resize(index.cell(value) + 1, (step as u32, (values[last] as f32).next_down()));
@@ -36,8 +36,8 @@ impl StepIndex {
 
     /// A step whose p-value is at least that of any value within the bounds, and barely above.
     #[inline(always)]
-    pub fn step_within(&self, null: &Null, (low, high): (f64, f64)) -> Option<usize> {
-        let (low, high, values) = (low - null.tolerance(), high - null.tolerance(), null.values());
+    pub fn step_within(&self, steps: &Steps, (low, high): (f64, f64)) -> Option<usize> {
+        let (low, high, values) = (low - steps.tolerance, high - steps.tolerance, &steps.values);
         if let Some(&(step, most)) = self.cells.get(self.cell(low))
             && high <= f64::from(most)
         {
@@ -45,6 +45,6 @@ impl StepIndex {
         }
         let step = values.partition_point(|&known| known < low);
         let last = step + values[step..].iter().take_while(|&&known| known < high).count();
-        (step == last || null.at_step(step).p <= LOOSEST * null.at_step(last).p).then_some(step)
+        (step == last || steps.at(step).p <= LOOSEST * steps.at(last).p).then_some(step)
     }
 }

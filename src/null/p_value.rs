@@ -15,9 +15,9 @@ pub struct Permutations {
     /// B, the number of random permutations, at most 10⁸. A null with no more than B distinct
     /// outcomes is enumerated instead.
     pub count: usize,
-    /// Whether to follow the tail past what B permutations can show.
+    /// Whether p-values may go past what B permutations can show. Without it they are exact or plainly sampled.
     pub tail: bool,
-    /// How far to follow it. `None` is 1e-30, or less deep for a screen's rarely used nulls.
+    /// The floor of p-values that are not exact. `None` is 1e-300.
     pub p_min: Option<f64>,
     /// The seed of all random draws.
     pub seed: u64,
@@ -46,6 +46,8 @@ pub enum PType {
     Sampled,
     /// By multilevel splitting.
     Tail,
+    /// From the permutation distribution's cumulant function, with no draws.
+    Saddlepoint,
     /// The tail was followed this far without reaching the statistic: the p-value is at most this.
     Floor,
 }
@@ -55,7 +57,7 @@ pub enum PType {
 pub struct PValue {
     /// The p-value, never 0.
     pub p: f64,
-    /// The Monte Carlo standard error of log₂ p.
+    /// The standard error of log₂ p: from sampling, or the saddlepoint's usual distance from the exact value.
     pub error: f64,
     /// How it was got.
     pub kind: PType,

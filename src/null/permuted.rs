@@ -1,6 +1,7 @@
 //! The statistic as a function of the arrangement, whole or after one swap.
 
-use super::layout::{Layout, Margins};
+use super::layout::Layout;
+use super::ties::{Margins, Ties};
 use crate::control::Control;
 use crate::error::Result;
 use crate::measure::basis::{Basis, Rows};
@@ -45,22 +46,21 @@ struct Kernels {
 }
 
 impl PermutedStatistic {
-    pub fn new(comparison: &Comparison, margins: Margins, control: &Control) -> Result<Self> {
+    pub fn new(comparison: &Comparison, margins: Margins<'_>, control: &Control) -> Result<Self> {
         // Drawing a place costs about as much as this many vector multiply-adds.
         const DRAW_COST: usize = 8;
         const MOST_FOR_KERNELS: usize = 10_000;
         let transposed = comparison.reduction.transposed();
-        let cost =
-            |atoms: &[u32], reduction: &Reduction| margins.active_places(atoms) * (DRAW_COST + reduction.shape.cost());
-        let (cost_of_x, cost_of_y) = (cost(&margins.x, &comparison.reduction), cost(&margins.y, &transposed));
+        let cost = |ties: &Ties, reduction: &Reduction| ties.active() * (DRAW_COST + reduction.shape.cost());
+        let (cost_of_x, cost_of_y) = (cost(margins.x, &comparison.reduction), cost(margins.y, &transposed));
         let (fixed, moving, margins, reduction) = if cost_of_x <= cost_of_y {
-            (&comparison.x, &comparison.y, margins, comparison.reduction.clone())
+            (&comparison.x, &comparison.y, margins, Reduction::clone(&comparison.reduction))
         } else {
             (&comparison.y, &comparison.x, margins.swapped(), transposed)
         };
-        let room = reserve(24.0 * margins.x.len() as f64, "The permutations", "Use fewer samples")?;
-        let layout = Layout::new(&margins);
-        drop((margins, room));
+        let room = reserve(24.0 * margins.x.samples() as f64, "The permutations", "Use fewer samples")?;
+        let layout = Layout::new(margins);
+        drop(room);
         let samples = layout.start.len();
         let kernels_are_cheaper = samples <= MOST_FOR_KERNELS && cost_of_x.min(cost_of_y) > 2 * samples * samples;
         let form = if reduction.is_sum_of_squares() && kernels_are_cheaper && reduction.shape.cost() > 64 {

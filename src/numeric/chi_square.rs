@@ -64,9 +64,12 @@ impl ChiSquare {
         if neg_log_sf.is_infinite() {
             return neg_log_sf;
         }
-        // Out here the slope is just under ½, so these steps climb to the root.
+        // Out here it is nearly linear, so Newton's steps soon end.
         let start = ((knot - 1) as f64 / KNOTS_PER_UNIT).powi(2);
-        (0..200).fold(start, |sum, _| sum + 2.0 * (neg_log_sf - self.asymptotic(sum)))
+        (0..8).fold(start, |sum, _| {
+            let slope = 0.5 * (1.0 - self.freedom / sum) + 1.0 / (sum - self.freedom + 2.0);
+            sum + (neg_log_sf - self.asymptotic(sum)) / slope
+        })
     }
 }
 

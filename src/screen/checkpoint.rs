@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 const MAGIC: &[u8; 8] = b"rankdep\n";
 /// Raise it with any change to [`Part`], to the units, or to the numbers that they give.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 fn refusal(folder: &Path, problem: impl std::fmt::Display) -> Error {
     Error::invalid("checkpoint", format!("\"{}\" {problem}", folder.display()))

@@ -12,7 +12,7 @@ use crate::control::{Control, lock};
 use crate::data::{Column, Variable, complete_rows};
 use crate::error::{Result, Untestable, if_testable};
 use crate::measure::{Measure, Side};
-use crate::null::Budget;
+use crate::null::{Budget, Tilt};
 use crate::permutation_test::{PermutationTest, TestOptions};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
@@ -62,19 +62,19 @@ impl<'a> Conditional<'a> {
         };
         let prepared = Prepared::new(&on_rows(&pairs[0][1].feature), &covariates, self.options, self.control)?;
         let test = |&pair: &Members<'_, Column<'static>>| {
-            let (PermutationTest { comparison, atoms, margins }, spearman) =
+            let (PermutationTest { model, atoms }, spearman) =
                 match if_testable(prepared.against(&on_rows(&pair[0].feature), self.control))? {
                     Ok(found) => found,
                     Err(reason) => return skip(&[pair], reason),
                 };
-            let observed = comparison.observe((&atoms.0, &atoms.1), self.control)?;
-            let hit = Hit::new(indices(pair), rows.len(), self.measure, observed, comparison.scorer()(observed.value));
-            let mut null = self.nulls.build(&comparison, margins, self.nulls.budget.effort_serving(1.0))?;
-            let hits = self.nulls.assign(
-                &mut null,
-                vec![Candidate { hit: Hit { spearman, ..hit }, value: observed.value }],
-                table,
-            )?;
+            let cross = model.comparison.cross((&atoms.0, &atoms.1), self.control)?;
+            let observed = model.comparison.observe(&cross);
+            let (value, budget) = (observed.value, &self.nulls.budget);
+            let hit = Hit::new(indices(pair), rows.len(), self.measure, observed, model.comparison.score(value));
+            let beyond = budget.beyond_the_tail(&model, &cross, value, &mut Tilt::default())?;
+            let mut null = self.nulls.build(&model, budget.effort_serving(1.0))?;
+            let hits =
+                self.nulls.assign(&mut null, vec![Candidate { hit: Hit { spearman, ..hit }, value, beyond }], table)?;
             lock(table).record(hits)
         };
         self.control.map(pairs, test).map(drop)

@@ -192,7 +192,7 @@ impl<'a> Screen<'a> {
                     ranks = ranks.with_phenotype(phenotype)?;
                 }
                 driver::run(
-                    RankTests::new(ranks, &self.options.permutations, whole),
+                    RankTests::new(ranks, &self.options.permutations, whole)?,
                     Loader::new(self.x, self.y, control),
                     plan,
                 )

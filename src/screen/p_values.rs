@@ -5,31 +5,35 @@ use super::table::Table;
 use crate::cache::Cache;
 use crate::control::{Control, lock};
 use crate::error::Result;
-use crate::measure::comparison::Comparison;
-use crate::null::{Budget, Effort, Margins, Null};
-use std::sync::Mutex;
+use crate::null::{Budget, Effort, Null, NullModel, PValue, Tilt};
+use crate::numeric::vector::F64x4;
+use std::sync::{Arc, Mutex};
 
 const CACHE_MEGABYTES: usize = 192;
 
-/// A row that awaits its p-value, and the value that the null is in terms of.
+/// A row, and the value that its null is in terms of.
 pub(super) struct Candidate {
     pub hit: Hit,
     pub value: f64,
+    /// Its p-value, if it lies beyond the tail of that null.
+    pub beyond: Option<PValue>,
 }
 
 pub(super) struct Nulls<'a> {
     pub budget: Budget,
-    cache: Cache<u64, Null>,
+    shared: Cache<u64, Null>,
+    /// Those of single pairs, with `None` where the tables proved too many.
+    exact: Cache<u64, Option<Arc<Null>>>,
     control: &'a Control,
 }
 
 impl<'a> Nulls<'a> {
     pub fn new(budget: Budget, control: &'a Control) -> Self {
-        Self { budget, cache: Cache::new(CACHE_MEGABYTES), control }
+        Self { budget, shared: Cache::new(CACHE_MEGABYTES), exact: Cache::new(CACHE_MEGABYTES / 4), control }
     }
 
-    pub fn build(&self, comparison: &Comparison, margins: Margins, effort: Effort) -> Result<Null> {
-        Null::new(comparison, margins, effort, self.budget.seed(), self.control)
+    pub fn build(&self, model: &NullModel, effort: Effort) -> Result<Null> {
+        Null::new(model, effort, self.budget.seed(), self.control)
     }
 
     /// Runs `work` on the null with this key, as far as earlier work has followed it.
@@ -39,17 +43,45 @@ impl<'a> Nulls<'a> {
         build: impl FnOnce() -> Result<Null>,
         work: impl FnOnce(&mut Null) -> Result<T>,
     ) -> Result<T> {
-        let mut null = self.cache.take(&key).map_or_else(build, Ok)?;
+        let mut null = self.shared.take(&key).map_or_else(build, Ok)?;
         let (outcome, bytes) = (work(&mut null)?, null.bytes());
-        self.cache.put(key, null, bytes);
+        self.shared.put(key, null, bytes);
         Ok(outcome)
     }
 
     /// The candidates' rows, with their p-values under `null`.
     pub fn assign(&self, null: &mut Null, candidates: Vec<Candidate>, table: &Mutex<Table>) -> Result<Vec<Hit>> {
-        null.follow(candidates.iter().map(|candidate| candidate.value).fold(f64::MIN, f64::max), self.control)?;
-        let least_p = &mut lock(table).least_p;
-        *least_p = least_p.min(null.least_p());
-        Ok(candidates.into_iter().map(|Candidate { hit, value }| Hit { p_value: null.p_value(value), ..hit }).collect())
+        let is_exact = null.is_exact();
+        let beyond = |candidate: &Candidate| candidate.beyond.filter(|_| !is_exact);
+        let within = candidates.iter().filter(|candidate| beyond(candidate).is_none());
+        null.follow(within.map(|candidate| candidate.value).fold(f64::NEG_INFINITY, f64::max), self.control)?;
+        let hit =
+            |own: &Candidate| Hit { p_value: beyond(own).unwrap_or_else(|| null.steps.p_value(own.value)), ..own.hit };
+        let hits: Vec<Hit> = candidates.iter().map(hit).collect();
+        lock(table).can_reach(hits.iter().map(|hit| hit.p_value.p).fold(null.least_p, f64::min));
+        Ok(hits)
+    }
+
+    /// The p-value of a pair that shares no null, and the least that it could have had.
+    pub fn own(
+        &self,
+        key: u64,
+        model: &NullModel,
+        (cross, value): (&[F64x4], f64),
+        tilt: &mut Tilt,
+    ) -> Result<(PValue, f64)> {
+        let enumerate = || {
+            let null = Null::exact(model, self.budget.tables(), self.control)?.map(Arc::new);
+            let bytes = null.as_ref().map_or(0, |null| null.bytes());
+            Ok((null, bytes))
+        };
+        let exact =
+            if model.may_have_few(self.budget.tables()) { self.exact.get_or_make(key, enumerate)? } else { None };
+        Ok(match exact {
+            Some(null) => (null.steps.p_value(value), null.least_p),
+            None => {
+                (model.saddlepoint()?.p_value(cross, value, self.budget.floor(), tilt)?, self.budget.least_p(model))
+            }
+        })
     }
 }

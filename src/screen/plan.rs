@@ -94,6 +94,10 @@ impl Shape {
         !self.is_within && self.counts[1] == 1
     }
 
+    pub fn is_thin(&self) -> bool {
+        !self.is_within && self.counts.iter().any(|&count| count < THIN)
+    }
+
     fn block_features(&self) -> usize {
         (BLOCK_VALUES / self.samples.max(1)).max(FEWEST_PAIRS as usize)
     }
@@ -126,7 +130,7 @@ impl Shape {
     }
 
     fn rectangles(&self) -> Vec<Unit> {
-        let is_thin = !self.is_within && self.counts.iter().any(|&count| count < THIN);
+        let is_thin = self.is_thin();
         let extents = self.extents(is_thin);
         let held = extents
             .map(|extent| if is_thin { extent } else { extent * (BLOCKS_HELD * self.block_features() / extent) });

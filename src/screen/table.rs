@@ -8,7 +8,7 @@ use crate::null::adjust::{Adjust, RankedP};
 use serde::{Deserialize, Serialize};
 
 /// Up to this many pairs, every row is kept until it has been adjusted.
-const SMALL_SCREEN: u64 = 1 << 16;
+pub(super) const SMALL_SCREEN: u64 = 1 << 16;
 /// Dropped p-values are counted in bins this wide on the log scale, and rounded up.
 const BIN_WIDTH: f64 = 0.002;
 const MOST_ROWS: f64 = 5e7;
@@ -41,7 +41,7 @@ pub(super) struct Table {
     pub untestable: u64,
     skipped: Vec<Skipped>,
     /// The smallest p-value that any of the nulls can give.
-    pub least_p: f64,
+    least_p: f64,
     pub informative: Option<usize>,
     pub max_t: MaxT,
 }
@@ -109,6 +109,11 @@ impl Table {
         self.offer(hits)
     }
 
+    /// Notes that some test could have had this p-value.
+    pub fn can_reach(&mut self, p: f64) {
+        self.least_p = self.least_p.min(p);
+    }
+
     /// Counts pairs that cannot be tested, and lists them if asked.
     pub fn skip(&mut self, pairs: impl Iterator<Item = Pair>, samples: usize, reason: Untestable, is_listed: bool) {
         for (x, y) in pairs {
@@ -153,7 +158,7 @@ impl Table {
         self.tests += other.tests;
         self.untestable += other.untestable;
         self.skipped.extend(other.skipped);
-        self.least_p = self.least_p.min(other.least_p);
+        self.can_reach(other.least_p);
         self.informative = self.informative.or(other.informative);
         self.is_pruned |= other.is_pruned;
         self.max_t.merge(other.max_t)?;

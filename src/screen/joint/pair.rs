@@ -7,7 +7,7 @@ use crate::measure::basis::{Basis, Orthonormal, indicator_basis, rescale};
 use crate::measure::comparison::Comparison;
 use crate::measure::reduction::Reduction;
 use crate::measure::{Measure, Side};
-use crate::null::Margins;
+use crate::null::NullModel;
 use crate::numeric::chi_square::upper_tail;
 use crate::numeric::vector::F64x4;
 use crate::random::derive;
@@ -112,8 +112,8 @@ impl Target {
 }
 
 impl Embedded<'_> {
-    pub fn margins(&self) -> Margins {
-        Margins::of_supports(&self.ranked.support, &self.target.ranked.support)
+    pub fn null_model(&self) -> NullModel {
+        NullModel::of_supports(self.comparison.clone(), [&self.ranked.support, &self.target.ranked.support])
     }
 
     /// The pair's class, unless it has many ties.
@@ -142,7 +142,7 @@ impl Embedded<'_> {
         let (Some(x), Some(y)) = (linear_basis(&self.columns, &self.ranked)?, self.target.linear.clone()) else {
             return Ok(f64::NAN);
         };
-        let linear = Comparison { reduction: Reduction::largest_square(&x, &y), x, y, ..self.comparison };
+        let linear = Comparison { reduction: Reduction::largest_square(&x, &y).into(), x, y, ..self.comparison };
         Ok(linear.value((&self.ranked.atom_of, &self.target.ranked.atom_of), control)?.min(1.0))
     }
 }

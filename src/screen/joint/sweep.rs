@@ -83,11 +83,7 @@ impl<'a> Joint<'a> {
         let build = || {
             let [x, w] = &self.representatives[&class];
             let embedded = self.pairs.embed(&[x, w])?.ok_or_else(|| Error::invalid("f", "must not be random"))?;
-            self.nulls.build(
-                &embedded.comparison,
-                embedded.margins(),
-                self.nulls.budget.effort_serving(SERVED_BY_A_CLASS),
-            )
+            self.nulls.build(&embedded.null_model(), self.nulls.budget.effort_serving(SERVED_BY_A_CLASS))
         };
         self.nulls.with(class.key(), build, work)
     }
@@ -148,8 +144,7 @@ impl<'a> Joint<'a> {
                 classed.push((class, candidate));
                 continue;
             }
-            let mut null =
-                self.nulls.build(&embedded.comparison, embedded.margins(), self.nulls.budget.effort_serving(1.0))?;
+            let mut null = self.nulls.build(&embedded.null_model(), self.nulls.budget.effort_serving(1.0))?;
             hits.extend(self.nulls.assign(&mut null, vec![candidate], table)?);
         }
         let mut table = lock(table);
@@ -164,9 +159,9 @@ impl<'a> Joint<'a> {
         let hit = Hit {
             r_squared: embedded.r_squared(self.control)?,
             own_rdc: pair.map(|member| member.feature.own_rdc),
-            ..Hit::new(indices(pair), samples, &self.pairs.measure, observed, embedded.comparison.scorer()(value))
+            ..Hit::new(indices(pair), samples, &self.pairs.measure, observed, embedded.comparison.score(value))
         };
-        Ok(Candidate { hit, value })
+        Ok(Candidate { hit, value, beyond: None })
     }
 }
 

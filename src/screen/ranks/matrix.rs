@@ -1,9 +1,11 @@
 //! A screen's coefficients without their tests.
 
-use super::job::{Feature, Job, Ranks};
+use super::embedding::{Feature, Ranks};
+use super::job::Jobs;
 use crate::control::lock;
 use crate::error::{Result, if_testable};
 use crate::measure::basis::Basis;
+use crate::measure::comparison::Comparison;
 use crate::memory::reserve;
 use crate::numeric::matrix::product;
 use crate::numeric::vector::{F64x4, vectorized};
@@ -41,24 +43,32 @@ pub(in crate::screen) fn coefficients(
             }
         }
     };
+    let one_by_one = |area: &Area<'_, Feature>| {
+        let value =
+            |pair| Ok((indices(pair), if_testable(ranks.pair(pair))?.map_or(Ok(f64::NAN), |pair| pair.value(ranks))?));
+        ranks.map(area, value).map(store)
+    };
     let fill = |area: &Area<'_, Feature>| {
-        let Some(Ok(job)) = area.pairs().next().map(|pair| if_testable(ranks.job(pair))).transpose()? else {
+        let Some(Ok(first)) = area.pairs().next().map(|pair| if_testable(ranks.pair(pair))).transpose()? else {
             return Ok(());
         };
-        match blocks(&job, area) {
-            Some(blocks) => control.map(blocks, |block| block_values(&job, block).map(store)).map(drop),
-            None => ranks.map(area, |pair| Ok((indices(pair), job.value(pair)?))).map(store),
+        match blocks(ranks, &first.model.comparison, area) {
+            Some(blocks) => {
+                control.map(blocks, |block| block_values(ranks, &first.model.comparison, block).map(store)).map(drop)
+            }
+            None => one_by_one(area),
         }
     };
     let units = shape.units(&Pairs::All)?;
     control.expect(units.iter().map(Unit::len).sum());
     for unit in &units {
         let area = loader.load(unit, ranks)?;
-        let mut jobs = ranks.jobs(&area)?;
+        let Jobs { rectangles, mut others } = Jobs::of(&area, FEWEST_IN_BLOCK.pow(2) as u64 / 2, |_| true);
         if let Area::Rectangle { sides: [diagonal, _], is_triangle: true } = area {
-            jobs.extend(ranks.jobs(&Area::Listed(diagonal.iter().map(|member| [member; 2]).collect()))?);
+            others.extend(diagonal.iter().map(|member| [member; 2]));
         }
-        control.map(&jobs, fill)?;
+        control.map(&rectangles, fill)?;
+        one_by_one(&Area::Listed(others))?;
         control.advance(unit.len());
     }
     Ok(matrix.into_inner().unwrap_or_else(PoisonError::into_inner))
@@ -68,11 +78,11 @@ pub(in crate::screen) fn coefficients(
 type Block<'a> = ([&'a [Member<Feature>]; 2], bool);
 
 /// `None` if the job has too few features for blocks.
-fn blocks<'a>(job: &Job<'_>, area: &Area<'a, Feature>) -> Option<Vec<Block<'a>>> {
+fn blocks<'a>(ranks: &Ranks<'_>, comparison: &Comparison, area: &Area<'a, Feature>) -> Option<Vec<Block<'a>>> {
     const MOST_COLUMNS: usize = 400;
     const MOST_VALUES: usize = 1 << 22;
     let &Area::Rectangle { sides: [x, y], is_triangle } = area else { return None };
-    let size = MOST_COLUMNS.min(MOST_VALUES / job.ranks.samples) / job.comparison.x.rank().max(job.comparison.y.rank());
+    let size = MOST_COLUMNS.min(MOST_VALUES / ranks.samples) / comparison.x.rank().max(comparison.y.rank());
     if size.min(x.len()).min(y.len()) < FEWEST_IN_BLOCK {
         return None;
     }
@@ -81,10 +91,14 @@ fn blocks<'a>(job: &Job<'_>, area: &Area<'a, Feature>) -> Option<Vec<Block<'a>>>
     Some(all.filter(|(_, i, j)| !is_triangle || i <= j).map(|(sides, i, j)| (sides, is_triangle && i == j)).collect())
 }
 
-fn block_values(job: &Job<'_>, ([x, y], is_triangle): Block<'_>) -> Result<Vec<(Pair, f64)>> {
-    let (comparison, reduction) = (&job.comparison, &job.comparison.reduction);
+fn block_values(
+    ranks: &Ranks<'_>,
+    comparison: &Comparison,
+    ([x, y], is_triangle): Block<'_>,
+) -> Result<Vec<(Pair, f64)>> {
+    let reduction = &comparison.reduction;
     let stacked = |members: &[Member<Feature>], basis: &Basis| {
-        let mut rows = Mat::<f64>::zeros(members.len() * basis.rank(), job.ranks.samples);
+        let mut rows = Mat::<f64>::zeros(members.len() * basis.rank(), ranks.samples);
         for (member, start) in members.iter().zip((0..).step_by(basis.rank())) {
             basis.gather(&member.feature.atoms, |sample, row| {
                 rows.col_as_slice_mut(sample)[start..][..row.len()].copy_from_slice(row)
@@ -92,8 +106,7 @@ fn block_values(job: &Job<'_>, ([x, y], is_triangle): Block<'_>) -> Result<Vec<(
         }
         rows
     };
-    let products =
-        product(stacked(y, &comparison.y).as_ref(), stacked(x, &comparison.x).transpose(), job.ranks.control)?;
+    let products = product(stacked(y, &comparison.y).as_ref(), stacked(x, &comparison.x).transpose(), ranks.control)?;
     let (height, width) = (comparison.x.rank(), comparison.y.rank());
     let (mut cross, mut scratch, mut values) = (reduction.shape.zeros(), reduction.scratch(), Vec::new());
     for (i, first) in x.iter().enumerate() {

@@ -1,11 +1,12 @@
-//! The embedding by ranks, within strata if there are any. Pairs with the same two supports make a
-//! job, which shares two bases and one exact null.
+//! The embedding by ranks, within strata if there are any. Features with the same support share a
+//! basis, and pairs with the same two supports a null.
 
+mod embedding;
 mod job;
 pub(super) mod matrix;
 mod permutations;
 mod sweep;
 mod tiles;
 
-pub(super) use job::{MOST_PAIRS, Ranks};
+pub(super) use embedding::{MOST_PAIRS, Ranks};
 pub(super) use sweep::RankTests;

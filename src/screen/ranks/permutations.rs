@@ -3,22 +3,20 @@
 //! All of a y's pairs see the same permutations, which keeps the dependence between features.
 //! They are compared on the scale of p-values (min-P), or sparse genes would set the threshold for all.
 
-use super::job::{Feature, Job, Ranks};
+use super::embedding::{Feature, Ranks};
+use super::job::EmbeddedPair;
 use crate::cache::Cache;
 use crate::control::chunks;
 use crate::data::MISSING;
 use crate::error::{Result, if_testable};
 use crate::measure::tile::{LANES, Packed, ROWS, Tile};
-use crate::null::{Effort, LogPMap, Permutations};
+use crate::null::{LogPMap, Permutations};
 use crate::random::{Stream, derive};
 use crate::screen::driver::{Area, Members};
 use crate::screen::max_t::{Family, Interval};
-use crate::screen::p_values::Nulls;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The maps reach this p-value over the size of a family.
-const DEPTH: f64 = 0.01;
 const CACHE_MEGABYTES: usize = 32;
 /// A slab of pairs has about this many samples in all, so that its packed bases stay small.
 const SLAB_VALUES: usize = 1 << 18;
@@ -27,87 +25,66 @@ pub(super) struct SharedPermutations {
     count: usize,
     seed: u64,
     rows_by_stratum: Vec<Vec<usize>>,
-    effort: Effort,
     maps: Cache<u64, Arc<LogPMap>>,
 }
 
-/// A job's pairs, ready to be permuted.
-struct Bundle<'a> {
-    job: Job<'a>,
+/// A pair, ready to be permuted.
+struct Entrant<'a> {
+    pair: EmbeddedPair<'a>,
     map: Arc<LogPMap>,
-    /// Each pair's x, and its strength as it is.
-    members: Vec<(u32, f32)>,
-    form: Form,
+    /// Its strength as it is.
+    strength: f32,
 }
 
-enum Form {
-    Tiles(Vec<Packed<ROWS>>),
-    /// Pairs with missing values, each of which permutes y in its own way, or with bases too wide for
-    /// a tile: the observed atoms of x, and all those of y.
-    Apart(Vec<[Vec<u32>; 2]>),
+/// Pairs that are permuted together.
+enum Bundle<'a> {
+    /// Of one class, with no missing values.
+    Tiles(&'a [Entrant<'a>], Vec<Packed<ROWS>>),
+    /// A pair with missing values, which permutes y in its own way, or with bases too wide for a tile.
+    /// With the observed atoms of x, and all those of y.
+    Apart(&'a Entrant<'a>, [Vec<u32>; 2]),
 }
 
 impl SharedPermutations {
-    pub fn new(ranks: &Ranks<'_>, options: &Permutations, largest_family: f64) -> Self {
+    pub fn new(ranks: &Ranks<'_>, options: &Permutations) -> Self {
         Self {
             count: options.count,
             seed: derive(options.seed, u64::MAX),
             rows_by_stratum: ranks.strata.members(ranks.samples),
-            effort: Effort::rough(DEPTH / largest_family.max(1.0)),
             maps: Cache::new(CACHE_MEGABYTES),
         }
     }
 
     /// What the permutations make of some `pairs` of one y, which has `size` in all.
-    pub fn family(
-        &self,
-        ranks: &Ranks<'_>,
-        nulls: &Nulls<'_>,
-        pairs: Vec<Members<'_, Feature>>,
-        size: u32,
-    ) -> Result<Family> {
+    pub fn family(&self, ranks: &Ranks<'_>, pairs: Vec<Members<'_, Feature>>, size: u32) -> Result<Family> {
         let (permutations, seen) = (self.count as u32, pairs.len() as u32);
         let mut family = Family { permutations, size, seen, members: Vec::new(), covered: Vec::new() };
         for slab in pairs.chunks((SLAB_VALUES / ranks.samples.max(1)).max(16 * ROWS)) {
-            let jobs = ranks.jobs(&Area::Listed(slab.to_vec()))?;
-            let bundles = ranks.control.map(&jobs, |area| Ok(if_testable(self.bundle(ranks, nulls, area))?.ok()))?;
-            let bundles: Vec<Bundle<'_>> = bundles.into_iter().flatten().collect();
-            let members: Vec<(u32, f32)> = bundles.iter().flat_map(|bundle| bundle.members.clone()).collect();
-            let mut weakest_first: Vec<(usize, f32)> = members.iter().map(|member| member.1).enumerate().collect();
+            let entrants =
+                ranks.map(&Area::Listed(slab.to_vec()), |pair| Ok(if_testable(self.entrant(ranks, pair))?.ok()))?;
+            let mut entrants: Vec<Entrant<'_>> = entrants.into_iter().flatten().collect();
+            entrants.sort_by(|a, b| a.tile_class().cmp(&b.tile_class()));
+            let alike = entrants.chunk_by(|a, b| a.tile_class().is_some() && a.tile_class() == b.tile_class());
+            let bundles = ranks.control.map(alike, |entrants| Bundle::new(ranks, entrants))?;
+            let mut weakest_first: Vec<(usize, f32)> = entrants.iter().map(|own| own.strength).enumerate().collect();
             weakest_first.sort_by(|a, b| a.1.total_cmp(&b.1));
-            let batches = chunks(0..if members.is_empty() { 0 } else { self.count }, LANES);
+            let batches = chunks(0..if entrants.is_empty() { 0 } else { self.count }, LANES);
             let covered = ranks.control.map(batches, |batch| {
                 let scores = self.scores(ranks, &bundles, &slab[0][1].feature.atoms, batch.clone())?;
                 Ok(cover(weakest_first.iter().map(|&(place, strength)| (strength, &scores[place])), batch))
             })?;
             family.covered.extend(covered.into_iter().flatten());
-            family.members.extend(members);
+            family.members.extend(entrants.iter().map(|own| (own.pair.members[0].index, own.strength)));
         }
         Ok(family)
     }
 
-    fn bundle<'a>(&self, ranks: &'a Ranks<'a>, nulls: &Nulls<'_>, area: &Area<'a, Feature>) -> Result<Bundle<'a>> {
-        let pairs: Vec<_> = area.pairs().collect();
-        let job = ranks.job(pairs[0])?;
-        let map = self.maps.get_or_make(job.key, || {
-            let null = nulls.build(&job.comparison, job.margins(), self.effort)?;
-            Ok((LogPMap::new(null, ranks.control)?.into(), size_of::<LogPMap>()))
-        })?;
-        let tolerance = job.comparison.reduction.tolerance;
-        let members = ranks.map(area, |pair| Ok((pair[0].index, map.at(job.value(pair)? - tolerance))))?;
-        let form = if job.is_complete() && Tile::fits(&job.comparison.reduction) {
-            let pack = |pairs: &[Members<'_, Feature>]| {
-                Packed::new(&job.comparison.x, ranks.samples, pairs.iter().map(|pair| &pair[0].feature.atoms))
-            };
-            Form::Tiles(ranks.control.map(pairs.chunks(ROWS), pack)?)
-        } else {
-            Form::Apart(ranks.map(area, |pair| {
-                let shared = ranks.shared(pair);
-                let y = shared.atoms[1].to_vec();
-                Ok([shared.observed_atoms()[0].to_vec(), y])
-            })?)
-        };
-        Ok(Bundle { job, map, members, form })
+    fn entrant<'a>(&self, ranks: &Ranks<'_>, members: Members<'a, Feature>) -> Result<Entrant<'a>> {
+        let pair = ranks.pair(members)?;
+        let map =
+            self.maps.get_or_make(pair.key(), || Ok((LogPMap::new(&pair.model)?.into(), size_of::<LogPMap>())))?;
+        let strength = map.at(pair.value(ranks)? - pair.model.comparison.reduction.tolerance);
+        Ok(Entrant { pair, map, strength })
     }
 
     /// For each row, the row whose y it takes.
@@ -129,37 +106,64 @@ impl SharedPermutations {
     ) -> Result<Vec<[f32; LANES]>> {
         let permutations: Vec<_> = batch.map(|number| self.permutation(number, ranks.samples)).collect();
         let (mut all, mut lanes) = (Vec::new(), None);
-        for Bundle { job: Job { comparison, .. }, map, members, form } in bundles {
-            let start = all.len();
-            all.resize(start + members.len(), [f32::MIN; LANES]);
-            match form {
-                Form::Apart(pairs) => {
-                    for (scores, [x, y]) in all[start..].iter_mut().zip(pairs) {
-                        for (score, sources) in scores.iter_mut().zip(&permutations) {
-                            *score = map.at(comparison.value((x, &permuted(y, sources)), ranks.control)?);
-                        }
+        for bundle in bundles {
+            match bundle {
+                Bundle::Apart(Entrant { pair, map, .. }, [x, y]) => {
+                    let mut scores = [f32::MIN; LANES];
+                    for (score, sources) in scores.iter_mut().zip(&permutations) {
+                        *score = map.at(pair.model.comparison.value((x, &permuted(y, sources)), ranks.control)?);
                     }
+                    all.push(scores);
                 }
-                Form::Tiles(packed) => {
+                Bundle::Tiles(entrants, packed) => {
+                    let comparison = &entrants[0].pair.model.comparison;
+                    let permuted = permutations.iter().map(|sources| (&*comparison.y, permuted(y, sources)));
                     let lanes = match &mut lanes {
                         Some(lanes) => lanes,
-                        none => none.insert(Packed::new(
-                            &comparison.y,
-                            y.len(),
-                            permutations.iter().map(|sources| permuted(y, sources)),
-                        )?),
+                        none => none.insert(Packed::new(comparison.y.rank(), y.len(), permuted)?),
                     };
-                    let mut tile = Tile::new(&comparison.reduction, ranks.samples);
-                    for (scores, rows) in all[start..].chunks_mut(ROWS).zip(packed) {
+                    let (mut tile, start) = (Tile::new(&comparison.reduction, ranks.samples), all.len());
+                    all.resize(start + entrants.len(), [f32::MIN; LANES]);
+                    for ((scores, entrants), rows) in
+                        all[start..].chunks_mut(ROWS).zip(entrants.chunks(ROWS)).zip(packed)
+                    {
                         ranks.control.check()?;
                         tile.compute(rows, lanes);
                         let wanted = std::array::from_fn(|row| if row < scores.len() { u32::MAX } else { 0 });
-                        tile.each_reaching(wanted, &[0.0], |row, lane, (_, high)| scores[row][lane] = map.at(high));
+                        tile.each_reaching(wanted, &[0.0], |row, lane, (_, high)| {
+                            scores[row][lane] = entrants[row].map.at(high)
+                        });
                     }
                 }
             }
         }
         Ok(all)
+    }
+}
+
+impl Entrant<'_> {
+    /// Pairs with the same one share tiles.
+    fn tile_class(&self) -> Option<(usize, &[usize])> {
+        let comparison = &self.pair.model.comparison;
+        let fits =
+            self.pair.members.iter().all(|member| member.feature.is_complete) && Tile::fits(&comparison.reduction);
+        fits.then(|| (comparison.x.rank(), &comparison.x.scales[..]))
+    }
+}
+
+impl<'a> Bundle<'a> {
+    fn new(ranks: &Ranks<'_>, entrants: &'a [Entrant<'a>]) -> Result<Self> {
+        let Some((rank, _)) = entrants[0].tile_class() else {
+            let shared = ranks.shared(entrants[0].pair.members);
+            let y = shared.atoms[1].to_vec();
+            return Ok(Self::Apart(&entrants[0], [shared.observed_atoms()[0].to_vec(), y]));
+        };
+        let pack = |entrants: &[Entrant<'_>]| {
+            let variables =
+                entrants.iter().map(|own| (&*own.pair.model.comparison.x, &own.pair.members[0].feature.atoms));
+            Packed::new(rank, ranks.samples, variables)
+        };
+        Ok(Self::Tiles(entrants, ranks.control.map(entrants.chunks(ROWS), pack)?))
     }
 }
 

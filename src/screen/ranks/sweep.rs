@@ -1,15 +1,19 @@
-//! Testing a unit job by job.
+//! Testing a unit: rectangles by a product that sifts them, and other pairs one by one.
 
-use super::job::{Feature, Ranks};
+use super::embedding::{Feature, Ranks, null_key};
+use super::job::{EmbeddedPair, Jobs};
 use super::permutations::SharedPermutations;
-use super::tiles::{self, LaneCache};
+use super::tiles::{self, LaneCache, Product};
 use crate::control::lock;
 use crate::error::{Result, if_testable};
-use crate::null::{Budget, Permutations};
-use crate::screen::driver::{Area, Sweep, indices};
-use crate::screen::p_values::Nulls;
+use crate::measure::tile::Tile;
+use crate::null::{Budget, Null, PType, PValue, Permutations, Saddlepoint, StepIndex, Tilt};
+use crate::screen::driver::{Area, Members, Sweep, indices};
+use crate::screen::p_values::{Candidate, Nulls};
 use crate::screen::plan::Whole;
-use crate::screen::table::Table;
+use crate::screen::row::Hit;
+use crate::screen::table::{SMALL_SCREEN, Table};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 
 pub(in crate::screen) struct RankTests<'a> {
@@ -17,36 +21,226 @@ pub(in crate::screen) struct RankTests<'a> {
     options: &'a Permutations,
     whole: &'a Whole,
     nulls: Nulls<'a>,
+    /// The fingerprints of the supports that have a null in common with many pairs.
+    common: HashSet<u64>,
+    drops_rows: bool,
     lanes: LaneCache,
     max_t: Option<SharedPermutations>,
 }
 
+/// What came of some pairs that have their own nulls.
+struct Batch {
+    /// A pair whose p-value is surely above this gets none.
+    most_p: f64,
+    tests: u64,
+    hits: Vec<Hit>,
+    least_p: f64,
+    tilt: Tilt,
+}
+
 impl<'a> RankTests<'a> {
-    pub fn new(ranks: Ranks<'a>, options: &'a Permutations, whole: &'a Whole) -> Self {
+    pub fn new(mut ranks: Ranks<'a>, options: &'a Permutations, whole: &'a Whole) -> Result<Self> {
         let nulls = Nulls::new(Budget::unshared(options, whole.pairs), ranks.control);
-        Self { ranks, options, whole, nulls, lanes: tiles::lane_cache(), max_t: None }
+        let drops_rows = !Table::new(whole.selection, whole.pairs)?.keeps_all;
+        ranks.is_by_class = drops_rows && options.tail && !whole.is_listed && !whole.shape.is_thin();
+        Ok(Self {
+            ranks,
+            options,
+            whole,
+            nulls,
+            common: HashSet::new(),
+            drops_rows,
+            lanes: tiles::lane_cache(),
+            max_t: None,
+        })
     }
 
-    fn test(&self, area: &Area<'_, Feature>, table: &Mutex<Table>) -> Result<()> {
-        let Some(first) = area.pairs().next() else { return Ok(()) };
-        let job = match if_testable(self.ranks.job(first))? {
-            Ok(job) => job,
-            Err(reason) => {
-                let samples = self.ranks.shared(first).supports[0].samples();
-                lock(table).skip(area.pairs().map(indices), samples, reason, self.whole.shape.has_one_y());
-                return Ok(());
+    fn sorts(&self) -> bool {
+        self.ranks.is_within && !self.whole.is_listed
+    }
+
+    fn with_null<T>(&self, pair: &EmbeddedPair<'_>, work: impl FnOnce(&mut Null) -> Result<T>) -> Result<T> {
+        self.nulls.with(pair.key(), || self.nulls.build(&pair.model, self.nulls.budget.effort(pair.key())), work)
+    }
+
+    /// Measures a pair whose null is shared.
+    fn candidate(&self, pair: &EmbeddedPair<'_>, tilt: &mut Tilt) -> Result<Candidate> {
+        let cross = pair.cross(&self.ranks)?;
+        let value = pair.model.comparison.value_of(&cross);
+        let beyond = self.nulls.budget.beyond_the_tail(&pair.model, &cross, value, tilt)?;
+        Ok(Candidate { hit: pair.row(&self.ranks, &cross, self.sorts()), value, beyond })
+    }
+
+    /// Own p-values are counted up to this, and the rest as 1, so that their cost does not grow with the pairs.
+    fn counted_up_to(&self) -> f64 {
+        SMALL_SCREEN as f64 / self.whole.pairs as f64
+    }
+
+    fn batch(&self, table: &Mutex<Table>) -> Batch {
+        let cutoffs = lock(table).cutoffs;
+        let most_p = cutoffs.kept.max(cutoffs.counted.min(self.counted_up_to()));
+        Batch { most_p, tests: 0, hits: Vec::new(), least_p: 1.0, tilt: Tilt::default() }
+    }
+
+    /// Tests a pair that has its own null. Returns the least p-value that it could have had, if it got one.
+    fn test_own(&self, pair: &EmbeddedPair<'_>, batch: &mut Batch) -> Result<Option<f64>> {
+        let cross = pair.cross(&self.ranks)?;
+        let value = pair.model.comparison.value_of(&cross);
+        let is_large = self.whole.pairs > SMALL_SCREEN;
+        let optimistic = if is_large { pair.model.saddlepoint()?.optimistic_p(value) } else { 0.0 };
+        if optimistic > batch.most_p {
+            return Ok(None);
+        }
+        let (mut p_value, least_p) = self.nulls.own(pair.key(), &pair.model, (&cross, value), &mut batch.tilt)?;
+        // An exact p-value could be smaller than sifting allows, and then depend on the rows asked for.
+        if p_value.p < optimistic * (1.0 - 1e-9) {
+            p_value = PValue { p: optimistic, error: (optimistic / p_value.p).log2(), kind: PType::Saddlepoint };
+        }
+        if p_value.p <= batch.most_p {
+            batch.hits.push(Hit { p_value, ..pair.row(&self.ranks, &cross, self.sorts()) });
+        }
+        Ok(Some(least_p))
+    }
+
+    fn record(&self, Batch { tests, hits, least_p, .. }: Batch, table: &Mutex<Table>) -> Result<()> {
+        let mut table = lock(table);
+        table.tests += tests;
+        table.can_reach(least_p);
+        hits.iter().filter(|hit| hit.p_value.p <= self.counted_up_to()).for_each(|hit| table.count(hit.p_value.p, 1));
+        table.offer(hits)
+    }
+
+    /// Tests the pairs that have their own nulls, and returns the others with their nulls' keys.
+    fn test_run<'f>(
+        &self,
+        run: &[Members<'f, Feature>],
+        table: &Mutex<Table>,
+    ) -> Result<Vec<(u64, Members<'f, Feature>, Candidate)>> {
+        let (mut batch, mut waiting, budget) = (self.batch(table), Vec::new(), &self.nulls.budget);
+        for &members in run {
+            match if_testable(self.ranks.pair(members))? {
+                Err(reason) => {
+                    let samples = self.ranks.shared(members).supports[0].samples();
+                    lock(table).skip([indices(members)].into_iter(), samples, reason, self.whole.shape.has_one_y());
+                }
+                Ok(pair) if budget.shares(pair.key(), &pair.model) => {
+                    waiting.push((pair.key(), members, self.candidate(&pair, &mut batch.tilt)?));
+                }
+                Ok(pair) => {
+                    let least_p = self.test_own(&pair, &mut batch)?.filter(|_| !self.drops_rows);
+                    batch.least_p = batch.least_p.min(least_p.unwrap_or_else(|| budget.least_p(&pair.model)));
+                    batch.tests += 1;
+                }
             }
+        }
+        self.record(batch, table).map(|()| waiting)
+    }
+
+    fn test_each(&self, pairs: &[Members<'_, Feature>], table: &Mutex<Table>) -> Result<()> {
+        const SAMPLES_PER_TASK: usize = 1 << 14;
+        const PAIRS_AT_ONCE: usize = 1 << 18;
+        let control = self.ranks.control;
+        for pairs in pairs.chunks(PAIRS_AT_ONCE) {
+            let runs = pairs.chunks((SAMPLES_PER_TASK / self.ranks.samples.max(1)).clamp(1, pairs.len().div_ceil(16)));
+            let mut by_null: BTreeMap<u64, (Members<'_, Feature>, Vec<Candidate>)> = BTreeMap::new();
+            for (key, members, candidate) in control.map(runs, |run| self.test_run(run, table))?.into_iter().flatten() {
+                by_null.entry(key).or_insert_with(|| (members, Vec::new())).1.push(candidate);
+            }
+            control.map(by_null.into_values(), |(members, candidates)| {
+                let hits =
+                    self.with_null(&self.ranks.pair(members)?, |null| self.nulls.assign(null, candidates, table))?;
+                lock(table).record(hits)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Returns the pairs that are better tested one by one.
+    fn test_rectangle<'f>(&self, area: &Area<'f, Feature>, table: &Mutex<Table>) -> Result<Vec<Members<'f, Feature>>>
+    where
+        'a: 'f,
+    {
+        let (&Area::Rectangle { sides, is_triangle }, Some(members)) = (area, area.pairs().next()) else {
+            return Ok(area.pairs().collect());
         };
-        let measure = job.measurer(self.ranks.is_within && !self.whole.is_listed);
-        let build = || self.nulls.build(&job.comparison, job.margins(), self.nulls.budget.effort(job.key));
-        let drops_rows = !lock(table).keeps_all;
-        self.nulls.with(job.key, build, |null| {
-            if drops_rows && let Some(product) = tiles::Product::new(&job, area, &self.lanes)? {
-                return product.test(&measure, &self.nulls, null, table);
+        let first = match if_testable(self.ranks.pair(members))? {
+            Ok(first) if Tile::fits(&first.model.comparison.reduction) && Saddlepoint::suits(&first.model) => first,
+            _ => return Ok(area.pairs().collect()),
+        };
+        let is_shared = self.nulls.budget.shares(first.key(), &first.model);
+        let product = Product::new(&self.ranks, first, (sides, is_triangle), &self.lanes)?;
+        if is_shared {
+            self.with_null(&product.first, |null| self.sift_shared(&product, null, table))?;
+        } else {
+            self.sift_own(&product, table)?;
+        }
+        Ok(Vec::new())
+    }
+
+    fn sift_own(&self, product: &Product<'_>, table: &Mutex<Table>) -> Result<()> {
+        lock(table).can_reach(self.nulls.budget.least_p(&product.freest_pair().model));
+        let test = |piece| {
+            let (mut batch, mut places) = (self.batch(table), Vec::new());
+            let least = product.first.model.saddlepoint()?.critical_value(batch.most_p);
+            batch.tests = product.sift(piece, least, |place, _| places.push(place))?;
+            for place in places {
+                self.ranks.control.check()?;
+                self.test_own(&product.pair(place), &mut batch)?;
             }
-            let hits = self.nulls.assign(null, self.ranks.map(area, &measure)?, table)?;
-            lock(table).record(hits)
-        })
+            self.record(batch, table)
+        };
+        self.ranks.control.map(product.pieces(), test).map(drop)
+    }
+
+    /// Counts most pairs by their steps in `null`, and measures again the few that may be returned.
+    fn sift_shared(&self, product: &Product<'_>, null: &mut Null, table: &Mutex<Table>) -> Result<()> {
+        let (control, model) = (self.ranks.control, &product.first.model);
+        null.finish_drawing(control)?;
+        let end = if null.is_exact() { f64::INFINITY } else { self.nulls.budget.end_of_tail(model)? };
+        let (index, mut counts, is_filling) =
+            (StepIndex::new(&null.steps), Vec::<u64>::new(), lock(table).is_filling());
+        for pieces in control.waves(product.pieces(), is_filling) {
+            let cutoffs = lock(table).cutoffs;
+            let [counted, kept] = [cutoffs.counted, cutoffs.kept].map(|p| null.critical_value(p).min(end));
+            let sifted = control.map(pieces, |piece| {
+                let (mut steps, mut doubtful, mut tilt) = (Vec::new(), Vec::new(), Tilt::default());
+                let tests = product.sift(piece, counted, |place, bounds| {
+                    match if bounds.1 < kept { index.step_within(&null.steps, bounds) } else { None } {
+                        Some(step) => steps.push(step as u32),
+                        None => doubtful.push((place, bounds)),
+                    }
+                })?;
+                let measure = |(place, bounds)| Ok((self.candidate(&product.pair(place), &mut tilt)?, bounds));
+                Ok((tests, steps, doubtful.into_iter().map(measure).collect::<Result<Vec<_>>>()?))
+            })?;
+            let (beyond, within): (Vec<_>, Vec<_>) = sifted
+                .iter()
+                .flat_map(|piece| &piece.2)
+                .partition(|(pair, _)| pair.beyond.is_some() && end.is_finite());
+            null.follow(
+                within.iter().map(|(pair, bounds)| bounds.1.max(pair.value)).fold(f64::MIN, f64::max),
+                control,
+            )?;
+            counts.resize(null.steps.count(), 0);
+            sifted.iter().flat_map(|piece| &piece.1).for_each(|&step| counts[step as usize] += 1);
+            for (pair, bounds) in within {
+                // The same rule as for the others, so that counts do not depend on which pairs were measured.
+                counts[index.step_within(&null.steps, *bounds).unwrap_or_else(|| null.steps.of(pair.value))] += 1;
+            }
+            let beyond: Vec<PValue> = beyond.into_iter().filter_map(|(pair, _)| pair.beyond).collect();
+            let tests: u64 = sifted.iter().map(|piece| piece.0).sum();
+            let candidates = sifted.into_iter().flat_map(|piece| piece.2).map(|(pair, _)| pair).collect();
+            let hits = self.nulls.assign(null, candidates, table)?;
+            let mut table = lock(table);
+            table.tests += tests;
+            beyond.iter().for_each(|p_value| table.count(p_value.p, 1));
+            table.offer(hits)?;
+        }
+        let mut table = lock(table);
+        for (step, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+            table.count(null.steps.at(step).p, count);
+        }
+        Ok(())
     }
 }
 
@@ -58,26 +252,32 @@ impl<'a> Sweep for RankTests<'a> {
     }
 
     fn calibrate(&mut self, pilot: &Area<'_, Feature>) -> Result<f64> {
-        let keys = self.ranks.map(pilot, |pair| {
+        let fingerprints = self.ranks.map(pilot, |pair| {
             let shared = self.ranks.shared(pair);
-            Ok(shared.supports.iter().all(|support| !support.is_constant()).then(|| shared.key()))
+            Ok(shared.supports.iter().all(|support| !support.is_constant()).then_some(shared.fingerprints))
         })?;
-        self.nulls.budget = Budget::from_pilot(self.options, self.whole.pairs, &keys);
+        let keys: Vec<Option<u64>> = fingerprints.iter().map(|pair| pair.map(null_key)).collect();
+        let budget = Budget::from_pilot(self.options, self.whole.pairs, &keys);
+        self.common =
+            fingerprints.into_iter().flatten().filter(|&pair| budget.is_common(null_key(pair))).flatten().collect();
+        self.nulls.budget = budget;
         if self.whole.shape.by_family {
-            let largest_family = self.nulls.budget.tests.min(self.whole.shape.counts[0] as f64);
-            self.max_t = Some(SharedPermutations::new(&self.ranks, self.options, largest_family));
+            self.max_t = Some(SharedPermutations::new(&self.ranks, self.options));
         }
         Ok(self.nulls.budget.tests)
     }
 
     fn sweep(&self, area: &Area<'_, Feature>, table: &Mutex<Table>) -> Result<()> {
-        let (jobs, control) = (self.ranks.jobs(area)?, self.ranks.control);
+        let (control, fewest) = (self.ranks.control, if self.drops_rows { tiles::FEWEST_PAIRS } else { u64::MAX });
+        let Jobs { rectangles, mut others } =
+            Jobs::of(area, fewest, |feature| self.common.contains(&feature.fingerprint));
         lock(table).informative = self.ranks.informative;
-        control.map(&jobs, |job| self.test(job, table))?;
+        others.extend(control.map(&rectangles, |job| self.test_rectangle(job, table))?.into_iter().flatten());
+        self.test_each(&others, table)?;
         let Some(max_t) = &self.max_t else { return Ok(()) };
         let permute = |pairs: Vec<_>| {
             let y = indices(pairs[0]).1;
-            let family = max_t.family(&self.ranks, &self.nulls, pairs, self.whole.family_sizes[y as usize])?;
+            let family = max_t.family(&self.ranks, pairs, self.whole.family_sizes[y as usize])?;
             lock(table).max_t.add(y, family)
         };
         control.map(area.families(), permute).map(drop)

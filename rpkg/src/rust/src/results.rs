@@ -9,6 +9,7 @@ fn p_values<T>(rows: &[T], field: impl Fn(&T) -> PValue) -> [(&'static str, Valu
         PType::Exact => "exact",
         PType::Sampled => "sampled",
         PType::Tail => "tail",
+        PType::Saddlepoint => "saddlepoint",
         PType::Floor => "floor",
     };
     [

@@ -1,0 +1,164 @@
+//! P-values from the permutation distribution's cumulant function, at a cost that does not grow with
+//! the samples or the signal.
+//!
+//! A Gaussian cross-product would give each statistic a null that can be tabulated once. Ties and rare
+//! values make the true tail far heavier, so the cross-product's χ² is replaced by its deviance under
+//! the permutations, along its own direction, before that table is read.
+
+mod limit;
+mod profile;
+mod tilt;
+
+use super::model::NullModel;
+use super::p_value::{PType, PValue, SMALLEST_P};
+use crate::error::Result;
+use crate::measure::comparison::Comparison;
+use crate::numeric::matrix::eigen;
+use crate::numeric::vector::F64x4;
+use faer::MatRef;
+use limit::Limit;
+pub(crate) use profile::Profile;
+use std::f64::consts::LN_2;
+use std::sync::Arc;
+pub(crate) use tilt::Tilt;
+
+/// −ln p is at most this multiple of the Gaussian limit's, so that a screen can sift by the plain value.
+const MOST_GAIN: f64 = 1.5;
+/// A deviance this far above the limit's end needs no more digits.
+const BEYOND_ANY_P: f64 = 720.0;
+
+/// The null of a statistic's value, if its cross-product were Gaussian.
+pub(crate) struct GaussianLimit {
+    table: Arc<Limit>,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    /// The table is in terms of the value itself,
+    BestScore,
+    /// of −ln(1 − value) times this multiple (Bartlett's),
+    Correlation(f64),
+    /// or of the value times the degrees of freedom.
+    Norm(f64),
+}
+
+impl GaussianLimit {
+    pub(super) fn new(comparison: &Comparison, [x, y]: &[Arc<Profile>; 2]) -> Result<Self> {
+        let (reduction, freedom) = (&comparison.reduction, comparison.freedom as f64);
+        Ok(if reduction.has_resolutions() {
+            let corners = reduction.blocks.iter().zip(reduction.scores()).map(|(&block, score)| (block, score.penalty));
+            Self { table: Limit::of_best_score(&Vec::from_iter(corners)), kind: Kind::BestScore }
+        } else if reduction.is_correlation {
+            let (rows, columns) = reduction.blocks[0];
+            let multiple = freedom - 0.5 * (rows + columns + 1) as f64;
+            Self {
+                table: Limit::of_largest_root((rows, columns)),
+                kind: Kind::Correlation(multiple.max(0.25 * freedom)),
+            }
+        } else {
+            let (x, y) = (x.spectrum()?, y.spectrum()?);
+            let weights = x.iter().flat_map(|x| y.iter().map(move |y| x * y));
+            Self { table: Limit::of_weighted_squares(weights).into(), kind: Kind::Norm(freedom) }
+        })
+    }
+
+    /// −ln p.
+    pub fn height(&self, value: f64) -> f64 {
+        self.table.height(match self.kind {
+            Kind::BestScore => value,
+            Kind::Correlation(multiple) => -multiple * (1.0 - value).max(f64::EPSILON).ln(),
+            Kind::Norm(freedom) => freedom * value,
+        })
+    }
+
+    /// The value that has this −ln p.
+    pub fn value(&self, height: f64) -> f64 {
+        let size = self.table.size(height);
+        match self.kind {
+            Kind::BestScore => size,
+            Kind::Correlation(multiple) => -(-size / multiple).exp_m1(),
+            Kind::Norm(freedom) => size / freedom,
+        }
+    }
+}
+
+/// The saddlepoint approximation to one pair's null.
+#[derive(Clone, Copy)]
+pub(crate) struct Saddlepoint<'a> {
+    pub(super) model: &'a NullModel,
+    pub limit: &'a GaussianLimit,
+}
+
+impl Saddlepoint<'_> {
+    /// Whether the samples are enough for bases this wide. If not, its p-values are far too large.
+    pub fn suits(model: &NullModel) -> bool {
+        const NARROW: usize = 48;
+        let Comparison { x, y, freedom, .. } = &model.comparison;
+        let widest = x.rank().max(y.rank());
+        widest <= NARROW || 2.0 * (widest as f64).powf(1.5) <= *freedom as f64
+    }
+
+    /// No cross-product with this value gets a smaller p-value.
+    pub fn optimistic_p(self, value: f64) -> f64 {
+        (-MOST_GAIN * self.limit.height(value)).exp()
+    }
+
+    /// A value that every p-value of at most `p` reaches.
+    pub fn critical_value(self, p: f64) -> f64 {
+        if p < 1.0 { self.limit.value(-p.ln() / MOST_GAIN * (1.0 - 1e-9)) } else { f64::NEG_INFINITY }
+    }
+
+    /// Evenly spaced quantiles of the limit.
+    pub fn sample(self, count: usize) -> Vec<f64> {
+        (0..count).map(|index| self.limit.value(-((index as f64 + 0.5) / count as f64).ln())).collect()
+    }
+
+    /// The p-value of a `cross`-product whose plain `value` this is. It is at least `floor`.
+    pub fn p_value(self, cross: &[F64x4], value: f64, floor: f64, tilt: &mut Tilt) -> Result<PValue> {
+        let (plain, rarest) = (self.limit.height(value), self.model.margins().rarest_outcome());
+        let height = self.limit.table.height(self.size(cross, value, tilt)?).min(MOST_GAIN * plain);
+        let error = self.error(height, plain);
+        let p_value = PValue { p: (-height).exp().max(rarest), error: error / LN_2, kind: PType::Saddlepoint };
+        Ok(p_value.at_least(floor.max(SMALLEST_P)))
+    }
+
+    /// The usual distance of ln p from the exact one.
+    fn error(self, height: f64, plain: f64) -> f64 {
+        0.05 + 0.02 * height + 0.0 * plain
+    }
+
+    /// The statistic in the table's terms, with the deviance for its χ².
+    fn size(self, cross: &[F64x4], value: f64, tilt: &mut Tilt) -> Result<f64> {
+        let (reduction, [x, y]) = (&self.model.comparison.reduction, &self.model.profiles);
+        let (freedom, ceiling) = (self.model.comparison.freedom as f64, self.limit.table.size(BEYOND_ANY_P));
+        let entries = MatRef::from_row_major_slice(F64x4::flat(cross), x.basis.rank(), 4 * reduction.shape.stride());
+        let corner = |block: usize| entries.submatrix(0, 0, reduction.blocks[block].0, reduction.blocks[block].1);
+        match self.limit.kind {
+            Kind::BestScore => {
+                let mut best = self.limit.table.size(0.0);
+                // A resolution's plain score is nearly always above its own, so the rest cannot win.
+                for (block, sum, plain) in reduction.blocks_by_score(cross) {
+                    if plain <= best || best >= ceiling {
+                        break;
+                    }
+                    let score = &reduction.scores()[block];
+                    let wanted = score.deviance_for(best, freedom)..score.deviance_for(ceiling, freedom);
+                    best = best.max(score.of_deviance(tilt.deviance([x, y], corner(block), sum, wanted), freedom));
+                }
+                Ok(best)
+            }
+            Kind::Correlation(multiple) => {
+                let (whole, shrinkage) = (corner(0), multiple / freedom);
+                let vectors = eigen((whole.transpose() * whole).as_ref())?.1;
+                let direction = whole * vectors.col(0) * vectors.col(0).transpose();
+                Ok(shrinkage * tilt.deviance([x, y], direction.as_ref(), value, 0.0..ceiling / shrinkage))
+            }
+            Kind::Norm(_) => {
+                // The size for each unit of the χ² that the limit gives this direction.
+                let unit = tilt::spread(corner(0), [Some(x.pooled_gram()), Some(y.pooled_gram())]) / value;
+                Ok(if unit > 0.0 { unit * tilt.deviance([x, y], corner(0), value, 0.0..ceiling / unit) } else { 0.0 })
+            }
+        }
+    }
+}
