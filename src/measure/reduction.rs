@@ -321,17 +321,17 @@ impl Score {
     #[inline(always)]
     fn of(&self, sum: f64) -> f64 {
         let share = sum * self.to_share;
-        self.tail.neg_log_sf(self.multiple * share * (6.0 - share) / (6.0 - 4.0 * share)) - self.penalty
+        self.of_chi_square(self.multiple * share * (6.0 - share) / (6.0 - 4.0 * share))
     }
 
-    /// The score of a deviance, which stands for −ln(1 − B) times the largest χ² that `freedom` allows.
-    pub fn of_deviance(&self, deviance: f64, freedom: f64) -> f64 {
-        self.tail.neg_log_sf(deviance * self.multiple * self.to_share / freedom) - self.penalty
+    #[inline(always)]
+    pub fn of_chi_square(&self, chi_square: f64) -> f64 {
+        self.tail.neg_log_sf(chi_square) - self.penalty
     }
 
     /// Its inverse.
-    pub fn deviance_for(&self, score: f64, freedom: f64) -> f64 {
-        self.tail.sum_for(score + self.penalty) * freedom / (self.multiple * self.to_share)
+    pub fn chi_square_for(&self, score: f64) -> f64 {
+        self.tail.sum_for(score + self.penalty)
     }
 
     /// A bound on how much the approximant steepens the root of the sum, at this −ln p for each sample.
@@ -345,7 +345,7 @@ impl Score {
 
     /// The inverse of [`Self::of`], as the smaller root of a quadratic.
     fn least_sum(&self, score: f64) -> f64 {
-        let logarithm = (self.tail.sum_for(score + self.penalty) / self.multiple).min(1e6);
+        let logarithm = (self.chi_square_for(score) / self.multiple).min(1e6);
         let half = 3.0 + 2.0 * logarithm;
         6.0 * logarithm / (half + (half * half - 6.0 * logarithm).sqrt()) / self.to_share
     }

@@ -27,6 +27,9 @@ const MOST_GAIN: f64 = 1.5;
 /// A deviance this far above the limit's end needs no more digits.
 const BEYOND_ANY_P: f64 = 720.0;
 
+/// In Bartlett's factor, a shrunken basis counts as this share of its effective rank.
+const SHRUNKEN_RANK: f64 = 0.6;
+
 /// The null of a statistic's value, if its cross-product were Gaussian.
 pub(crate) struct GaussianLimit {
     table: Arc<Limit>,
@@ -50,12 +53,10 @@ impl GaussianLimit {
             let corners = reduction.blocks.iter().zip(reduction.scores()).map(|(&block, score)| (block, score.penalty));
             Self { table: Limit::of_best_score(&Vec::from_iter(corners)), kind: Kind::BestScore }
         } else if reduction.is_correlation {
-            let (rows, columns) = reduction.blocks[0];
-            let multiple = freedom - 0.5 * (rows + columns + 1) as f64;
-            Self {
-                table: Limit::of_largest_root((rows, columns)),
-                kind: Kind::Correlation(multiple.max(0.25 * freedom)),
-            }
+            let kind = Kind::Correlation(
+                freedom * bartlett([&comparison.x, &comparison.y].map(|basis| basis.rank() as f64), freedom),
+            );
+            Self { table: Limit::of_largest_root(reduction.blocks[0]), kind }
         } else {
             let (x, y) = (x.spectrum()?, y.spectrum()?);
             let weights = x.iter().flat_map(|x| y.iter().map(move |y| x * y));
@@ -117,15 +118,50 @@ impl Saddlepoint<'_> {
     /// The p-value of a `cross`-product whose plain `value` this is. It is at least `floor`.
     pub fn p_value(self, cross: &[F64x4], value: f64, floor: f64, tilt: &mut Tilt) -> Result<PValue> {
         let (plain, rarest) = (self.limit.height(value), self.model.margins().rarest_outcome());
-        let height = self.limit.table.height(self.size(cross, value, tilt)?).min(MOST_GAIN * plain);
+        let height = self.height(self.size(cross, value, tilt)?).min(MOST_GAIN * plain);
         let error = self.error(height, plain);
         let p_value = PValue { p: (-height).exp().max(rarest), error: error / LN_2, kind: PType::Saddlepoint };
         Ok(p_value.at_least(floor.max(SMALLEST_P)))
     }
 
-    /// The usual distance of ln p from the exact one.
+    /// −ln p. Functions that live on a few samples seldom move, so a correlation has fewer to choose from.
+    fn height(self, size: f64) -> f64 {
+        /// A cell that expects this many samples counts half.
+        const HALF_ALIVE: f64 = 0.15;
+        let (Kind::Correlation(_), [x, y]) = (self.limit.kind, &self.model.profiles) else {
+            return self.limit.table.height(size);
+        };
+        let freedom = self.model.comparison.freedom as f64;
+        let cells = x.leverages().iter().flat_map(|x| y.leverages().iter().map(move |y| (x, y)));
+        let alive: f64 = cells.map(|(x, y)| x.share * y.share / (1.0 + HALF_ALIVE * freedom * x.each * y.each)).sum();
+        let [rows, columns] = [x, y].map(|side| side.basis.rank() as f64);
+        // Both sides shrink alike, until one is down to a single function.
+        let between = |rank: f64, other: f64| {
+            let rank = (rank * alive.sqrt().min(alive * other).max(alive)).max(1.0);
+            [(rank as usize, 1.0 - rank.fract()), (rank.ceil() as usize, rank.fract())]
+        };
+        let corners = between(rows, columns).map(|a| between(columns, rows).map(|b| ((a.0, b.0), a.1 * b.1)));
+        corners
+            .as_flattened()
+            .iter()
+            .map(|&(corner, weight)| weight * Limit::of_largest_root(corner).height(size))
+            .sum()
+    }
+
+    /// The usual distance of ln p from the permutation p-value of the plain statistic. The terms were
+    /// fitted to sampled nulls of real and simulated pairs.
     fn error(self, height: f64, plain: f64) -> f64 {
-        0.05 + 0.02 * height + 0.0 * plain
+        let ([x, y], freedom) = (&self.model.profiles, self.model.comparison.freedom as f64);
+        let is_wide = x.basis.rank().min(y.basis.rank()) > 1;
+        let (tolerated_jump, skew, small_samples) = match self.limit.kind {
+            Kind::BestScore => (1_000.0, 0.9, 0.0),
+            Kind::Correlation(_) => (100.0, 1.0, if is_wide { 1.1 } else { 0.0 }),
+            Kind::Norm(_) => (1_000.0, 1.4, 1.1),
+        };
+        // Where one coincidence of rare values moves the plain statistic far, its null is mostly those.
+        let jump = height * freedom * x.leverages()[0].each * y.leverages()[0].each;
+        let share = 0.01 + 0.5 * jump / (jump + tolerated_jump) + small_samples * height / freedom;
+        0.08 + height * share.min(0.7) + skew * ((plain + 0.3) / (height + 0.3)).ln().abs() * height.cbrt()
     }
 
     /// The statistic in the table's terms, with the deviance for its χ².
@@ -142,9 +178,12 @@ impl Saddlepoint<'_> {
                     if plain <= best || best >= ceiling {
                         break;
                     }
-                    let score = &reduction.scores()[block];
-                    let wanted = score.deviance_for(best, freedom)..score.deviance_for(ceiling, freedom);
-                    best = best.max(score.of_deviance(tilt.deviance([x, y], corner(block), sum, wanted), freedom));
+                    let (score, factor) = (
+                        &reduction.scores()[block],
+                        bartlett(<[usize; 2]>::from(reduction.blocks[block]).map(|size| size as f64), freedom),
+                    );
+                    let wanted = score.chi_square_for(best) / factor..score.chi_square_for(ceiling) / factor;
+                    best = best.max(score.of_chi_square(factor * tilt.deviance([x, y], corner(block), sum, wanted)));
                 }
                 Ok(best)
             }
@@ -157,8 +196,15 @@ impl Saddlepoint<'_> {
             Kind::Norm(_) => {
                 // The size for each unit of the χ² that the limit gives this direction.
                 let unit = tilt::spread(corner(0), [Some(x.pooled_gram()), Some(y.pooled_gram())]) / value;
+                let ranks = [x, y].map(|side| SHRUNKEN_RANK * side.basis.moments[0].powi(2) / side.basis.moments[1]);
+                let unit = unit * bartlett(ranks, freedom);
                 Ok(if unit > 0.0 { unit * tilt.deviance([x, y], corner(0), value, 0.0..ceiling / unit) } else { 0.0 })
             }
         }
     }
+}
+
+/// Bartlett's factor, which brings the deviance of this many functions a side nearer to a χ².
+fn bartlett([rows, columns]: [f64; 2], freedom: f64) -> f64 {
+    (1.0 - 0.5 * (rows + columns + 1.0) / freedom).max(0.25)
 }

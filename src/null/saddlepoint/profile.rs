@@ -27,6 +27,15 @@ pub(crate) struct Profile {
     grams: OnceLock<Vec<Option<Mat<f64>>>>,
     pooled: OnceLock<Mat<f64>>,
     spectrum: OnceLock<Vec<f64>>,
+    leverages: OnceLock<Vec<Leverage>>,
+}
+
+/// Samples of about the same leverage.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Leverage {
+    pub each: f64,
+    /// Their share of the whole.
+    pub share: f64,
 }
 
 /// Each block's atoms, merged into a few bins of similar rows.
@@ -52,8 +61,8 @@ impl Profile {
     }
 
     pub fn unordered(basis: Arc<Basis>, ties: Ties) -> Self {
-        let (bins, grams, pooled, spectrum) = Default::default();
-        Self { basis, ties, is_ordered: false, bins, grams, pooled, spectrum }
+        let (bins, grams, pooled, spectrum, leverages) = Default::default();
+        Self { basis, ties, is_ordered: false, bins, grams, pooled, spectrum, leverages }
     }
 
     /// The memory that it may come to hold.
@@ -168,6 +177,22 @@ impl Profile {
         }
         let spread = |function: &usize| squares[*function] - sums[*function].powi(2) / count;
         (0..rank).max_by(|a, b| spread(a).total_cmp(&spread(b))).unwrap_or(0)
+    }
+
+    /// The samples by leverage, in steps of a factor of 2.
+    pub(super) fn leverages(&self) -> &[Leverage] {
+        self.leverages.get_or_init(|| {
+            let (mut groups, whole) = ([Leverage::default(); 32], self.basis.moments[0]);
+            for &tie in self.ties.blocks().flat_map(|block| block.ties) {
+                let row = self.basis.rows().get(tie.atom as usize);
+                let each = F64x4::dot(row, row);
+                let (group, share) =
+                    (&mut groups[(-each.log2()).min(31.0) as usize], f64::from(tie.count) * each / whole);
+                (group.each, group.share) = (group.each + share * each, group.share + share);
+            }
+            let groups = groups.into_iter().filter(|group| group.share > 0.0);
+            groups.map(|group| Leverage { each: group.each / group.share, ..group }).collect()
+        })
     }
 
     /// UᵀU over these ties.
