@@ -124,7 +124,7 @@ fn an_overwhelming_statistic_gets_the_floor_without_its_tail() {
     let y = data.around(&x, 0.1);
     for measure in measures() {
         let result = test(&x, &y, None, &measure, Permutations::default());
-        assert_eq!((result.p_value.p, result.p_value.kind, result.outcomes), (1e-30, PType::Floor, 999), "{measure:?}");
+        assert_eq!((result.p_value.p, result.p_value.kind, result.outcomes), (1e-300, PType::Floor, 0), "{measure:?}");
     }
 }
 

@@ -58,7 +58,8 @@ impl<'a> Nulls<'a> {
         let hit =
             |own: &Candidate| Hit { p_value: beyond(own).unwrap_or_else(|| null.steps.p_value(own.value)), ..own.hit };
         let hits: Vec<Hit> = candidates.iter().map(hit).collect();
-        lock(table).can_reach(hits.iter().map(|hit| hit.p_value.p).fold(null.least_p, f64::min));
+        lock(table)
+            .can_reach(candidates.iter().filter_map(beyond).map(|p_value| p_value.p).fold(null.least_p, f64::min));
         Ok(hits)
     }
 

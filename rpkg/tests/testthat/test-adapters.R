@@ -56,7 +56,7 @@ test_that("a wrong call names its cause", {
 test_that("a floor keeps its edge at any alpha", {
   data <- seeded(chain_data())
   data$copy <- data$b + rnorm(200, sd = 0.01)
-  for (options in list(list(), list(p_min = 1e-3), list(B = 99, tail = FALSE))) {
+  for (options in list(list(p_min = 1e-30), list(p_min = 1e-3), list(B = 99, tail = FALSE))) {
     for (given in list(NULL, 2)) expect_lt(pcalg_test(4, 6, given, c(list(data = data), options)), 1e-300)
     expect_lt(bnlearn_test("b", "copy", "other", data, options)[2], 1e-300)
   }

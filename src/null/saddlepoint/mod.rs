@@ -154,12 +154,13 @@ impl Saddlepoint<'_> {
         let ([x, y], freedom) = (&self.model.profiles, self.model.comparison.freedom as f64);
         let is_wide = x.basis.rank().min(y.basis.rank()) > 1;
         let (tolerated_jump, skew, small_samples) = match self.limit.kind {
-            Kind::BestScore => (1_000.0, 0.9, 0.0),
-            Kind::Correlation(_) => (100.0, 1.0, if is_wide { 1.1 } else { 0.0 }),
-            Kind::Norm(_) => (1_000.0, 1.4, 1.1),
+            Kind::BestScore => (700.0, 0.9, 0.0),
+            Kind::Correlation(_) => (65.0, 1.0, if is_wide { 1.1 } else { 0.0 }),
+            Kind::Norm(_) => (700.0, 1.4, 1.1),
         };
         // Where one coincidence of rare values moves the plain statistic far, its null is mostly those.
-        let jump = height * freedom * x.leverages()[0].each * y.leverages()[0].each;
+        let excess = |side: &Profile| (side.leverages()[0].each - side.basis.moments[0] / freedom).max(0.0);
+        let jump = height * freedom * excess(x) * excess(y);
         let share = 0.01 + 0.5 * jump / (jump + tolerated_jump) + small_samples * height / freedom;
         0.08 + height * share.min(0.7) + skew * ((plain + 0.3) / (height + 0.3)).ln().abs() * height.cbrt()
     }

@@ -44,6 +44,8 @@ pub(in crate::screen) struct Ranks<'a> {
     pub(super) samples: usize,
     /// Whether both members of a pair come from x. They then use the same functions, so the result is symmetric.
     pub(super) is_within: bool,
+    /// Whether a pair is also the same either way round. Its row then has the earlier feature first.
+    pub(super) is_unordered: bool,
     /// With a single y: orthonormal functions of it, by sample, and the samples in strata where it varies.
     contrasts: Vec<Vec<f64>>,
     pub(super) informative: Option<usize>,
@@ -69,6 +71,7 @@ impl<'a> Ranks<'a> {
             strata,
             samples,
             is_within,
+            is_unordered: false,
             contrasts: Vec::new(),
             informative: None,
             supports: Cache::new(CACHE_MEGABYTES / 4),
@@ -138,6 +141,11 @@ impl<'a> Ranks<'a> {
         }
     }
 
+    /// Names the null of two supports.
+    pub(super) fn null_key(&self, [x, y]: [u64; 2]) -> u64 {
+        if self.is_unordered { derive(x.min(y), x.max(y)) } else { derive(x, y) }
+    }
+
     /// The pattern of the support with this `fingerprint`.
     pub(super) fn pattern(&self, support: &Support, fingerprint: u64, side: Side) -> Result<Arc<Pattern>> {
         let side = if self.is_within { Side::X } else { side };
@@ -198,9 +206,4 @@ impl<'a> SharedSamples<'a> {
         }
         self.atoms
     }
-}
-
-/// Names the null of two supports.
-pub(super) fn null_key(fingerprints: [u64; 2]) -> u64 {
-    fingerprints.into_iter().fold(0, derive)
 }

@@ -1,10 +1,10 @@
 //! Sorting pairs into jobs, and measuring one pair.
 
-use super::embedding::{Feature, Pattern, Ranks, null_key};
+use super::embedding::{Feature, Pattern, Ranks};
 use crate::error::Result;
 use crate::measure::Side;
 use crate::measure::comparison::Comparison;
-use crate::null::NullModel;
+use crate::null::{ModelClass, NullModel};
 use crate::numeric::vector::F64x4;
 use crate::screen::driver::{Area, Member, Members, indices};
 use crate::screen::row::Hit;
@@ -52,6 +52,8 @@ impl<'a> Jobs<'a> {
 pub(super) struct EmbeddedPair<'a> {
     pub members: Members<'a, Feature>,
     pub model: NullModel,
+    /// Names its null.
+    pub key: u64,
     patterns: [Arc<Pattern>; 2],
     atoms: [Cow<'a, [u32]>; 2],
 }
@@ -62,33 +64,47 @@ impl Ranks<'_> {
         let pattern =
             |side: Side| self.pattern(&shared.supports[side as usize], shared.fingerprints[side as usize], side);
         let patterns = [pattern(Side::X)?, pattern(Side::Y)?];
-        let ([x, y], ties) = (patterns.each_ref().map(|pattern| &pattern.profile), &patterns[0].profile.ties);
-        let freedom = ties.samples() - ties.blocks().len();
-        let class = self.classes.get_or_make((patterns[0].class, patterns[1].class, freedom), || {
-            const USUAL_BYTES: usize = 1 << 12;
-            let comparison = Comparison::of_bases(self.measure, x.basis.clone(), y.basis.clone(), freedom)?;
-            Ok((NullModel::new(comparison, [x.clone(), y.clone()]).class(), USUAL_BYTES))
-        })?;
-        Ok(EmbeddedPair { members, model: class.of([x.clone(), y.clone()]), patterns, atoms: shared.observed_atoms() })
+        self.join(members, patterns, shared.observed_atoms(), |[x, y]| {
+            let freedom = x.profile.ties.samples() - x.profile.ties.blocks().len();
+            self.classes.get_or_make((x.class, y.class, freedom), || {
+                const USUAL_BYTES: usize = 1 << 12;
+                let [x, y] = [&x.profile, &y.profile];
+                let comparison = Comparison::of_bases(self.measure, x.basis.clone(), y.basis.clone(), freedom)?;
+                Ok((NullModel::new(comparison, [x.clone(), y.clone()]).class(), USUAL_BYTES))
+            })
+        })
+    }
+
+    /// Another pair of the class of `first`, with no missing values.
+    pub(super) fn pair_like<'f>(
+        &self,
+        first: &EmbeddedPair<'_>,
+        members: Members<'f, Feature>,
+        patterns: [Arc<Pattern>; 2],
+    ) -> Result<EmbeddedPair<'f>> {
+        self.join(members, patterns, members.map(|member| member.feature.atoms[..].into()), |_| Ok(first.model.class()))
+    }
+
+    fn join<'f>(
+        &self,
+        mut members: Members<'f, Feature>,
+        mut patterns: [Arc<Pattern>; 2],
+        mut atoms: [Cow<'f, [u32]>; 2],
+        class: impl FnOnce(&[Arc<Pattern>; 2]) -> Result<ModelClass>,
+    ) -> Result<EmbeddedPair<'f>> {
+        // One order for each pair, so that no bit of its row depends on how the features were sorted.
+        let [x, y] = [0, 1].map(|side| (patterns[side].class, patterns[side].fingerprint, members[side].index));
+        if self.is_unordered && x > y {
+            members.reverse();
+            patterns.reverse();
+            atoms.reverse();
+        }
+        let model = class(&patterns)?.of(patterns.each_ref().map(|pattern| pattern.profile.clone()));
+        Ok(EmbeddedPair { members, model, key: self.null_key([x.1, y.1]), patterns, atoms })
     }
 }
 
-impl<'a> EmbeddedPair<'a> {
-    /// Another pair of the same class, with no missing values.
-    pub fn alike(&self, members: Members<'a, Feature>, patterns: [&Arc<Pattern>; 2]) -> Self {
-        Self {
-            members,
-            model: self.model.class().of(patterns.map(|pattern| pattern.profile.clone())),
-            patterns: patterns.map(Arc::clone),
-            atoms: members.map(|member| member.feature.atoms[..].into()),
-        }
-    }
-
-    /// Names its null.
-    pub fn key(&self) -> u64 {
-        null_key(self.patterns.each_ref().map(|pattern| pattern.fingerprint))
-    }
-
+impl EmbeddedPair<'_> {
     pub fn cross(&self, ranks: &Ranks<'_>) -> Result<Vec<F64x4>> {
         self.model.comparison.cross((&self.atoms[0], &self.atoms[1]), ranks.control)
     }
@@ -98,8 +114,8 @@ impl<'a> EmbeddedPair<'a> {
         Ok(self.model.comparison.value_of(&self.cross(ranks)?))
     }
 
-    /// Its row, still without a p-value. If `sorts`, the earlier feature comes first.
-    pub fn row(&self, ranks: &Ranks<'_>, cross: &[F64x4], sorts: bool) -> Hit {
+    /// Its row, still without a p-value.
+    pub fn row(&self, ranks: &Ranks<'_>, cross: &[F64x4]) -> Hit {
         let (comparison, [x, y]) = (&self.model.comparison, &self.atoms);
         let observed = comparison.observe(cross);
         let mut hit =
@@ -110,7 +126,7 @@ impl<'a> EmbeddedPair<'a> {
             let products = x.iter().zip(y.iter()).map(|(&x, &y)| of_x[x as usize] * of_y[y as usize]);
             hit.spearman = products.sum::<f64>().clamp(-1.0, 1.0);
         }
-        if sorts && hit.x > hit.y {
+        if ranks.is_unordered && hit.x > hit.y {
             (hit.x, hit.y, hit.resolution) = (hit.y, hit.x, hit.resolution.map(|(x, y)| (y, x)));
         }
         hit

@@ -81,8 +81,7 @@ impl SharedPermutations {
 
     fn entrant<'a>(&self, ranks: &Ranks<'_>, members: Members<'a, Feature>) -> Result<Entrant<'a>> {
         let pair = ranks.pair(members)?;
-        let map =
-            self.maps.get_or_make(pair.key(), || Ok((LogPMap::new(&pair.model)?.into(), size_of::<LogPMap>())))?;
+        let map = self.maps.get_or_make(pair.key, || Ok((LogPMap::new(&pair.model)?.into(), size_of::<LogPMap>())))?;
         let strength = map.at(pair.value(ranks)? - pair.model.comparison.reduction.tolerance);
         Ok(Entrant { pair, map, strength })
     }

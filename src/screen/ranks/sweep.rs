@@ -1,6 +1,6 @@
 //! Testing a unit: rectangles by a product that sifts them, and other pairs one by one.
 
-use super::embedding::{Feature, Ranks, null_key};
+use super::embedding::{Feature, Ranks};
 use super::job::{EmbeddedPair, Jobs};
 use super::permutations::SharedPermutations;
 use super::tiles::{self, LaneCache, Product};
@@ -42,6 +42,7 @@ impl<'a> RankTests<'a> {
     pub fn new(mut ranks: Ranks<'a>, options: &'a Permutations, whole: &'a Whole) -> Result<Self> {
         let nulls = Nulls::new(Budget::unshared(options, whole.pairs), ranks.control);
         let drops_rows = !Table::new(whole.selection, whole.pairs)?.keeps_all;
+        ranks.is_unordered = ranks.is_within && !whole.is_listed;
         ranks.is_by_class = drops_rows && options.tail && !whole.is_listed && !whole.shape.is_thin();
         Ok(Self {
             ranks,
@@ -55,12 +56,8 @@ impl<'a> RankTests<'a> {
         })
     }
 
-    fn sorts(&self) -> bool {
-        self.ranks.is_within && !self.whole.is_listed
-    }
-
     fn with_null<T>(&self, pair: &EmbeddedPair<'_>, work: impl FnOnce(&mut Null) -> Result<T>) -> Result<T> {
-        self.nulls.with(pair.key(), || self.nulls.build(&pair.model, self.nulls.budget.effort(pair.key())), work)
+        self.nulls.with(pair.key, || self.nulls.build(&pair.model, self.nulls.budget.effort(pair.key)), work)
     }
 
     /// Measures a pair whose null is shared.
@@ -68,7 +65,7 @@ impl<'a> RankTests<'a> {
         let cross = pair.cross(&self.ranks)?;
         let value = pair.model.comparison.value_of(&cross);
         let beyond = self.nulls.budget.beyond_the_tail(&pair.model, &cross, value, tilt)?;
-        Ok(Candidate { hit: pair.row(&self.ranks, &cross, self.sorts()), value, beyond })
+        Ok(Candidate { hit: pair.row(&self.ranks, &cross), value, beyond })
     }
 
     /// Own p-values are counted up to this, and the rest as 1, so that their cost does not grow with the pairs.
@@ -91,13 +88,13 @@ impl<'a> RankTests<'a> {
         if optimistic > batch.most_p {
             return Ok(None);
         }
-        let (mut p_value, least_p) = self.nulls.own(pair.key(), &pair.model, (&cross, value), &mut batch.tilt)?;
+        let (mut p_value, least_p) = self.nulls.own(pair.key, &pair.model, (&cross, value), &mut batch.tilt)?;
         // An exact p-value could be smaller than sifting allows, and then depend on the rows asked for.
         if p_value.p < optimistic * (1.0 - 1e-9) {
             p_value = PValue { p: optimistic, error: (optimistic / p_value.p).log2(), kind: PType::Saddlepoint };
         }
         if p_value.p <= batch.most_p {
-            batch.hits.push(Hit { p_value, ..pair.row(&self.ranks, &cross, self.sorts()) });
+            batch.hits.push(Hit { p_value, ..pair.row(&self.ranks, &cross) });
         }
         Ok(Some(least_p))
     }
@@ -123,8 +120,8 @@ impl<'a> RankTests<'a> {
                     let samples = self.ranks.shared(members).supports[0].samples();
                     lock(table).skip([indices(members)].into_iter(), samples, reason, self.whole.shape.has_one_y());
                 }
-                Ok(pair) if budget.shares(pair.key(), &pair.model) => {
-                    waiting.push((pair.key(), members, self.candidate(&pair, &mut batch.tilt)?));
+                Ok(pair) if budget.shares(pair.key, &pair.model) => {
+                    waiting.push((pair.key, members, self.candidate(&pair, &mut batch.tilt)?));
                 }
                 Ok(pair) => {
                     let least_p = self.test_own(&pair, &mut batch)?.filter(|_| !self.drops_rows);
@@ -156,10 +153,11 @@ impl<'a> RankTests<'a> {
     }
 
     /// Returns the pairs that are better tested one by one.
-    fn test_rectangle<'f>(&self, area: &Area<'f, Feature>, table: &Mutex<Table>) -> Result<Vec<Members<'f, Feature>>>
-    where
-        'a: 'f,
-    {
+    fn test_rectangle<'f>(
+        &'f self,
+        area: &Area<'f, Feature>,
+        table: &Mutex<Table>,
+    ) -> Result<Vec<Members<'f, Feature>>> {
         let (&Area::Rectangle { sides, is_triangle }, Some(members)) = (area, area.pairs().next()) else {
             return Ok(area.pairs().collect());
         };
@@ -167,7 +165,7 @@ impl<'a> RankTests<'a> {
             Ok(first) if Tile::fits(&first.model.comparison.reduction) && Saddlepoint::suits(&first.model) => first,
             _ => return Ok(area.pairs().collect()),
         };
-        let is_shared = self.nulls.budget.shares(first.key(), &first.model);
+        let is_shared = self.nulls.budget.shares(first.key, &first.model);
         let product = Product::new(&self.ranks, first, (sides, is_triangle), &self.lanes)?;
         if is_shared {
             self.with_null(&product.first, |null| self.sift_shared(&product, null, table))?;
@@ -178,14 +176,14 @@ impl<'a> RankTests<'a> {
     }
 
     fn sift_own(&self, product: &Product<'_>, table: &Mutex<Table>) -> Result<()> {
-        lock(table).can_reach(self.nulls.budget.least_p(&product.freest_pair().model));
+        lock(table).can_reach(self.nulls.budget.least_p(&product.freest_pair()?.model));
         let test = |piece| {
             let (mut batch, mut places) = (self.batch(table), Vec::new());
             let least = product.first.model.saddlepoint()?.critical_value(batch.most_p);
             batch.tests = product.sift(piece, least, |place, _| places.push(place))?;
             for place in places {
                 self.ranks.control.check()?;
-                self.test_own(&product.pair(place), &mut batch)?;
+                self.test_own(&product.pair(place)?, &mut batch)?;
             }
             self.record(batch, table)
         };
@@ -210,7 +208,7 @@ impl<'a> RankTests<'a> {
                         None => doubtful.push((place, bounds)),
                     }
                 })?;
-                let measure = |(place, bounds)| Ok((self.candidate(&product.pair(place), &mut tilt)?, bounds));
+                let measure = |(place, bounds)| Ok((self.candidate(&product.pair(place)?, &mut tilt)?, bounds));
                 Ok((tests, steps, doubtful.into_iter().map(measure).collect::<Result<Vec<_>>>()?))
             })?;
             let (beyond, within): (Vec<_>, Vec<_>) = sifted
@@ -256,10 +254,15 @@ impl<'a> Sweep for RankTests<'a> {
             let shared = self.ranks.shared(pair);
             Ok(shared.supports.iter().all(|support| !support.is_constant()).then_some(shared.fingerprints))
         })?;
-        let keys: Vec<Option<u64>> = fingerprints.iter().map(|pair| pair.map(null_key)).collect();
+        let keys: Vec<Option<u64>> =
+            fingerprints.iter().map(|pair| pair.map(|pair| self.ranks.null_key(pair))).collect();
         let budget = Budget::from_pilot(self.options, self.whole.pairs, &keys);
-        self.common =
-            fingerprints.into_iter().flatten().filter(|&pair| budget.is_common(null_key(pair))).flatten().collect();
+        self.common = fingerprints
+            .into_iter()
+            .flatten()
+            .filter(|&pair| budget.is_common(self.ranks.null_key(pair)))
+            .flatten()
+            .collect();
         self.nulls.budget = budget;
         if self.whole.shape.by_family {
             self.max_t = Some(SharedPermutations::new(&self.ranks, self.options));

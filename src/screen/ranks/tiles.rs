@@ -3,7 +3,7 @@
 use super::embedding::{Feature, Pattern, Ranks};
 use super::job::EmbeddedPair;
 use crate::cache::Cache;
-use crate::control::{Control, chunks};
+use crate::control::chunks;
 use crate::error::Result;
 use crate::measure::Side;
 use crate::measure::reduction::Reduction;
@@ -53,7 +53,7 @@ pub(super) type Place = (usize, usize);
 pub(super) type Piece = (Range<usize>, Range<usize>);
 
 pub(super) struct Product<'a> {
-    /// Any one of the pairs.
+    /// The pair of each side's first feature or, in a triangle, of the first two.
     pub first: EmbeddedPair<'a>,
     /// The shorter side, and the longer.
     rows: (&'a [Member<Feature>], Operand<ROWS>),
@@ -62,51 +62,40 @@ pub(super) struct Product<'a> {
     is_turned: bool,
     is_triangle: bool,
     reduction: Reduction,
-    samples: usize,
-    control: &'a Control,
+    ranks: &'a Ranks<'a>,
 }
 
 impl<'a> Product<'a> {
     /// Of the pairs of `x` and `y`, which are of the class of the `first`.
     pub fn new(
-        ranks: &Ranks<'a>,
+        ranks: &'a Ranks<'a>,
         first: EmbeddedPair<'a>,
         ([x, y], is_triangle): ([&'a [Member<Feature>]; 2], bool),
         cache: &LaneCache,
     ) -> Result<Self> {
-        let (is_turned, reduction) = (x.len() > y.len(), &*first.model.comparison.reduction);
-        let ((rows, row_side), (lanes, lane_side), reduction) = if is_turned {
-            ((y, Side::Y), (x, Side::X), reduction.transposed())
-        } else {
-            ((x, Side::X), (y, Side::Y), reduction.clone())
-        };
+        let is_turned = x.len() > y.len();
+        let [(rows, row_side), (lanes, lane_side)] =
+            if is_turned { [(y, Side::Y), (x, Side::X)] } else { [(x, Side::X), (y, Side::Y)] };
+        let (reduction, is_reversed) = (&*first.model.comparison.reduction, !std::ptr::eq(first.members[0], &x[0]));
+        let reduction = if is_turned == is_reversed { reduction.clone() } else { reduction.transposed() };
         let operand = cache.get_or_make((lane_side, lanes[0].index, lanes.len()), || {
             let operand = Operand::new(ranks, lanes, lane_side)?;
             let bytes = operand.bytes();
             Ok((operand.into(), bytes))
         })?;
         let (rows, lanes) = ((rows, Operand::new(ranks, rows, row_side)?), (lanes, operand));
-        Ok(Self {
-            first,
-            rows,
-            lanes,
-            is_turned,
-            is_triangle,
-            reduction,
-            samples: ranks.samples,
-            control: ranks.control,
-        })
+        Ok(Self { first, rows, lanes, is_turned, is_triangle, reduction, ranks })
     }
 
-    pub fn pair(&self, (row, lane): Place) -> EmbeddedPair<'a> {
+    pub fn pair(&self, (row, lane): Place) -> Result<EmbeddedPair<'a>> {
         let mut sides =
             [(&self.rows.0[row], &self.rows.1.patterns[row]), (&self.lanes.0[lane], &self.lanes.1.patterns[lane])];
         sides.rotate_left(self.is_turned.into());
-        self.first.alike(sides.map(|side| side.0), sides.map(|side| side.1))
+        self.ranks.pair_like(&self.first, sides.map(|side| side.0), sides.map(|side| side.1.clone()))
     }
 
     /// The pair whose members can be arranged in the most ways, and so may have the smallest p-value.
-    pub fn freest_pair(&self) -> EmbeddedPair<'a> {
+    pub fn freest_pair(&self) -> Result<EmbeddedPair<'a>> {
         let freest = |patterns: &[Arc<Pattern>]| {
             let ways = patterns.iter().map(|pattern| pattern.profile.ties.ln_arrangements()).enumerate();
             ways.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |freest| freest.0)
@@ -118,8 +107,8 @@ impl<'a> Product<'a> {
     pub fn pieces(&self) -> impl Iterator<Item = Piece> {
         const ROW_BYTES: usize = 1 << 18;
         const LANE_TILES: usize = 8;
-        let tiles =
-            (ROW_BYTES / (size_of::<f32>() * ROWS * self.samples * self.reduction.shape.widths.len())).clamp(4, 8);
+        let tiles = (ROW_BYTES / (size_of::<f32>() * ROWS * self.ranks.samples * self.reduction.shape.widths.len()))
+            .clamp(4, 8);
         chunks(0..self.rows.1.packed.len(), tiles)
             .flat_map(|rows| chunks(0..self.lanes.1.packed.len(), LANE_TILES).map(move |lanes| (rows.clone(), lanes)))
             .filter(|(rows, lanes)| !self.is_triangle || ROWS * rows.start + 1 < LANES * lanes.end)
@@ -128,14 +117,14 @@ impl<'a> Product<'a> {
     /// Visits each pair whose value may reach `least`, with bounds on that value. Returns the number of pairs.
     #[inline(always)]
     pub fn sift(&self, (rows, lanes): Piece, least: f64, mut visit: impl FnMut(Place, (f64, f64))) -> Result<u64> {
-        let mut tile = Tile::new(&self.reduction, self.samples);
+        let mut tile = Tile::new(&self.reduction, self.ranks.samples);
         let (thresholds, mut pairs) = (tile.thresholds(least), 0);
         for (lanes, rows) in lanes.flat_map(|lanes| rows.clone().map(move |rows| (lanes, rows))) {
             let wanted: [u32; ROWS] = std::array::from_fn(|row| self.lanes_wanted(ROWS * rows + row, LANES * lanes));
             if wanted == [0; ROWS] {
                 continue;
             }
-            self.control.check()?;
+            self.ranks.control.check()?;
             pairs += u64::from(wanted.iter().map(|lanes| lanes.count_ones()).sum::<u32>());
             tile.compute(&self.rows.1.packed[rows], &self.lanes.1.packed[lanes]);
             tile.each_reaching(wanted, &thresholds, |row, lane, bounds| {
