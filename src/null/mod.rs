@@ -7,6 +7,7 @@ pub(crate) mod adjust;
 mod budget;
 mod distribution;
 mod enumerate;
+mod hits;
 mod index;
 mod layout;
 mod log_p_map;

@@ -1,5 +1,6 @@
 //! The statistic as a function of the arrangement, whole or after one swap.
 
+use super::hits::Hits;
 use super::layout::Layout;
 use super::ties::{Margins, Ties};
 use crate::control::Control;
@@ -19,6 +20,8 @@ pub(crate) struct PermutedStatistic {
     pub(super) layout: Layout,
     pub(super) reduction: Reduction,
     form: Form,
+    /// `None` if no rare values can meet.
+    pub(super) hits: Option<Hits>,
 }
 
 enum Form {
@@ -68,7 +71,10 @@ impl PermutedStatistic {
         } else {
             Form::Bases(Bases::new(fixed, moving.clone(), &layout, &reduction)?)
         };
-        Ok(Self { layout, reduction, form })
+        let [of_fixed, of_moving] = [fixed, moving]
+            .map(|basis| Vec::from_iter(basis.rows().table.chunks(basis.rows().quads).map(|row| F64x4::dot(row, row))));
+        let places = layout.fixed[..layout.active()].iter().map(|&atom| of_fixed[atom as usize]);
+        Ok(Self { hits: Hits::new(&layout, &Vec::from_iter(places), &of_moving), layout, reduction, form })
     }
 
     /// Vector multiply-adds for one permutation, roughly.
@@ -80,12 +86,11 @@ impl PermutedStatistic {
         }
     }
 
-    /// The memory that it holds, without a basis that others hold too.
+    /// The memory that it holds.
     pub(super) fn bytes(&self) -> usize {
         let form = match &self.form {
             Form::Bases(bases) => {
-                let moving = bases.moving.bytes() / Arc::strong_count(&bases.moving);
-                size_of_val(&bases.fixed[..]) + size_of_val(&bases.constant[..]) + moving
+                size_of_val(&bases.fixed[..]) + size_of_val(&bases.constant[..]) + bases.moving.bytes()
             }
             Form::Kernels(kernels) => 8 * (kernels.fixed.nrows().pow(2) + kernels.moving.nrows().pow(2)),
         };

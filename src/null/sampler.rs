@@ -136,10 +136,12 @@ impl Sampler {
     /// Fewer for very many samples, where each particle is large.
     fn particle_count(&self) -> usize {
         const PLACES_IN_ALL: usize = 1 << 22;
+        const FOR_SEPARATE_MODES: usize = 3;
         const VERY_MANY_SAMPLES: usize = 50_000;
         let samples = self.statistic.layout.start.len();
         let fewest = if samples > VERY_MANY_SAMPLES { FEWEST_PARTICLES } else { 2 * FEWEST_PARTICLES };
-        self.effort.particles.min((PLACES_IN_ALL / samples).max(fewest))
+        let multiple = if self.statistic.hits.is_some() { FOR_SEPARATE_MODES } else { 1 };
+        (multiple * self.effort.particles).min((PLACES_IN_ALL / samples).max(fewest))
     }
 
     fn start_tail(&self, rank: usize, level: f64, control: &Control) -> Result<Splitting> {
