@@ -25,25 +25,3 @@ report("ALL against lineage, `tail = FALSE`", seconds[["plain"]], "`mt.maxT`", s
 report("ALL against lineage, tails to 1e-30", seconds[["tails"]], "`mt.maxT`", seconds[["rival"]])
 report("ALL against lineage, RDC, max-T", seconds[["max_t"]], "`mt.maxT`", seconds[["rival"]])
 race("ALL against a probe, tails to 1e-30", function() dep_screen(genes, genes[, "1636_g_at"]))
-
-genotypes <- vapply(runif(1e4, 0.05, 0.5), function(frequency) rbinom(128, 2, frequency) + 0, numeric(128))
-expression <- matrix(rnorm(128 * 1e4), 128)
-matrix_eqtl <- function() {
-  sliced <- lapply(list(genotypes, expression), function(values) MatrixEQTL::SlicedData$new(t(values)))
-  for (data in sliced) data$ResliceCombined(1000)
-  suppressMessages(MatrixEQTL::Matrix_eQTL_engine(
-    sliced[[1]], sliced[[2]],
-    output_file_name = NULL, pvOutputThreshold = 1e-5, useModel = MatrixEQTL::modelANOVA, verbose = FALSE
-  ))
-}
-# MatrixEQTL is not in Debian, so it races only where it is installed.
-race(
-  "10⁴ genotypes × 10⁴ genes, RDC, `max_p = 1e-5`",
-  function() dep_screen(genotypes, expression, method = "rdc", max_p = 1e-5),
-  if (requireNamespace("MatrixEQTL", quietly = TRUE)) "MatrixEQTL", matrix_eqtl
-)
-
-utils::data("HSMM_expr_matrix", package = "HSMMSingleCell")
-cells <- HSMM_expr_matrix[rowMeans(HSMM_expr_matrix > 0) >= 0.1, ]
-cells <- t(cells[order(apply(log1p(cells), 1, var), decreasing = TRUE)[1:2000], ])
-race("HSMM, 2,000 tied genes, all pairs, RDC, `top = 1e4`", function() dep_screen(cells, method = "rdc", top = 1e4))

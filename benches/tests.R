@@ -23,7 +23,3 @@ for (case in list(c(128, 1e-10), c(128, 1e-20), c(128, 1e-30), c(1000, 1e-30), c
   y <- x + rnorm(case[1], sd = 0.3)
   race(sprintf("`dep_test()`, n = %d, down to %g", case[1], case[2]), function() dep_test(x, y, p_min = case[2]))
 }
-
-# The worst case: beyond the floor, but too weak for an inequality to prove it.
-y <- 0.1 * x + rnorm(1e5)
-race("`dep_test()`, n = 100000, correlation 0.1", function() dep_test(x, y))

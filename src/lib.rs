@@ -45,7 +45,7 @@ mod test;
 
 pub use coefficient::{chs, chs_cond, chs_joint, rdc};
 pub use control::Control;
-pub use data::{Column, MISSING, Variable};
+pub use data::{Column, MISSING, SparseColumn, Variable};
 pub use error::{Error, Result, Untestable};
 pub use fit::{FeatureMap, Fit, FitOptions, Margin, Transform, rdc_fit};
 pub use measure::chs::Chs;

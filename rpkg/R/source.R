@@ -4,8 +4,8 @@
 #' @param features A list from [as_features()].
 #' @param which,rows Integer vectors of features and of samples.
 #' @param is_checked A flag: whether these values were read before.
-#' @param may_point A flag: whether to give the whole matrix and a `run`, where that saves a copy.
-#' @return A list of `columns`, or of a double `matrix` and `in_rows`.
+#' @param may_point A flag: whether to give the whole matrix and the features' places, where that saves a copy.
+#' @return A list of `columns`, of a double `matrix` and `in_rows`, or from [sparse_block()].
 #' @noRd
 read_features <- function(features, which, rows, is_checked = FALSE, may_point = FALSE) {
   data <- features$data
@@ -14,7 +14,9 @@ read_features <- function(features, which, rows, is_checked = FALSE, may_point =
     return(list(columns = if (has_all_rows) data[which] else take_rows(data[which], rows)))
   }
   run <- as.integer(which[c(1, length(which))])
-  block <- if (may_point && has_all_rows && is.double(data) && !is.object(data) && diff(run) + 1 == length(which)) {
+  block <- if (may_point && inherits(data, "dgCMatrix")) {
+    if (has_all_rows) sparse_block(data, which) else sparse_block(data[rows, which, drop = FALSE])
+  } else if (may_point && has_all_rows && is.double(data) && !is.object(data) && diff(run) + 1 == length(which)) {
     list(matrix = data, in_rows = features$in_rows, run = run)
   } else {
     list(matrix = cut_matrix(features, which, if (!has_all_rows) rows), in_rows = features$in_rows)
@@ -24,6 +26,27 @@ read_features <- function(features, which, rows, is_checked = FALSE, may_point =
     check_missing_codes(block, place)
   }
   block
+}
+
+#' The slots of a sparse matrix, and `which` of its columns are meant
+#' @param data A `dgCMatrix` with samples in rows.
+#' @param which An integer vector.
+#' @noRd
+sparse_block <- function(data, which = seq_len(ncol(data))) {
+  list(sparse = data, p = data@p, i = data@i, x = data@x, which = as.integer(which), samples = nrow(data))
+}
+
+#' Sparse features on these `rows` alone, stored so that each one's values lie together
+#' @inheritParams read_features
+#' @noRd
+stored_by_feature <- function(features, rows) {
+  data <- Reduce(methods::as, c("CsparseMatrix", "generalMatrix", "dMatrix"), features$data)
+  data <- if (features$in_rows) Matrix::t(data) else data
+  if (!identical(as.integer(rows), seq_len(nrow(data)))) {
+    data <- data[rows, , drop = FALSE]
+  }
+  features[c("data", "in_rows", "samples")] <- list(data, FALSE, length(rows))
+  features
 }
 
 #' Some features of a matrix of any class, as a double matrix
@@ -87,6 +110,10 @@ feature_reader <- function(features, rows, scratch) {
   force(scratch)
   held <- features$held %||% seq_len(features$count)
   places_of <- if (is.null(features$held)) identity else function(which) findInterval(which, held)
+  if (isS4(features$data) && methods::is(features$data, "sparseMatrix")) {
+    features <- stored_by_feature(features, rows)
+    rows <- seq_along(rows)
+  }
   if (is.null(features$chunk)) {
     return(function(which) read_features(features, places_of(which), rows, may_point = TRUE))
   }
@@ -101,13 +128,15 @@ feature_reader <- function(features, rows, scratch) {
     features[c("data", "in_rows", "count", "names")] <- list(
       current$data, current$in_rows, length(current$places), feature_names(features, current$places)
     )
-    read_features(features, places - current$places[1] + 1L, rows)
+    read_features(features, places - current$places[1] + 1L, rows, may_point = isS4(current$data))
   }
   function(which) {
     places <- places_of(which)
     blocks <- lapply(unname(split(places, stripes$of[places])), from_stripe)
     block <- blocks[[1]]
-    if (length(blocks) > 1) {
+    if (length(blocks) > 1 && !is.null(block$sparse)) {
+      block <- sparse_block(do.call(cbind, lapply(blocks, function(own) own$sparse[, own$which, drop = FALSE])))
+    } else if (length(blocks) > 1) {
       block <- list(
         matrix = do.call(if (block$in_rows) rbind else cbind, lapply(blocks, `[[`, "matrix")), in_rows = block$in_rows
       )

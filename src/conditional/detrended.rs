@@ -8,8 +8,8 @@ use crate::control::Control;
 use crate::data::{Column, Ranked, Scale, Strata, Variable};
 use crate::error::{Error, Result};
 use crate::measure::Side;
-use crate::measure::basis::indicator;
 use crate::measure::chs::Chs;
+use crate::measure::indicators::indicator;
 
 /// A column whose largest tie holds more than this share of the samples is left as it is. The
 /// residuals of a tie are a function of z, so subtracting a trend would add dependence on z.

@@ -3,10 +3,13 @@
 mod ranked;
 mod rounding;
 mod sort;
+mod sparse;
 mod support;
 mod variable;
 
 pub(crate) use ranked::{Ranked, Scale, Strata};
+pub use sparse::SparseColumn;
+pub(crate) use sparse::{Atoms, SparseAtoms, Values};
 pub(crate) use support::{Mass, Support};
 pub use variable::{Column, MISSING, Variable};
 pub(crate) use variable::{check_sample_count, complete_length, complete_rows};

@@ -2,6 +2,7 @@
 
 use super::rounding::without_rounding_noise;
 use super::sort::sorted_rows;
+use super::sparse::{SparseAtoms, SparseColumn};
 use super::support::Support;
 use super::variable::{Column, MISSING, Variable};
 use crate::error::{Error, Result};
@@ -91,6 +92,28 @@ impl Ranked {
         };
         ties.support.coordinates.push(coordinate);
         Ok(ties)
+    }
+
+    /// The same for a column with no stored zero and no missing value, in strata of these `sizes`.
+    pub fn sparse(column: &SparseColumn<'_>, strata: &Strata, sizes: &[u32], scale: Scale) -> (Support, SparseAtoms) {
+        let (mut zeros, mut values) = (sizes.to_vec(), column.values.to_vec());
+        let mut labels = Vec::from_iter(column.rows.iter().filter_map(|&row| strata.labels.get(row as usize).copied()));
+        column.rows.iter().for_each(|&row| zeros[strata.of_row(row as usize)] -= 1);
+        // One sample stands for all of a stratum's zeros.
+        for (_, stratum) in zeros.iter().zip(0..).filter(|(zeros, _)| **zeros > 0) {
+            values.push(0.0);
+            labels.extend((sizes.len() > 1).then_some(stratum));
+        }
+        let mut ties = Self::group(&values, &Strata { labels });
+        let raw = (scale == Scale::Raw).then(|| ties.per_atom(|row| values[row]));
+        for (zeros, atom) in zeros.iter().filter(|zeros| **zeros > 0).zip(&ties.atom_of[column.rows.len()..]) {
+            ties.support.counts[*atom as usize] = *zeros;
+        }
+        let mut stand_ins = ties.atom_of.split_off(column.rows.len()).into_iter();
+        let zeros =
+            zeros.iter().map(|&count| (count > 0).then(|| stand_ins.next()).flatten().unwrap_or(MISSING)).collect();
+        ties.support.coordinates.push(raw.unwrap_or_else(|| ties.support.copula()));
+        (ties.support, SparseAtoms { rows: column.rows.to_vec(), atoms: ties.atom_of, zeros })
     }
 
     /// Groups equal values within each stratum, in increasing order.

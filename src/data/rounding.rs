@@ -10,7 +10,7 @@ const LAST_BITS: f64 = 1e-13;
 const AFTER_CANCELLATION: f64 = 1e-9;
 const MOST_NOISE_VALUES: usize = 32;
 /// Error about zero is a small multiple of a power of two below this, where real data use all their bits.
-const LARGEST_ABOUT_ZERO: f64 = 1e-10;
+pub(super) const LARGEST_ABOUT_ZERO: f64 = 1e-10;
 const UNUSED_BITS: u32 = 40;
 
 /// `values`, made exactly constant if they differ by rounding error alone. NaN stays.

@@ -5,7 +5,7 @@ use crate::control::Control;
 use crate::data::{Column, Ranked, Scale, Strata, Variable};
 use crate::error::{Error, Result, require};
 use crate::measure::Side;
-use crate::measure::basis::check_level_count;
+use crate::measure::indicators::check_level_count;
 use crate::measure::rdc::{Activation, Rdc, apply_custom};
 use crate::numeric::vector::update;
 use faer::linalg::matmul::matmul;

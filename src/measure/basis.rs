@@ -1,7 +1,7 @@
 //! Functions of a variable, tabulated on its atoms.
 
 use crate::control::chunks;
-use crate::data::Mass;
+use crate::data::{Mass, Support};
 use crate::error::Result;
 use crate::memory::reserve;
 use crate::numeric::vector::{F64x4, sum, update, vectorized};
@@ -69,6 +69,25 @@ impl Basis {
         let width = 4 * self.rank.div_ceil(4);
         let flat = F64x4::flat(&self.table);
         MatRef::from_row_major_slice(flat, flat.len() / width.max(1), width).subcols(0, self.rank)
+    }
+
+    /// For each stratum, a row of the functions' sums over its samples.
+    pub fn totals(&self, support: &Support) -> Vec<F64x4> {
+        let rows = self.rows();
+        let mut totals = vec![F64x4::ZERO; support.stratum_ends.len() * rows.quads];
+        vectorized(
+            #[inline(always)]
+            || {
+                for (totals, atoms) in totals.chunks_mut(rows.quads.max(1)).zip(support.strata()) {
+                    for atom in atoms {
+                        for (total, &value) in totals.iter_mut().zip(rows.get(atom)) {
+                            *total = total.plus_scaled(support.counts[atom].into(), value);
+                        }
+                    }
+                }
+            },
+        );
+        totals
     }
 
     /// Visits each sample with its atom's row.
@@ -275,29 +294,4 @@ fn remove<const COUNT: usize>(function: &mut [F64x4], weights: &[F64x4], columns
             (before.sum(), black_box(after).sum())
         },
     )
-}
-
-/// The centred indicators of an unordered factor, made orthonormal.
-pub(crate) fn indicator_basis(support: &crate::data::Support, control: &crate::Control) -> Result<Basis> {
-    check_level_count(support.level_count())?;
-    let mass = support.mass();
-    let mut basis = Orthonormal::new(&mass);
-    for level in 0..support.level_count() as u32 {
-        control.check()?;
-        basis.offer(&indicator(&support.levels, level))?;
-    }
-    basis.into_basis()
-}
-
-pub(crate) fn indicator(levels: &[u32], level: u32) -> Vec<f64> {
-    levels.iter().map(|&own| f64::from(own == level)).collect()
-}
-
-pub(crate) fn check_level_count(levels: usize) -> Result<()> {
-    const MOST_LEVELS: usize = 2_000;
-    if levels <= MOST_LEVELS {
-        return Ok(());
-    }
-    let problem = format!("A factor has {levels} levels, and the limit is {MOST_LEVELS}");
-    Err(crate::Error::TooLarge { problem, advice: "Merge rare levels, or pass numbers as numbers" })
 }

@@ -5,6 +5,7 @@ pub(crate) mod basis;
 pub(crate) mod chs;
 pub(crate) mod comparison;
 pub(crate) mod cross;
+pub(crate) mod indicators;
 pub(crate) mod kernel;
 pub(crate) mod multiscale;
 pub(crate) mod pair_bound;

@@ -1,7 +1,8 @@
 //! The multiscale measure: bases ordered from coarse to fine, and the resolutions tried on them.
 
 use super::bandwidth::median_distance;
-use super::basis::{Basis, Orthonormal, indicator_basis};
+use super::basis::{Basis, Orthonormal};
+use super::indicators::indicator_basis;
 use super::kernel::{Kernel, KernelMatrix};
 use super::reduction::Reduction;
 use crate::control::Control;
@@ -42,10 +43,21 @@ fn rank_basis(support: &Support, control: &Control) -> Result<Basis> {
     // The functions stand twice at the end, as columns and as the table.
     let bytes = 16 * support.samples() + support.atoms() * (24 + 2 * 8 * FINEST);
     require_memory(bytes as f64, "The basis", "Use fewer samples")?;
-    let mut places = Vec::with_capacity(support.samples());
+    // Each function sums to 0 in a stratum, so a large tie needs no places: it takes what the others leave.
+    const LARGE_TIE: u32 = 64;
+    let (mut places, mut large_ties) = (Vec::new(), Vec::new());
     for atoms in support.strata() {
-        let size: u32 = support.counts[atoms].iter().sum();
-        places.extend((0..size).map(|rank| (f64::from(rank) + 0.5) / f64::from(size)));
+        let counts = &support.counts[atoms.clone()];
+        let large =
+            atoms.clone().max_by_key(|&atom| support.counts[atom]).filter(|&atom| support.counts[atom] > LARGE_TIE);
+        let (size, mut below): (u32, u32) = (counts.iter().sum(), 0);
+        for (atom, &count) in atoms.zip(counts) {
+            if Some(atom) != large {
+                places.extend((below..below + count).map(|rank| (f64::from(rank) + 0.5) / f64::from(size)));
+            }
+            below += count;
+        }
+        large_ties.push(large);
     }
     let mass = support.mass();
     let mut basis = Orthonormal::new(&mass);
@@ -66,10 +78,15 @@ fn rank_basis(support: &Support, control: &Control) -> Result<Basis> {
             ),
         }
         let mut rest = &values[..];
-        for (mean, &count) in means.iter_mut().zip(&support.counts) {
-            let tied;
-            (tied, rest) = rest.split_at(count as usize);
-            *mean = tied.iter().sum::<f64>() / f64::from(count);
+        for (atoms, &large) in support.strata().zip(&large_ties) {
+            let mut total = 0.0;
+            for atom in atoms.filter(|&atom| Some(atom) != large) {
+                let tied;
+                (tied, rest) = rest.split_at(support.counts[atom] as usize);
+                let sum = tied.iter().sum::<f64>();
+                (means[atom], total) = (sum / tied.len() as f64, total + sum);
+            }
+            large.into_iter().for_each(|atom| means[atom] = -total / f64::from(support.counts[atom]));
         }
         // Where a cosine averages out within every tie, only rounding error is left of it.
         mass.centre(&mut means);

@@ -1,7 +1,8 @@
 //! RDC's basis: random features of the copula (Lopez-Paz, Hennig and Schölkopf 2013).
 
 use super::Side;
-use super::basis::{Basis, Centring, Orthonormal, check_level_count, indicator, indicator_basis, rescale};
+use super::basis::{Basis, Centring, Orthonormal, rescale};
+use super::indicators::{check_level_count, indicator, indicator_basis};
 use super::slow_waves::{self, Wave};
 use crate::control::Control;
 use crate::data::{Mass, Support};

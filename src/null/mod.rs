@@ -10,6 +10,7 @@ mod enumerate;
 mod hits;
 mod index;
 mod layout;
+mod levels;
 mod log_p_map;
 mod model;
 mod p_value;

@@ -2,6 +2,7 @@
 
 use super::hits::Hits;
 use super::layout::Layout;
+use super::levels::Levels;
 use super::ties::{Margins, Ties};
 use crate::control::Control;
 use crate::error::Result;
@@ -27,6 +28,7 @@ pub(crate) struct PermutedStatistic {
 enum Form {
     Bases(Bases),
     Kernels(Kernels),
+    Levels(Levels),
 }
 
 /// The state is the cross-product: `constant` + Σ over active places of `fixed` ⊗ `moving`.
@@ -56,7 +58,9 @@ impl PermutedStatistic {
         let transposed = comparison.reduction.transposed();
         let cost = |ties: &Ties, reduction: &Reduction| ties.active() * (DRAW_COST + reduction.shape.cost());
         let (cost_of_x, cost_of_y) = (cost(margins.x, &comparison.reduction), cost(margins.y, &transposed));
-        let (fixed, moving, margins, reduction) = if cost_of_x <= cost_of_y {
+        let x_has_levels = Levels::suit(&comparison.x, margins.x, &comparison.y, &comparison.reduction);
+        let y_has_levels = Levels::suit(&comparison.y, margins.y, &comparison.x, &transposed);
+        let (fixed, moving, margins, reduction) = if x_has_levels || !y_has_levels && cost_of_x <= cost_of_y {
             (&comparison.x, &comparison.y, margins, Reduction::clone(&comparison.reduction))
         } else {
             (&comparison.y, &comparison.x, margins.swapped(), transposed)
@@ -66,7 +70,9 @@ impl PermutedStatistic {
         drop(room);
         let samples = layout.start.len();
         let kernels_are_cheaper = samples <= MOST_FOR_KERNELS && cost_of_x.min(cost_of_y) > 2 * samples * samples;
-        let form = if reduction.is_sum_of_squares() && kernels_are_cheaper && reduction.shape.cost() > 64 {
+        let form = if x_has_levels || y_has_levels {
+            Form::Levels(Levels::new(moving.clone(), &layout, &reduction))
+        } else if reduction.is_sum_of_squares() && kernels_are_cheaper && reduction.shape.cost() > 64 {
             Form::Kernels(Kernels::new(fixed, moving, &layout, control)?)
         } else {
             Form::Bases(Bases::new(fixed, moving.clone(), &layout, &reduction)?)
@@ -82,6 +88,7 @@ impl PermutedStatistic {
         let samples = self.layout.start.len();
         match self.form {
             Form::Bases(_) => 100 + samples / 8 + self.layout.active() * (8 + self.reduction.shape.cost()),
+            Form::Levels(_) => 100 + 16 * samples,
             Form::Kernels(_) => 100 + 2 * samples * samples,
         }
     }
@@ -92,6 +99,7 @@ impl PermutedStatistic {
             Form::Bases(bases) => {
                 size_of_val(&bases.fixed[..]) + size_of_val(&bases.constant[..]) + bases.moving.bytes()
             }
+            Form::Levels(_) => 128 * self.layout.start.len(),
             Form::Kernels(kernels) => 8 * (kernels.fixed.nrows().pow(2) + kernels.moving.nrows().pow(2)),
         };
         form + 8 * self.layout.start.len() + 16 * self.layout.active() + 64 * self.reduction.blocks.len()
@@ -103,8 +111,9 @@ impl PermutedStatistic {
     }
 
     pub(super) fn new_state(&self) -> Vec<F64x4> {
-        match self.form {
+        match &self.form {
             Form::Bases(_) => self.reduction.shape.zeros(),
+            Form::Levels(levels) => levels.new_state(),
             Form::Kernels(_) => vec![F64x4::ZERO],
         }
     }
@@ -131,15 +140,20 @@ impl PermutedStatistic {
                 let active = &arrangement[..bases.places.len()];
                 self.reduction.shape.accumulate(bases.fixed_rows(), &bases.places, bases.moving.rows(), active, state);
             }
+            Form::Levels(levels) => levels.set_state(arrangement, state),
             Form::Kernels(kernels) => state[0].0[0] = kernels.value(arrangement),
         }
     }
 
     pub(super) fn value(&self, state: &[F64x4], scratch: &mut [F64x4]) -> f64 {
-        match self.form {
+        match &self.form {
             Form::Bases(_) => vectorized(
                 #[inline(always)]
                 || self.reduction.value(state, scratch),
+            ),
+            Form::Levels(levels) => vectorized(
+                #[inline(always)]
+                || levels.value(state, &self.reduction),
             ),
             Form::Kernels(_) => state[0].0[0],
         }
@@ -174,6 +188,17 @@ impl PermutedStatistic {
                 let right = (moving.get(arrangement[second] as usize), moving.get(arrangement[first] as usize));
                 self.reduction.shape.add_differences(left, right, state, next);
                 self.reduction.compare(next, threshold, scratch)
+            }
+            Form::Levels(levels) => {
+                let places = <[usize; 2]>::from(places);
+                next.copy_from_slice(state);
+                levels.swap(
+                    arrangement,
+                    places.map(|place| self.layout.fixed[place]),
+                    places.map(|place| arrangement[place]),
+                    next,
+                );
+                self.reduction.compare_value(levels.value(next, &self.reduction), threshold)
             }
             Form::Kernels(kernels) => {
                 next[0].0[0] = state[0].0[0] + kernels.change(arrangement, places);

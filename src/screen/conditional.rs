@@ -9,7 +9,7 @@ use super::table::Table;
 use crate::cache::Cache;
 use crate::conditional::{Covariates, Prepared};
 use crate::control::{Control, lock};
-use crate::data::{Column, Variable, complete_rows};
+use crate::data::{Column, Values, Variable, complete_rows};
 use crate::error::{Result, Untestable, if_testable};
 use crate::measure::{Measure, Side};
 use crate::null::{Budget, Tilt};
@@ -84,8 +84,8 @@ impl<'a> Conditional<'a> {
 impl Embedding for Conditional<'_> {
     type Feature = Column<'static>;
 
-    fn embed(&self, _: Side, column: Column<'_>) -> Result<Self::Feature> {
-        Ok(column.into_owned())
+    fn embed(&self, _: Side, values: Values<'_>) -> Result<Self::Feature> {
+        Ok(values.into_column().into_owned())
     }
 }
 

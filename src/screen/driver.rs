@@ -7,19 +7,18 @@ use super::row::Pair;
 use super::source::{Source, map_features};
 use super::table::Table;
 use crate::control::Control;
-use crate::data::Column;
+use crate::data::Values;
 use crate::error::Result;
 use crate::measure::Side;
 use crate::random::derive;
 use std::sync::{Arc, Mutex, PoisonError};
-use xxhash_rust::xxh3::xxh3_64;
 
 /// How a kind of screen sees its features.
 pub(super) trait Embedding: Sync {
     type Feature: Send + Sync;
 
     /// All the work that one feature needs, whatever its partners.
-    fn embed(&self, side: Side, column: Column<'_>) -> Result<Self::Feature>;
+    fn embed(&self, side: Side, values: Values<'_>) -> Result<Self::Feature>;
 
     /// Features are held in order of this key, so that a rectangle's pairs are alike.
     fn order(_: &Self::Feature) -> u64 {
@@ -139,7 +138,7 @@ impl<'a, F: Send + Sync> Loader<'a, F> {
 
     fn read<E: Embedding<Feature = F>>(&self, side: Side, indices: Vec<u32>, embedding: &E) -> Result<Held<F>> {
         let source = self.y.filter(|_| side == Side::Y).unwrap_or(self.x);
-        let embed = |column: Column<'_>| Ok((xxh3_64(column.bytes()), embedding.embed(side, column)?));
+        let embed = |values: Values<'_>| Ok((values.hash(), embedding.embed(side, values)?));
         let embedded = map_features(source, &indices, embed, self.control)?;
         let hash = embedded.iter().fold(0, |hash, (own, _)| derive(hash, *own));
         let mut members: Vec<_> =

@@ -147,7 +147,7 @@ impl<'a> Screen<'a> {
         if let Some(folder) = &self.checkpoint {
             for source in [Some(self.x), self.y].into_iter().flatten() {
                 let all = Vec::from_iter(0..source.shape().1 as u32);
-                let hashes = map_features(source, &all, |column| Ok(xxh3_64(column.bytes())), control)?;
+                let hashes = map_features(source, &all, |values| Ok(values.hash()), control)?;
                 identity.data = hashes.into_iter().fold(identity.data, derive);
             }
             done = checkpoint::load(folder, &identity, control)?;
@@ -188,7 +188,8 @@ impl<'a> Screen<'a> {
             _ => {
                 let mut ranks = self.ranks(control);
                 if let Some(y) = self.y.filter(|_| whole.shape.has_one_y()) {
-                    let phenotype = map_features(y, &[0], |column| Ok(column.into_owned()), control)?.remove(0);
+                    let phenotype =
+                        map_features(y, &[0], |values| Ok(values.into_column().into_owned()), control)?.remove(0);
                     ranks = ranks.with_phenotype(phenotype)?;
                 }
                 driver::run(

@@ -1,7 +1,7 @@
 //! Where features come from.
 
 use crate::control::Control;
-use crate::data::Column;
+use crate::data::{Column, SparseColumn, Values};
 use crate::error::{Result, require};
 use crate::memory::require_memory;
 use ndarray::{ArrayView2, Axis, CowArray, Ix2};
@@ -24,6 +24,8 @@ pub enum Block<'a> {
     Matrix(CowArray<'a, f64, Ix2>),
     /// Numbers or categories.
     Columns(Vec<Column<'a>>),
+    /// Numbers that are mostly 0.
+    Sparse(Vec<SparseColumn<'a>>),
 }
 
 impl Source for ArrayView2<'_, f64> {
@@ -56,7 +58,7 @@ impl Source for Vec<Column<'_>> {
 pub(super) fn map_features<T: Send>(
     source: &dyn Source,
     features: &[u32],
-    work: impl Fn(Column<'_>) -> Result<T> + Sync,
+    work: impl Fn(Values<'_>) -> Result<T> + Sync,
     control: &Control,
 ) -> Result<Vec<T>> {
     const VALUES_PER_TASK: usize = 1 << 12;
@@ -70,15 +72,17 @@ pub(super) fn map_features<T: Send>(
         let count = match &block {
             Block::Matrix(matrix) => matrix.ncols(),
             Block::Columns(columns) => columns.len(),
+            Block::Sparse(columns) => columns.len(),
         };
         require(count == features.len(), "source", &format!("read as {} features", features.len()), count)?;
         let one = |index: usize| {
             let column = match &block {
                 Block::Matrix(matrix) => matrix.column(index).into(),
                 Block::Columns(columns) => columns[index].borrowed(),
+                Block::Sparse(columns) => return work(Values::sparse(&columns[index], samples)?),
             };
             require(column.len() == samples, "source", "equally long in each feature", column.len())?;
-            work(column)
+            work(Values::Dense(column))
         };
         done.extend(control.map_in_runs(0..count, VALUES_PER_TASK / samples.max(1), one)?);
     }

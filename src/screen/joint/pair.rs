@@ -3,8 +3,9 @@
 use crate::control::Control;
 use crate::data::{Column, Ranked, Scale, Strata, Support, Variable, complete_rows};
 use crate::error::{Result, if_testable};
-use crate::measure::basis::{Basis, Orthonormal, indicator_basis, rescale};
+use crate::measure::basis::{Basis, Orthonormal, rescale};
 use crate::measure::comparison::Comparison;
+use crate::measure::indicators::indicator_basis;
 use crate::measure::reduction::Reduction;
 use crate::measure::{Measure, Side};
 use crate::null::NullModel;

@@ -5,7 +5,7 @@
 
 use super::pair::{Class, Embedded, Embedder};
 use crate::control::{Control, lock};
-use crate::data::{Column, Strata};
+use crate::data::{Column, Strata, Values};
 use crate::error::{Error, Result};
 use crate::measure::comparison::Observed;
 use crate::measure::pair_bound::{Bounder, LANES};
@@ -168,7 +168,8 @@ impl<'a> Joint<'a> {
 impl Embedding for Joint<'_> {
     type Feature = Feature;
 
-    fn embed(&self, side: Side, column: Column<'_>) -> Result<Feature> {
+    fn embed(&self, side: Side, values: Values<'_>) -> Result<Feature> {
+        let column = values.into_column();
         let Some(values) = column.numbers() else {
             let name = if side == Side::X { "x" } else { "w" };
             return Err(Error::invalid(name, "must hold numbers in a joint screen, not categories"));

@@ -2,12 +2,12 @@
 
 use crate::cache::Cache;
 use crate::control::Control;
-use crate::data::{Column, MISSING, Ranked, Strata, Support};
+use crate::data::{Atoms, Column, MISSING, Ranked, SparseColumn, Strata, Support, Values};
 use crate::error::Result;
-use crate::measure::basis::indicator_basis;
+use crate::measure::indicators::indicator_basis;
 use crate::measure::{Measure, Side};
 use crate::null::{ModelClass, Profile};
-use crate::numeric::vector::{dot, sum};
+use crate::numeric::vector::{F64x4, dot, sum};
 use crate::random::derive;
 use crate::screen::driver::{Area, Embedding, Members};
 use std::borrow::Cow;
@@ -17,12 +17,11 @@ pub(in crate::screen) const MOST_PAIRS: u64 = 1 << 21;
 const CACHE_MEGABYTES: usize = 96;
 
 pub(in crate::screen) struct Feature {
-    support: Arc<Support>,
+    pub(super) support: Arc<Support>,
     pub(super) fingerprint: u64,
     /// Its pattern's class where pairs are grouped by that, and otherwise its fingerprint.
     pub(super) class: u64,
-    /// Each sample's atom, or `MISSING`.
-    pub(super) atoms: Vec<u32>,
+    pub(super) atoms: Atoms,
     pub(super) is_complete: bool,
     /// See [`crate::Hit::r_squared`].
     pub(super) r_squared: f64,
@@ -33,6 +32,8 @@ pub(super) struct Pattern {
     pub profile: Arc<Profile>,
     /// See [`Support::standard_ranks`].
     pub ranks: Vec<f64>,
+    /// The basis's sums in each stratum, which are 0 but for rounding that near-collinear functions magnify.
+    pub totals: Vec<F64x4>,
     pub fingerprint: u64,
     /// Patterns of one class have the same reduction and Gaussian limit with any partner.
     pub class: u64,
@@ -42,6 +43,7 @@ pub(in crate::screen) struct Ranks<'a> {
     pub(super) measure: &'a Measure,
     pub(super) strata: &'a Strata,
     pub(super) samples: usize,
+    stratum_sizes: Vec<u32>,
     /// Whether both members of a pair come from x. They then use the same functions, so the result is symmetric.
     pub(super) is_within: bool,
     /// Whether a pair is also the same either way round. Its row then has the earlier feature first.
@@ -70,6 +72,7 @@ impl<'a> Ranks<'a> {
             measure,
             strata,
             samples,
+            stratum_sizes: strata.members(samples).iter().map(|rows| rows.len() as u32).collect(),
             is_within,
             is_unordered: false,
             contrasts: Vec::new(),
@@ -111,6 +114,19 @@ impl<'a> Ranks<'a> {
             .max(0.0)
     }
 
+    /// The contrasts are centred, so the zeros add nothing to their products.
+    fn sparse_r_squared(&self, SparseColumn { rows, values }: &SparseColumn<'_>) -> f64 {
+        let product = |contrast: &Vec<f64>| {
+            rows.iter().zip(values.iter()).map(|(&row, value)| contrast[row as usize] * value).sum::<f64>()
+        };
+        let spread = dot(values, values) - sum(values).powi(2) / self.samples as f64;
+        (self.contrasts.iter().map(|contrast| product(contrast).powi(2)).sum::<f64>() / spread).max(0.0)
+    }
+
+    pub(super) fn dense<'f>(&self, atoms: &'f Atoms) -> Cow<'f, [u32]> {
+        atoms.dense(self.strata, self.samples)
+    }
+
     /// Applies `work` to each pair, in order.
     pub(super) fn map<'f, T: Send>(
         &self,
@@ -127,17 +143,17 @@ impl<'a> Ranks<'a> {
             return SharedSamples {
                 supports: features.map(|feature| Cow::Borrowed(&*feature.support)),
                 fingerprints: features.map(|feature| feature.fingerprint),
-                atoms: features.map(|feature| feature.atoms[..].into()),
+                atoms: features.map(|feature| Cow::Borrowed(&feature.atoms)),
             };
         }
-        let [x, y] = [0, 1].map(|own| {
-            let (own, other) = (features[own], features[1 - own]);
-            Ranked::where_observed(&own.support, &own.atoms, &other.atoms, self.measure.scale())
-        });
+        let atoms = features.map(|feature| self.dense(&feature.atoms));
+        let scale = self.measure.scale();
+        let [x, y] =
+            [0, 1].map(|own| Ranked::where_observed(&features[own].support, &atoms[own], &atoms[1 - own], scale));
         SharedSamples {
             fingerprints: [x.support.fingerprint(), y.support.fingerprint()],
             supports: [Cow::Owned(x.support), Cow::Owned(y.support)],
-            atoms: [x.atom_of.into(), y.atom_of.into()],
+            atoms: [x.atom_of, y.atom_of].map(|atoms| Cow::Owned(Atoms::Dense(atoms))),
         }
     }
 
@@ -154,9 +170,10 @@ impl<'a> Ranks<'a> {
             let shape = basis.scales.iter().fold(basis.rank() as u64, |hash, &size| derive(hash, size as u64));
             // CHS's limit depends on the whole spectrum.
             let class = if matches!(self.measure, Measure::Chs(_)) { fingerprint } else { derive(0, shape) };
+            let totals = basis.totals(support);
             let (profile, ranks) = (Profile::new(basis.into(), support), support.standard_ranks());
-            let bytes = profile.bytes() + size_of_val(&ranks[..]);
-            Ok((Pattern { profile: profile.into(), ranks, fingerprint, class }.into(), bytes))
+            let bytes = profile.bytes() + size_of_val(&ranks[..]) + size_of_val(&totals[..]);
+            Ok((Pattern { profile: profile.into(), ranks, totals, fingerprint, class }.into(), bytes))
         })
     }
 
@@ -169,12 +186,23 @@ impl<'a> Ranks<'a> {
 impl Embedding for Ranks<'_> {
     type Feature = Feature;
 
-    fn embed(&self, side: Side, column: Column<'_>) -> Result<Feature> {
-        let r_squared = match &column {
-            Column::Numeric(values) if !self.contrasts.is_empty() => self.r_squared(values),
-            _ => f64::NAN,
+    fn embed(&self, side: Side, values: Values<'_>) -> Result<Feature> {
+        let (values, scale) = (values.canonical(), self.measure.scale());
+        let r_squared = match &values {
+            _ if self.contrasts.is_empty() => f64::NAN,
+            Values::Sparse(column, _) => self.sparse_r_squared(column),
+            Values::Dense(column) => column.numbers().map_or(f64::NAN, |values| self.r_squared(values)),
         };
-        let Ranked { support, atom_of } = Ranked::new(&vec![column].into(), self.strata, self.measure.scale())?;
+        let (support, atoms) = match values {
+            Values::Sparse(column, _) => {
+                let (support, atoms) = Ranked::sparse(&column, self.strata, &self.stratum_sizes, scale);
+                (support, Atoms::Sparse(atoms))
+            }
+            Values::Dense(column) => {
+                let Ranked { support, atom_of } = Ranked::new(&vec![column].into(), self.strata, scale)?;
+                (support, Atoms::Dense(atom_of))
+            }
+        };
         let (fingerprint, bytes, is_complete) =
             (support.fingerprint(), support.bytes(), support.samples() == self.samples);
         let support = self.supports.get_or_make(fingerprint, || Ok((support.into(), bytes)))?;
@@ -183,7 +211,7 @@ impl Embedding for Ranks<'_> {
         } else {
             fingerprint
         };
-        Ok(Feature { support, fingerprint, class, atoms: atom_of, is_complete, r_squared })
+        Ok(Feature { support, fingerprint, class, atoms, is_complete, r_squared })
     }
 
     fn order(feature: &Feature) -> u64 {
@@ -196,13 +224,15 @@ pub(super) struct SharedSamples<'a> {
     pub supports: [Cow<'a, Support>; 2],
     pub fingerprints: [u64; 2],
     /// For every sample of the screen, `MISSING` in both or in neither.
-    pub atoms: [Cow<'a, [u32]>; 2],
+    pub atoms: [Cow<'a, Atoms>; 2],
 }
 
 impl<'a> SharedSamples<'a> {
-    pub fn observed_atoms(mut self) -> [Cow<'a, [u32]>; 2] {
-        if let Cow::Owned(_) = self.supports[0] {
-            self.atoms.iter_mut().for_each(|atoms| atoms.to_mut().retain(|&atom| atom != MISSING));
+    pub fn observed_atoms(mut self) -> [Cow<'a, Atoms>; 2] {
+        for atoms in &mut self.atoms {
+            if let Cow::Owned(Atoms::Dense(atoms)) = atoms {
+                atoms.retain(|&atom| atom != MISSING);
+            }
         }
         self.atoms
     }

@@ -100,7 +100,7 @@ fn block_values(
     let stacked = |members: &[Member<Feature>], basis: &Basis| {
         let mut rows = Mat::<f64>::zeros(members.len() * basis.rank(), ranks.samples);
         for (member, start) in members.iter().zip((0..).step_by(basis.rank())) {
-            basis.gather(&member.feature.atoms, |sample, row| {
+            basis.gather(&ranks.dense(&member.feature.atoms), |sample, row| {
                 rows.col_as_slice_mut(sample)[start..][..row.len()].copy_from_slice(row)
             });
         }

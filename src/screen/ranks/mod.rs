@@ -4,6 +4,7 @@
 mod embedding;
 mod job;
 pub(super) mod matrix;
+mod pair;
 mod permutations;
 mod sweep;
 mod tiles;

@@ -4,7 +4,7 @@
 //! They are compared on the scale of p-values (min-P), or sparse genes would set the threshold for all.
 
 use super::embedding::{Feature, Ranks};
-use super::job::EmbeddedPair;
+use super::pair::EmbeddedPair;
 use crate::cache::Cache;
 use crate::control::chunks;
 use crate::data::MISSING;
@@ -70,7 +70,7 @@ impl SharedPermutations {
             weakest_first.sort_by(|a, b| a.1.total_cmp(&b.1));
             let batches = chunks(0..if entrants.is_empty() { 0 } else { self.count }, LANES);
             let covered = ranks.control.map(batches, |batch| {
-                let scores = self.scores(ranks, &bundles, &slab[0][1].feature.atoms, batch.clone())?;
+                let scores = self.scores(ranks, &bundles, &ranks.dense(&slab[0][1].feature.atoms), batch.clone())?;
                 Ok(cover(weakest_first.iter().map(|&(place, strength)| (strength, &scores[place])), batch))
             })?;
             family.covered.extend(covered.into_iter().flatten());
@@ -154,12 +154,13 @@ impl<'a> Bundle<'a> {
     fn new(ranks: &Ranks<'_>, entrants: &'a [Entrant<'a>]) -> Result<Self> {
         let Some((rank, _)) = entrants[0].tile_class() else {
             let shared = ranks.shared(entrants[0].pair.members);
-            let y = shared.atoms[1].to_vec();
-            return Ok(Self::Apart(&entrants[0], [shared.observed_atoms()[0].to_vec(), y]));
+            let y = ranks.dense(&shared.atoms[1]).to_vec();
+            return Ok(Self::Apart(&entrants[0], [ranks.dense(&shared.observed_atoms()[0]).to_vec(), y]));
         };
-        let pack = |entrants: &[Entrant<'_>]| {
-            let variables =
-                entrants.iter().map(|own| (&*own.pair.model.comparison.x, &own.pair.members[0].feature.atoms));
+        let pack = |entrants: &'a [Entrant<'a>]| {
+            let variables = entrants
+                .iter()
+                .map(|own| (&*own.pair.model.comparison.x, ranks.dense(&own.pair.members[0].feature.atoms)));
             Packed::new(rank, ranks.samples, variables)
         };
         Ok(Self::Tiles(entrants, ranks.control.map(entrants.chunks(ROWS), pack)?))

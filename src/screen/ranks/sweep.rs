@@ -1,11 +1,13 @@
 //! Testing a unit: rectangles by a product that sifts them, and other pairs one by one.
 
 use super::embedding::{Feature, Ranks};
-use super::job::{EmbeddedPair, Jobs};
+use super::job::Jobs;
+use super::pair::EmbeddedPair;
 use super::permutations::SharedPermutations;
 use super::tiles::{self, LaneCache, Product};
 use crate::control::lock;
 use crate::error::{Result, if_testable};
+use crate::measure::reduction::Reduction;
 use crate::measure::tile::Tile;
 use crate::null::{Budget, Null, PType, PValue, Permutations, Saddlepoint, StepIndex, Tilt};
 use crate::screen::driver::{Area, Members, Sweep, indices};
@@ -161,8 +163,11 @@ impl<'a> RankTests<'a> {
         let (&Area::Rectangle { sides, is_triangle }, Some(members)) = (area, area.pairs().next()) else {
             return Ok(area.pairs().collect());
         };
+        let pays = |reduction: &Reduction| {
+            Tile::fits(reduction) && tiles::beats_sparse_pairs(sides, reduction, self.ranks.samples)
+        };
         let first = match if_testable(self.ranks.pair(members))? {
-            Ok(first) if Tile::fits(&first.model.comparison.reduction) && Saddlepoint::suits(&first.model) => first,
+            Ok(first) if pays(&first.model.comparison.reduction) && Saddlepoint::suits(&first.model) => first,
             _ => return Ok(area.pairs().collect()),
         };
         let is_shared = self.nulls.budget.shares(first.key, &first.model);

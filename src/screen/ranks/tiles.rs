@@ -1,9 +1,10 @@
 //! A job's rectangle as a matrix product in single precision, which sifts its pairs.
 
 use super::embedding::{Feature, Pattern, Ranks};
-use super::job::EmbeddedPair;
+use super::pair::EmbeddedPair;
 use crate::cache::Cache;
 use crate::control::chunks;
+use crate::data::Atoms;
 use crate::error::Result;
 use crate::measure::Side;
 use crate::measure::reduction::Reduction;
@@ -14,6 +15,19 @@ use std::sync::Arc;
 
 /// From this many pairs on, a job is worth a matrix product.
 pub(super) const FEWEST_PAIRS: u64 = 256;
+
+/// Whether the product is quicker than visiting each pair's non-zero samples.
+pub(super) fn beats_sparse_pairs(sides: [&[Member<Feature>]; 2], reduction: &Reduction, samples: usize) -> bool {
+    /// Nanoseconds for a sample and quad in a tile, and by itself for a pair, a non-zero sample, and an atom's quad.
+    const COSTS: [f64; 4] = [0.05, 2_000.0, 4.0, 0.5];
+    let quads = reduction.shape.cost() as f64;
+    let cost = |member: &Member<Feature>| {
+        let visited = if let Atoms::Sparse(atoms) = &member.feature.atoms { atoms.rows.len() } else { samples };
+        COSTS[2] * visited as f64 + COSTS[3] * quads * member.feature.support.atoms() as f64
+    };
+    let [x, y] = sides.map(|side| side.iter().map(cost).sum::<f64>() / side.len() as f64);
+    COSTS[0] * quads * samples as f64 <= COSTS[1] + x.min(y)
+}
 
 /// Packed lanes, which every group of the other side meets again: by side, first feature and number.
 pub(super) type LaneCache = Cache<(Side, u32, usize), Arc<Operand<LANES>>>;
@@ -33,8 +47,10 @@ impl<const WIDTH: usize> Operand<WIDTH> {
     fn new(ranks: &Ranks<'_>, members: &[Member<Feature>], side: Side) -> Result<Self> {
         let patterns = ranks.control.map_in_runs(members, LANES, |member| ranks.pattern_of(&member.feature, side))?;
         let packed = ranks.control.map(members.chunks(WIDTH).zip(patterns.chunks(WIDTH)), |(members, patterns)| {
-            let variables =
-                patterns.iter().zip(members).map(|(own, member)| (&*own.profile.basis, &member.feature.atoms));
+            let variables = patterns
+                .iter()
+                .zip(members)
+                .map(|(own, member)| (&*own.profile.basis, ranks.dense(&member.feature.atoms)));
             Packed::new(patterns[0].profile.basis.rank(), ranks.samples, variables)
         })?;
         Ok(Self { patterns, packed })

@@ -2,7 +2,7 @@
 
 use extendr_api::prelude::*;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, ShapeBuilder};
-use rankdep::{Block, Column, Error, MISSING, Pairs, Result, Variable, require_memory};
+use rankdep::{Block, Column, Error, MISSING, Pairs, Result, SparseColumn, Variable, require_memory};
 
 unsafe extern "C" {
     fn REAL_RO(vector: *mut std::ffi::c_void) -> *const f64;
@@ -10,6 +10,9 @@ unsafe extern "C" {
 
 /// A list, with its names if it has any.
 pub struct Arguments(Vec<(&'static str, Robj)>);
+
+/// A sparse column's rows and values.
+type Entries<'a> = (&'a [i32], &'a [f64]);
 
 pub fn malformed(what: &str) -> Error {
     Error::Failed(format!("Internal error in rankdep: malformed `{what}`"))
@@ -110,11 +113,30 @@ impl Arguments {
         })
     }
 
-    /// Visits a block's features. Those of categories are empty.
-    pub fn with_numeric_features<T>(&self, visit: impl FnOnce(&[ArrayView1<'_, f64>]) -> T) -> Result<T> {
+    /// The rows and values of the columns `which`, if the block has the slots of a sparse matrix.
+    fn sparse_features(&self) -> Result<Option<Vec<Entries<'_>>>> {
+        let Some(which) = self.find("which").and_then(Robj::as_integer_slice) else { return Ok(None) };
+        let (starts, rows) = (self.read("p", Robj::as_integer_slice)?, self.read("i", Robj::as_integer_slice)?);
+        let values = self.numbers("x")?;
+        let column = |&feature: &i32| {
+            let entries = *starts.get(feature as usize - 1)? as usize..*starts.get(feature as usize)? as usize;
+            Some((rows.get(entries.clone())?, values.get(entries)?))
+        };
+        which.iter().map(column).collect::<Option<_>>().ok_or_else(|| malformed("sparse")).map(Some)
+    }
+
+    /// Visits a block's features, with their number of samples. Those of categories are empty, and
+    /// sparse ones lack their zeros.
+    pub fn with_numeric_features<T>(&self, visit: impl FnOnce(&[ArrayView1<'_, f64>], usize) -> T) -> Result<T> {
+        if let Some(columns) = self.sparse_features()? {
+            return Ok(visit(&Vec::from_iter(columns.iter().map(|column| column.1.into())), self.count("samples")?));
+        }
         Ok(match self.optional("columns", Self::list)? {
-            Some(columns) => visit(&Vec::from_iter(columns.items().map(|own| doubles(own).unwrap_or(&[]).into()))),
-            None => visit(&Vec::from_iter(self.feature_matrix()?.columns())),
+            Some(columns) => {
+                let samples = columns.items().next().map_or(0, Robj::len);
+                visit(&Vec::from_iter(columns.items().map(|own| doubles(own).unwrap_or(&[]).into())), samples)
+            }
+            None => visit(&Vec::from_iter(self.feature_matrix()?.columns()), self.feature_matrix()?.nrows()),
         })
     }
 
@@ -129,8 +151,15 @@ impl Arguments {
         check_room(matrix.len()).map(|()| matrix.to_owned())
     }
 
-    /// A copy of a block's `columns`, or of its `matrix`.
+    /// A copy of a block's `columns`, or of its `matrix`, dense or sparse.
     pub fn block(&self) -> Result<Block<'static>> {
+        if let Some(columns) = self.sparse_features()? {
+            let owned = |(rows, values): (&[i32], &[f64])| SparseColumn {
+                rows: rows.iter().map(|&row| row as u32).collect(),
+                values: values.to_vec().into(),
+            };
+            return Ok(Block::Sparse(columns.into_iter().map(owned).collect()));
+        }
         Ok(match self.optional("columns", Self::list)? {
             Some(columns) => Block::Columns(columns.owned_columns()?),
             None => Block::Matrix(self.feature_matrix()?.to_owned().into()),

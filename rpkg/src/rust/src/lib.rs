@@ -33,7 +33,7 @@ fn run_now(task: &str, arguments: Robj, threads: i32) -> Robj {
 /// the work. NaN sends R the long way round, which can say what is wrong.
 #[extendr]
 fn default_rdc(x: &[f64], y: &[f64], weights: &[f64]) -> f64 {
-    if [x, y].iter().any(|&values| missing_code::find(std::iter::once(values.into())).is_some()) {
+    if [x, y].iter().any(|&values| missing_code::find(std::iter::once(values.into()), values.len()).is_some()) {
         return f64::NAN;
     }
     let (x_weights, y_weights) = weights.split_at(weights.len() / 2);
@@ -56,8 +56,8 @@ fn act(mut runner: ExternalPtr<Runner>, action: &str, arguments: Robj) -> Robj {
 #[extendr]
 fn find_missing_code(block: Robj) -> Robj {
     reply(guarded(|| {
-        let found =
-            Arguments::new(&block)?.with_numeric_features(|features| missing_code::find(features.iter().copied()))?;
+        let found = Arguments::new(&block)?
+            .with_numeric_features(|features, samples| missing_code::find(features.iter().copied(), samples))?;
         Ok(found.map_or(Value::Null, |(index, code)| Value::Numbers(vec![(index + 1) as f64, code])))
     }))
 }

@@ -47,6 +47,7 @@ impl Source for LinkedSource {
         Ok(match self.link.ask(|answer| Message::Read(self.name, features.to_vec(), answer))? {
             Block::Matrix(matrix) => Block::Matrix(matrix.into_owned().into()),
             Block::Columns(columns) => Block::Columns(columns),
+            Block::Sparse(columns) => Block::Sparse(columns),
         })
     }
 }

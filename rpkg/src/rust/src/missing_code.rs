@@ -10,7 +10,10 @@ const FEWEST_VALUES: usize = 8;
 const FEWEST_NINES: usize = 5;
 
 /// The first of a table's features that seems to hold such a code, and the code.
-pub fn find<'a>(features: impl Iterator<Item = ArrayView1<'a, f64>> + Clone) -> Option<(usize, f64)> {
+pub fn find<'a>(features: impl Iterator<Item = ArrayView1<'a, f64>> + Clone, samples: usize) -> Option<(usize, f64)> {
+    if samples < FEWEST_VALUES {
+        return None;
+    }
     let is_on_a_signed_scale = || features.clone().flatten().any(|&value| value == -2.0);
     let mut is_signed = None;
     let mut codes = features.clone().enumerate().filter_map(|(index, values)| Some((index, code_in(values)?)));
@@ -39,7 +42,7 @@ fn code_in(values: ArrayView1<'_, f64>) -> Option<f64> {
     }
     let is_genotype = highest <= 2.0 && highest > 0.0;
     let is_code = match negative {
-        _ if values.len() < FEWEST_VALUES || negative.fract() != 0.0 => false,
+        _ if negative.fract() != 0.0 => false,
         0.0 => {
             return (is_genotype && highest == 2.0 && (nines >= FEWEST_NINES || high_code > 9.0)).then_some(high_code);
         }

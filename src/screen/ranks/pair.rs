@@ -1,0 +1,159 @@
+//! Measuring one pair.
+
+use super::embedding::{Feature, Pattern, Ranks};
+use crate::data::{Atoms, MISSING, SparseAtoms};
+use crate::error::Result;
+use crate::measure::Side;
+use crate::measure::basis::Rows;
+use crate::measure::comparison::Comparison;
+use crate::null::{ModelClass, NullModel};
+use crate::numeric::vector::{F64x4, vectorized};
+use crate::screen::driver::{Members, indices};
+use crate::screen::row::Hit;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+/// A testable pair, on the samples that both members have.
+pub(super) struct EmbeddedPair<'a> {
+    pub members: Members<'a, Feature>,
+    pub model: NullModel,
+    /// Names its null.
+    pub key: u64,
+    patterns: [Arc<Pattern>; 2],
+    atoms: [Cow<'a, Atoms>; 2],
+}
+
+impl Ranks<'_> {
+    pub(super) fn pair<'f>(&self, members: Members<'f, Feature>) -> Result<EmbeddedPair<'f>> {
+        let shared = self.shared(members);
+        let pattern =
+            |side: Side| self.pattern(&shared.supports[side as usize], shared.fingerprints[side as usize], side);
+        let patterns = [pattern(Side::X)?, pattern(Side::Y)?];
+        self.join(members, patterns, shared.observed_atoms(), |[x, y]| {
+            let freedom = x.profile.ties.samples() - x.profile.ties.blocks().len();
+            self.classes.get_or_make((x.class, y.class, freedom), || {
+                const USUAL_BYTES: usize = 1 << 12;
+                let [x, y] = [&x.profile, &y.profile];
+                let comparison = Comparison::of_bases(self.measure, x.basis.clone(), y.basis.clone(), freedom)?;
+                Ok((NullModel::new(comparison, [x.clone(), y.clone()]).class(), USUAL_BYTES))
+            })
+        })
+    }
+
+    /// Another pair of the class of `first`, with no missing values.
+    pub(super) fn pair_like<'f>(
+        &self,
+        first: &EmbeddedPair<'_>,
+        members: Members<'f, Feature>,
+        patterns: [Arc<Pattern>; 2],
+    ) -> Result<EmbeddedPair<'f>> {
+        self.join(members, patterns, members.map(|member| Cow::Borrowed(&member.feature.atoms)), |_| {
+            Ok(first.model.class())
+        })
+    }
+
+    fn join<'f>(
+        &self,
+        mut members: Members<'f, Feature>,
+        mut patterns: [Arc<Pattern>; 2],
+        mut atoms: [Cow<'f, Atoms>; 2],
+        class: impl FnOnce(&[Arc<Pattern>; 2]) -> Result<ModelClass>,
+    ) -> Result<EmbeddedPair<'f>> {
+        // One order for each pair, so that no bit of its row depends on how the features were sorted.
+        let [x, y] = [0, 1].map(|side| (patterns[side].class, patterns[side].fingerprint, members[side].index));
+        if self.is_unordered && x > y {
+            members.reverse();
+            patterns.reverse();
+            atoms.reverse();
+        }
+        let model = class(&patterns)?.of(patterns.each_ref().map(|pattern| pattern.profile.clone()));
+        Ok(EmbeddedPair { members, model, key: self.null_key([x.1, y.1]), patterns, atoms })
+    }
+}
+
+impl EmbeddedPair<'_> {
+    /// The side with the fewest non-zero samples, if that is how it is held and the other's basis is narrow.
+    fn sparser(&self) -> Option<(usize, &SparseAtoms)> {
+        const NARROW: usize = 64;
+        let sparse = |side: usize| match &*self.atoms[side] {
+            Atoms::Sparse(atoms) if self.patterns[1 - side].profile.basis.rank() <= NARROW => Some((side, atoms)),
+            _ => None,
+        };
+        (0..2).filter_map(sparse).min_by_key(|(_, atoms)| atoms.rows.len())
+    }
+
+    /// A sparse side takes the other's basis summed within its atoms. Its zeros get what the rest leave.
+    pub fn cross(&self, ranks: &Ranks<'_>) -> Result<Vec<F64x4>> {
+        let comparison = &self.model.comparison;
+        let Some((side, own)) = self.sparser() else {
+            return comparison.cross((&ranks.dense(&self.atoms[0]), &ranks.dense(&self.atoms[1])), ranks.control);
+        };
+        let (support, other) = (&self.members[side].feature.support, &self.patterns[1 - side]);
+        let (rows, partners) = (other.profile.basis.rows(), self.atoms[1 - side].at(&own.rows, ranks.strata));
+        let (quads, mut sums) = (rows.quads, vec![F64x4::ZERO; support.atoms() * rows.quads]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (&atom, &partner) in own.atoms.iter().zip(&partners) {
+                    for (sum, &value) in
+                        sums[atom as usize * quads..][..quads].iter_mut().zip(rows.get(partner as usize))
+                    {
+                        *sum = sum.plus(value);
+                    }
+                }
+                for ((atoms, &zero), totals) in support.strata().zip(&own.zeros).zip(other.totals.chunks(quads)) {
+                    for (quad, &total) in totals.iter().enumerate().filter(|_| zero != MISSING) {
+                        let rest = atoms.clone().fold(total, |rest, atom| rest.minus(sums[atom * quads + quad]));
+                        sums[zero as usize * quads + quad] = rest;
+                    }
+                }
+            },
+        );
+        let mut sides = [self.patterns[side].profile.basis.rows(), Rows { table: &sums, quads }];
+        sides.rotate_left(side);
+        let (shape, atoms) = (&comparison.reduction.shape, Vec::from_iter(0..support.atoms() as u32));
+        let mut cross = shape.zeros();
+        shape.accumulate(sides[0], &atoms, sides[1], &atoms, &mut cross);
+        Ok(cross)
+    }
+
+    /// The rank correlation, or NaN if either has no order.
+    fn spearman(&self, ranks: &Ranks<'_>) -> f64 {
+        let of = self.patterns.each_ref().map(|pattern| &pattern.ranks);
+        let correlation: f64 = match self.sparser() {
+            _ if of.iter().any(|ranks| ranks.is_empty()) => f64::NAN,
+            // The other's ranks are centred, so each stratum's zeros can be taken to have the rank 0.
+            Some((side, own)) => {
+                let zero =
+                    |row: u32| of[side].get(own.zeros[ranks.strata.of_row(row as usize)] as usize).unwrap_or(&0.0);
+                let samples = own.rows.iter().zip(&own.atoms).zip(self.atoms[1 - side].at(&own.rows, ranks.strata));
+                samples
+                    .map(|((&row, &atom), other)| (of[side][atom as usize] - zero(row)) * of[1 - side][other as usize])
+                    .sum()
+            }
+            None => {
+                let [x, y] = self.atoms.each_ref().map(|atoms| ranks.dense(atoms));
+                x.iter().zip(y.iter()).map(|(&x, &y)| of[0][x as usize] * of[1][y as usize]).sum()
+            }
+        };
+        correlation.clamp(-1.0, 1.0)
+    }
+
+    /// The reduction's value alone.
+    pub fn value(&self, ranks: &Ranks<'_>) -> Result<f64> {
+        Ok(self.model.comparison.value_of(&self.cross(ranks)?))
+    }
+
+    /// Its row, still without a p-value.
+    pub fn row(&self, ranks: &Ranks<'_>, cross: &[F64x4]) -> Hit {
+        let (comparison, samples) = (&self.model.comparison, self.model.margins().x.samples());
+        let observed = comparison.observe(cross);
+        let mut hit =
+            Hit::new(indices(self.members), samples, ranks.measure, observed, comparison.score(observed.value));
+        (hit.r_squared, hit.spearman) = (self.members[0].feature.r_squared, self.spearman(ranks));
+        if ranks.is_unordered && hit.x > hit.y {
+            (hit.x, hit.y, hit.resolution) = (hit.y, hit.x, hit.resolution.map(|(x, y)| (y, x)));
+        }
+        hit
+    }
+}
