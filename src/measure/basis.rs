@@ -1,7 +1,7 @@
 //! Functions of a variable, tabulated on its atoms.
 
 use crate::control::chunks;
-use crate::data::{Mass, Support};
+use crate::data::{MISSING, Mass, Support};
 use crate::error::Result;
 use crate::memory::reserve;
 use crate::numeric::vector::{F64x4, sum, update, vectorized};
@@ -90,10 +90,10 @@ impl Basis {
         totals
     }
 
-    /// Visits each sample with its atom's row.
+    /// Visits each sample that is not missing with its atom's row.
     #[inline(always)]
     pub fn gather(&self, atoms: &[u32], mut visit: impl FnMut(usize, &[f64])) {
-        for (sample, &atom) in atoms.iter().enumerate() {
+        for (sample, &atom) in atoms.iter().enumerate().filter(|(_, atom)| **atom != MISSING) {
             visit(sample, &F64x4::flat(self.rows().get(atom as usize))[..self.rank]);
         }
     }

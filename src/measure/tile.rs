@@ -18,7 +18,7 @@ pub(crate) const LANES: usize = 32;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct CacheLine([f32; 16]);
+pub(crate) struct CacheLine(pub [f32; 16]);
 
 /// The bases of up to `WIDTH` variables, by function, then sample, then variable.
 pub(crate) struct Packed<const WIDTH: usize> {
@@ -27,7 +27,7 @@ pub(crate) struct Packed<const WIDTH: usize> {
 }
 
 impl<const WIDTH: usize> Packed<WIDTH> {
-    /// From each variable's basis, which has this `rank`, and its atoms. None may be missing.
+    /// From each variable's basis, which has this `rank`, and its atoms. A missing one counts as 0.
     pub fn new<'a>(
         rank: usize,
         samples: usize,
@@ -46,11 +46,19 @@ impl<const WIDTH: usize> Packed<WIDTH> {
         Ok(Self { lines, samples })
     }
 
+    /// Multiplies the variable at this `place` by `factor`.
+    pub fn scale(&mut self, place: usize, factor: f32) {
+        let entries: &mut [f32] = bytemuck::cast_slice_mut(&mut self.lines);
+        entries.iter_mut().skip(place).step_by(WIDTH).for_each(|entry| *entry *= factor);
+    }
+
     pub fn bytes(&self) -> usize {
         size_of_val(&self.lines[..])
     }
 
-    fn function(&self, index: usize) -> &[f32] {
+    /// One function's values, by sample and then variable.
+    #[inline(always)]
+    pub fn function(&self, index: usize) -> &[f32] {
         &bytemuck::cast_slice(&self.lines)[index * self.samples * WIDTH..][..self.samples * WIDTH]
     }
 }
@@ -116,6 +124,17 @@ impl<'a> Tile<'a> {
 
     pub fn compute(&mut self, rows: &Packed<ROWS>, lanes: &Packed<LANES>) {
         pulp::Arch::new().dispatch(Products { needed: &self.needed, entries: &mut self.entries, rows, lanes });
+    }
+
+    /// Adds `change(lane, i, j)` to entry (i, j) of each cross-product in a `row`.
+    #[inline(always)]
+    pub fn add(&mut self, row: usize, change: impl Fn(usize, usize, usize) -> f32) {
+        for (plane, &(i, j)) in self.entries.iter_mut().zip(&self.needed) {
+            plane.0[row].iter_mut().enumerate().for_each(|(lane, entry)| *entry += change(lane, i, j));
+        }
+    }
+
+    fn sum_squares(&mut self) {
         vectorized(
             #[inline(always)]
             || {
@@ -148,6 +167,7 @@ impl<'a> Tile<'a> {
         thresholds: &[f32],
         mut visit: impl FnMut(usize, usize, (f64, f64)),
     ) {
+        self.sum_squares();
         self.find_reaching(wanted, thresholds);
         let Self { reduction, error, .. } = *self;
         let mut visit = |(row, lane): (usize, usize), value: f64, own_error: f64| {

@@ -43,6 +43,14 @@ impl LogPMap {
         let knot = (place as u32 as usize).min(SPANS - 1);
         (self.heights[knot] + (place - knot as f64) * (self.heights[knot + 1] - self.heights[knot])) as f32
     }
+
+    /// A value that maps to at most `height`.
+    pub fn value_below(&self, height: f32) -> f64 {
+        match self.heights.partition_point(|&known| known < f64::from(height.next_down())) {
+            0 => f64::NEG_INFINITY,
+            knots => self.start + ((knots - 1) as f64 / self.knots_per_unit).powi(2),
+        }
+    }
 }
 
 /// The sum of cubes of a variable's first function, which has a sum of squares of 1.

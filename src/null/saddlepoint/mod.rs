@@ -105,6 +105,11 @@ impl Saddlepoint<'_> {
         (-MOST_GAIN * self.limit.height(value)).exp()
     }
 
+    /// The p-value whose [critical value](Self::critical_value) about this `share` of unrelated pairs reach.
+    pub fn sifted_with(share: f64) -> f64 {
+        share.powf(MOST_GAIN)
+    }
+
     /// A value that every p-value of at most `p` reaches.
     pub fn critical_value(self, p: f64) -> f64 {
         if p < 1.0 { self.limit.value(-p.ln() / MOST_GAIN * (1.0 - 1e-9)) } else { f64::NEG_INFINITY }
@@ -190,9 +195,12 @@ impl Saddlepoint<'_> {
             }
             Kind::Correlation(multiple) => {
                 let (whole, shrinkage) = (corner(0), multiple / freedom);
+                let (sides, whole) =
+                    if whole.nrows() < whole.ncols() { ([y, x], whole.transpose()) } else { ([x, y], whole) };
                 let vectors = eigen((whole.transpose() * whole).as_ref())?.1;
                 let direction = whole * vectors.col(0) * vectors.col(0).transpose();
-                Ok(shrinkage * tilt.deviance([x, y], direction.as_ref(), value, 0.0..ceiling / shrinkage))
+                Ok(shrinkage
+                    * tilt.deviance(sides.map(Arc::as_ref), direction.as_ref(), value, 0.0..ceiling / shrinkage))
             }
             Kind::Norm(_) => {
                 // The size for each unit of the χ² that the limit gives this direction.

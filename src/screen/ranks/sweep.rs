@@ -72,7 +72,9 @@ impl<'a> RankTests<'a> {
 
     /// Own p-values are counted up to this, and the rest as 1, so that their cost does not grow with the pairs.
     fn counted_up_to(&self) -> f64 {
-        SMALL_SCREEN as f64 / self.whole.pairs as f64
+        /// About this many unrelated pairs then get a p-value only to be counted.
+        const COUNTED: f64 = (1 << 16) as f64;
+        Saddlepoint::sifted_with(COUNTED / self.whole.pairs as f64)
     }
 
     fn batch(&self, table: &Mutex<Table>) -> Batch {
