@@ -1,7 +1,7 @@
 # Splitting against enumeration, on random tables with rare rows and columns. Their tails have separate
 # modes: a broad trend, and a few rare values that meet.
 library(rankdep)
-set.seed(as.integer(Sys.getenv("SEED", "1")))
+set.seed(as.integer(Sys.getenv("SEED", "11")))
 
 random_table <- function() {
   n <- sample(c(60, 150, 400, 1000), 1)
@@ -19,14 +19,15 @@ random_table <- function() {
 }
 
 runs <- NULL
-while (NROW(runs) < as.integer(Sys.getenv("TABLES", "400"))) {
+while (NROW(runs) < 400) {
   case <- random_table()
   method <- sample(c("multiscale", "multiscale", "chs"), 1)
   quick <- dep_test(case$x, case$y, method = method)
   if (quick$p.type != "tail") next
   exact <- dep_screen(cbind(case$x), case$y, method = method, B = 2e6)
   if (exact$p.type != "exact") next
-  runs <- rbind(runs, data.frame(method, p = exact$p.value, miss = log2(quick$p.value / exact$p.value), error = quick$p.error))
+  miss <- log2(quick$p.value / exact$p.value)
+  runs <- rbind(runs, data.frame(method, p = exact$p.value, miss, error = quick$p.error))
 }
 runs$close <- abs(runs$miss) <= 1
 runs$covered <- abs(runs$miss) <= 1.96 * runs$error

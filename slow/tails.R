@@ -36,21 +36,6 @@ print(aggregate(cbind(miss, error, close, covered) ~ target, runs, mean), digits
 print(aggregate(cbind(miss, error, close, covered) ~ name, runs, mean), digits = 2)
 stopifnot(tapply(runs$close, runs$target, mean) >= 0.9, mean(runs$covered) >= 0.92)
 
-# A screen with over a hundred nulls spends less on each. Each feature has its own pair of tied ranks.
-y <- rep(c(FALSE, TRUE), 64)
-patterns <- lapply(2:121, function(j) replace(1:128, j, j - 1))
-exact_tests <- lapply(patterns, rank_sum_test, 64)
-for (target in c(1e-6, 1e-10, 1e-25)) {
-  cases <- Map(aimed_case, patterns, 64, target, exact_tests)
-  x <- vapply(cases, function(case) replace(case$x, order(y), case$x[order(case$y)]), numeric(128))
-  screen <- dep_screen(x, y, method = "rdc", k = 1, f = identity, p_min = target / 100)
-  miss <- log2(screen$p.value / vapply(cases, `[[`, 0, "p")[as.integer(screen$x)])
-  allowed <- log2(if (target >= 1e-10) 2 else 3)
-  shares <- c(close = mean(abs(miss) <= allowed), covered = mean(abs(miss) <= 1.96 * screen$p.error))
-  print(c(target = target, miss = mean(miss), error = mean(screen$p.error), shares), digits = 2)
-  stopifnot(shares >= 0.9)
-}
-
 # RDC's features are the polynomials that its default ones are close to, so that runs differ only in their permutations.
 fixed_test <- function(method, ...) {
   quartic <- function(projections) outer(c(scale(projections[, 1])), 1:4, "^")

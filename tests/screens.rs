@@ -123,10 +123,8 @@ fn dropping_rows_keeps_the_others_and_barely_raises_their_adjustment() {
             let selection = Selection { adjust, max_p, top, ..Selection::default() };
             let some = screen.run(&Pairs::All, &selection, &Control::with_threads(3)).unwrap();
             let expected = full.hits.iter().filter(|hit| hit.p_value.p <= max_p).count().min(top);
-            assert_eq!(
-                (&some.hits[..], some.tests, some.untestable),
-                (&full.hits[..expected], full.tests, full.untestable)
-            );
+            assert_eq!((some.hits.len(), some.tests, some.untestable), (expected, full.tests, full.untestable));
+            some.hits.iter().zip(&full.hits).for_each(|(got, hit)| assert_eq!(got, hit));
             for (got, exact) in some.adjusted.iter().zip(&full.adjusted) {
                 assert!((1.0 - 1e-12..1.01).contains(&(got / exact)), "{got} for {exact}");
             }

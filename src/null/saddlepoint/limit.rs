@@ -265,3 +265,51 @@ impl Tridiagonal {
         products.iter().sum::<f64>() / DRAWS as f64
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Limit;
+    use crate::numeric::chi_square::{ChiSquare, upper_tail};
+    use crate::numeric::elementary::normal_quantile;
+    use crate::numeric::matrix::eigen;
+    use crate::random::Stream;
+    use faer::Mat;
+
+    /// Compares the table with `statistic` of many Gaussian matrices.
+    fn check(limit: &Limit, (rows, columns): (usize, usize), statistic: impl Fn(&Mat<f64>) -> f64) {
+        const DRAWS: usize = 40_000;
+        let mut stream = Stream::new(1, 0);
+        let mut draw = |_| statistic(&Mat::from_fn(rows, columns, |_, _| normal_quantile(stream.uniform())));
+        let heights: Vec<f64> = (0..DRAWS).map(|number| limit.height(draw(number))).collect();
+        for p in [0.8_f64, 0.5, 0.05, 0.005] {
+            let share = heights.iter().filter(|&&height| height >= -p.ln()).count() as f64 / DRAWS as f64;
+            assert!((share / p - 1.0).abs() < 0.04 + 3.5 / (p * DRAWS as f64).sqrt(), "{share} for {p}");
+        }
+    }
+
+    #[test]
+    fn each_table_matches_gaussian_matrices() {
+        for shape in [(1, 3), (2, 2), (5, 6)] {
+            check(&Limit::of_largest_root(shape), shape, |c| eigen((c * c.transpose()).as_ref()).unwrap().0[0]);
+        }
+        let corners = [((1, 1), 0.0), ((1, 2), 1.0), ((2, 1), 1.0), ((2, 2), 2.0), ((1, 8), 2.5), ((4, 4), 3.0)];
+        let score = |c: &Mat<f64>, &((a, b), penalty): &((usize, usize), f64)| {
+            ChiSquare::with_freedom(a * b).neg_log_sf(c.submatrix(0, 0, a, b).squared_norm_l2()) - penalty
+        };
+        check(&Limit::union(&corners), (4, 8), |c| corners.iter().map(|own| score(c, own)).fold(f64::MIN, f64::max));
+        let weights = (0..12).map(|power| 0.7_f64.powi(power));
+        let sum = |c: &Mat<f64>| weights.clone().zip(c.col_as_slice(0)).map(|(weight, z)| weight * z * z).sum();
+        check(&Limit::of_weighted_squares(weights.clone()), (12, 1), sum);
+    }
+
+    #[test]
+    fn far_tails_match_closed_forms() {
+        for size in [30.0_f64, 200.0, 1_200.0] {
+            // The largest root of a 2 × 2 matrix, from the joint density of the two.
+            let exact = (0.5 * std::f64::consts::PI * size).sqrt() * (1.0 - upper_tail(size, 1.0));
+            assert!((Limit::of_largest_root((2, 2)).height(size) - 0.5 * size + exact.ln()).abs() < 0.05, "{size}");
+            let equal = Limit::of_weighted_squares([0.5; 6].into_iter());
+            assert!((equal.height(0.5 * size) + upper_tail(size, 6.0).ln()).abs() < 0.1, "{size}");
+        }
+    }
+}

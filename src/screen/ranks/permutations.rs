@@ -36,6 +36,9 @@ pub(super) struct SharedPermutations {
 /// The functions in a cache line.
 const RUN: usize = 16;
 
+/// Room to bridge a pair's gaps: for x's functions, and for what each lane's cross-product gains.
+type Room = (Vec<CacheLine>, Vec<[CacheLine; LANES]>);
+
 /// A pair, ready to be permuted.
 struct Entrant {
     index: u32,
@@ -242,13 +245,13 @@ impl Batch<'_> {
                     none.insert(Packed::new(y.rank(), self.y.len(), (0..LANES).map(|lane| (&**y, permuted(lane))))?)
                 }
             };
-            let (mut tile, mut highs, mut changes) =
-                (Tile::new(reduction, ranks.samples), [f32::MIN; LANES], Vec::new());
+            let (mut tile, mut highs, mut room) =
+                (Tile::new(reduction, ranks.samples), [f32::MIN; LANES], Room::default());
             for ((scores, entrants), rows) in all[start..].chunks_mut(ROWS).zip(entrants.chunks(ROWS)).zip(packed) {
                 ranks.control.check()?;
                 tile.compute(rows, lanes);
                 for (row, own) in entrants.iter().enumerate().filter(|(_, own)| !own.gaps.is_empty()) {
-                    self.bridge_gaps(&mut tile, row, own, &mut changes);
+                    self.bridge_gaps(&mut tile, row, own, &mut room);
                 }
                 let wanted = std::array::from_fn(|row| if row < scores.len() { u32::MAX } else { 0 });
                 // A score adds nothing if weaker pairs have reached as much in every lane.
@@ -265,9 +268,11 @@ impl Batch<'_> {
     }
 
     /// Mends the products of a tile's `row`: a sample whose source x lacks takes the next one instead.
-    fn bridge_gaps(&self, tile: &mut Tile<'_>, row: usize, own: &Entrant, changes: &mut Vec<[CacheLine; LANES]>) {
+    fn bridge_gaps(&self, tile: &mut Tile<'_>, row: usize, own: &Entrant, (x, changes): &mut Room) {
         let (atoms, columns) = (&own.atoms[..], own.comparison.y.rank());
-        let runs = own.by_sample.chunks_exact(atoms.len());
+        // Copied in order, the lines reach the cache far sooner than as the lanes ask for them.
+        x.clone_from(&own.by_sample);
+        let runs = x.chunks_exact(atoms.len());
         changes.clear();
         changes.resize(runs.len() * columns, [CacheLine([0.0; RUN]); LANES]);
         vectorized(
