@@ -1,7 +1,8 @@
 # The saddlepoint's level on unrelated pairs, its far tails, its discoveries and its stated error.
 #
 # PBMC_RDS may name a file with list(counts, cells): the UMI counts of Zheng et al. (2017) as
-# subsampled in the fastTopics package, and their `type`. It adds three laws and one comparison.
+# subsampled in the fastTopics package, with cells in rows, and the cells' `type`.
+library(Matrix)
 library(rankdep)
 source("rpkg/tests/testthat/helper-oracles.R")
 source("slow/support/null-laws.R")
@@ -37,7 +38,10 @@ for (method in c("multiscale", "rdc", "chs")) {
 }
 
 # Exact rank-sum tails. In a screen of 30 tie patterns, none is shared enough to be sampled.
-for (family in list(list(x = 1:128, chosen = 64), list(x = 1:128, chosen = 20), list(x = c(rep(0, 360), 1:40), chosen = 60))) {
+families <- list(
+  list(x = 1:128, chosen = 64), list(x = 1:128, chosen = 20), list(x = c(rep(0, 360), 1:40), chosen = 60)
+)
+for (family in families) {
   n <- length(family$x)
   y <- seq_len(n) > n - family$chosen
   runs <- do.call(rbind, lapply(1:30, function(j) {

@@ -9,7 +9,7 @@
 #'
 #' Up to 4,096 pairs, each has its own permutation null. Beyond, pairs with few ties share one where
 #' their bases have the same rank and similar leverages; `p.error` includes what that costs. Tails
-#' are followed to 0.001 over the number of pairs, unless `p_min` is given.
+#' are followed to 1e-30, unless `p_min` is given.
 #'
 #' Above 65,536 pairs, `max_p` and `top` also let a cheap bound pass over most pairs, which then
 #' count as 1 in `adj.p.value`. Pairs with missing values, many ties or strongly correlated members,

@@ -7,17 +7,18 @@
 #' the same pattern of ties share one exact null distribution, so a screen costs little more than
 #' its statistics.
 #'
-#' The work goes where it matters, and `p.error` gives each p-value's precision. A null that many
-#' tests share gets more than `B` permutations. One that few share stops early, once 64 permutations
-#' have reached the statistic. With over 100 patterns of ties, the rare ones' p-values stop near 0.001
-#' over the number of tests, which passes any adjustment; set `p_min` to follow them further.
+#' A null that at least 5% of the tests share is enumerated or sampled once, with more than `B`
+#' permutations. Other pairs get an exact p-value if they have few tables, and otherwise the
+#' saddlepoint's; see [dep_test()]. So ties cost little, and a sparse feature's work follows its
+#' non-zero values. A pair's p-value is that of its single test, within `p.error`.
 #'
 #' With `method = "rdc"` all features share one draw of the weights, and a draw can be blind to fine
 #' patterns. The default method has no such luck in it.
 #'
 #' @section Adjustment:
 #' `adj.p.value` is over all tests made, whichever rows come back. When a screen of more than 65,536
-#' pairs drops rows, it is within 1% of [p.adjust()] on the full table, and never below it.
+#' pairs drops rows, it is never below [p.adjust()] on the full table. It is within 1% of that, except
+#' that saddlepoint p-values far above the last row count as 1, which can raise values near 1.
 #'
 #' `"maxT"` gives Westfall and Young's step-down p-values from `B` permutations that all features
 #' share. It controls the family-wise error within each `y` feature: with `pairs`, a gene's smallest

@@ -3,7 +3,8 @@
 #' The null distribution with the observed statistic, and the data on the copula scale: ranks over
 #' `n`, which fill the square evenly when the variables are independent.
 #'
-#' The null is a sample of up to 999 permutations, and the data are up to 2,000 rows of the first
+#' The null is a sample of up to 999 permutations or, where none were drawn, of its Gaussian limit.
+#' The data are up to 2,000 rows of the first
 #' column of each variable. A conditional test shows the data as given, without regard to `z`. A
 #' joint test shows its first two variables.
 #'
@@ -41,7 +42,8 @@ null_panel <- function(test, overrides) {
   bin <- floor((test$null - limits[1]) / width)
   shares <- tabulate(bin + 1) / length(bin)
   edges <- limits[1] + width * (0:length(shares))
-  title <- paste0("Null distribution (", p_label(test$p.value, test$p.type), ")")
+  name <- if (isTRUE(test$B == 0)) "Large-sample null" else "Null distribution"
+  title <- paste0(name, " (", p_label(test$p.value, test$p.type), ")")
   open_panel(
     list(
       x = range(edges, observed), y = c(0, 1.1 * max(shares)), yaxs = "i",

@@ -76,10 +76,10 @@ Each pair is tested as by \code{\link[=dep_test]{dep_test()}}, on the samples in
 the same pattern of ties share one exact null distribution, so a screen costs little more than
 its statistics.
 
-The work goes where it matters, and \code{p.error} gives each p-value's precision. A null that many
-tests share gets more than \code{B} permutations. One that few share stops early, once 64 permutations
-have reached the statistic. With over 100 patterns of ties, the rare ones' p-values stop near 0.001
-over the number of tests, which passes any adjustment; set \code{p_min} to follow them further.
+A null that at least 5\% of the tests share is enumerated or sampled once, with more than \code{B}
+permutations. Other pairs get an exact p-value if they have few tables, and otherwise the
+saddlepoint's; see \code{\link[=dep_test]{dep_test()}}. So ties cost little, and a sparse feature's work follows its
+non-zero values. A pair's p-value is that of its single test, within \code{p.error}.
 
 With \code{method = "rdc"} all features share one draw of the weights, and a draw can be blind to fine
 patterns. The default method has no such luck in it.
@@ -87,7 +87,8 @@ patterns. The default method has no such luck in it.
 \section{Adjustment}{
 
 \code{adj.p.value} is over all tests made, whichever rows come back. When a screen of more than 65,536
-pairs drops rows, it is within 1\% of \code{\link[=p.adjust]{p.adjust()}} on the full table, and never below it.
+pairs drops rows, it is never below \code{\link[=p.adjust]{p.adjust()}} on the full table. It is within 1\% of that, except
+that saddlepoint p-values far above the last row count as 1, which can raise values near 1.
 
 \code{"maxT"} gives Westfall and Young's step-down p-values from \code{B} permutations that all features
 share. It controls the family-wise error within each \code{y} feature: with \code{pairs}, a gene's smallest

@@ -60,7 +60,7 @@ feature that is strong on its own carries any partner, so compare \code{statisti
 
 Up to 4,096 pairs, each has its own permutation null. Beyond, pairs with few ties share one where
 their bases have the same rank and similar leverages; \code{p.error} includes what that costs. Tails
-are followed to 0.001 over the number of pairs, unless \code{p_min} is given.
+are followed to 1e-30, unless \code{p_min} is given.
 
 Above 65,536 pairs, \code{max_p} and \code{top} also let a cheap bound pass over most pairs, which then
 count as 1 in \code{adj.p.value}. Pairs with missing values, many ties or strongly correlated members,

@@ -38,7 +38,7 @@ missing value are left out. Or \code{x} is a formula, \code{y ~ x} or \code{y ~ 
 columns into one variable and \code{.} stands for all other columns of \code{data}.}
 
 \item{...}{Options, by exact name: the measure's own (see \code{\link[=rdc]{rdc()}} and \code{\link[=chs]{chs()}}); \code{p_min}, a number
-that says how far to follow the tail (1e-30); \code{threads}, a whole number (see \link{rankdep}); and
+below which no p-value is sought (1e-300); \code{threads}, a whole number (see \link{rankdep}); and
 \code{detrend}, a flag (see \link{conditioning}). The named tests also pass on \code{z}, \code{B} and \code{tail}.}
 
 \item{z}{The same, to condition on, or \code{NULL}. See \link{conditioning}.}
@@ -47,7 +47,7 @@ that says how far to follow the tail (1e-30); \code{threads}, a whole number (se
 
 \item{B}{A whole number: how many random permutations to draw.}
 
-\item{tail}{A flag: whether to follow the tail below what \code{B} permutations can show.}
+\item{tail}{A flag: whether p-values may go below what \code{B} permutations can show.}
 
 \item{data}{A data frame, list or environment with the formula's variables.}
 
@@ -60,10 +60,11 @@ A list of class \code{c("dep_test", "htest")}. Beside \code{statistic}, \code{pa
 \itemize{
 \item \code{estimate}: an effect size from 0 to 1, the largest canonical correlation of the functions used.
 \item \code{n}: the number of complete rows.
-\item \code{p.type}, \code{p.error}: see P-values. \code{B} is the number of permutations or tables.
+\item \code{p.type}, \code{p.error}: see P-values. \code{B} is the number of permutations or tables, or 0 if none were needed.
 \item \code{resolution}: for the multiscale test, see Methods.
 \item \code{scheme}: \code{"free"}, \code{"strata"} or \code{"matched"}; \code{exact} says whether its null is exact.
-\item \code{null}, \code{points}: up to 999 values of the null and 2,000 of the data, for plots.
+\item \code{null}, \code{points}: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
+2,000 of the data, for plots.
 }
 
 Data that cannot be tested, such as a constant, give \code{NA} with a warning.
@@ -98,9 +99,18 @@ logarithm: with 0.5, two runs in three are within a factor of 1.4 of the truth.
 \item \code{"exact"}: the data's margins allow at most \code{B} contingency tables, and all were listed.
 \item \code{"sampled"}: (1 + b) / (1 + B), where b of \code{B} random permutations reached the statistic.
 \item \code{"tail"}: too few did, so multilevel splitting followed the null's tail to the statistic.
-\item \code{"floor"}: the statistic lies beyond \code{p_min}, and the p-value is at most the one given. Where an
-inequality already proves that, only the 999 permutations that picture the null are drawn.
+\item \code{"saddlepoint"}: from the cumulant function of the permutation distribution, with no draws.
+It holds its level, and \code{p.error} is its usual distance from what endless permutations would give.
+That is large for two sparse variables, where the saddlepoint discounts a few coincidences of
+rare values that would otherwise make up the null's tail.
+\item \code{"floor"}: the tail was followed no further, and the p-value is at most the one given.
 }
+
+A p-value is exact if it can be. If not, it is sampled where that is cheap: with at most 1,000
+samples, down to 1e-30, and in a screen only if at least 5\% of the pairs share the null. All others
+come from the saddlepoint, whose cost does not grow with the samples, the ties or the signal.
+Bases too wide for the samples (a factor with hundreds of small levels) and tests given a continuous
+\code{z} are sampled at any size. With \code{tail = FALSE} every p-value is exact or plainly sampled.
 }
 
 \section{Data}{

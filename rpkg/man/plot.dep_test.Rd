@@ -21,7 +21,8 @@ The null distribution with the observed statistic, and the data on the copula sc
 \code{n}, which fill the square evenly when the variables are independent.
 }
 \details{
-The null is a sample of up to 999 permutations, and the data are up to 2,000 rows of the first
+The null is a sample of up to 999 permutations or, where none were drawn, of its Gaussian limit.
+The data are up to 2,000 rows of the first
 column of each variable. A conditional test shows the data as given, without regard to \code{z}. A
 joint test shows its first two variables.
 }

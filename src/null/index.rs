@@ -44,7 +44,7 @@ impl StepIndex {
             return Some(step as usize);
         }
         let step = values.partition_point(|&known| known < low);
-        let last = step + values[step..].iter().take_while(|&&known| known < high).count();
+        let last = step + values[step..].partition_point(|&known| known < high);
         (step == last || steps.at(step).p <= LOOSEST * steps.at(last).p).then_some(step)
     }
 }

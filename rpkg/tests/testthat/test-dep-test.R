@@ -116,3 +116,14 @@ test_that("strata that cannot inform the test are counted", {
     seeded(dep_test(cars$speed, cars$dist, rep(1, 50)))$p.value, seeded(dep_test(cars$speed, cars$dist))$p.value
   )
 })
+
+test_that("many samples get a saddlepoint p-value, which is near the exact rank-sum tail", {
+  set.seed(1)
+  x <- rep(1:4, 300)
+  y <- rank(x + rnorm(1200, sd = 2)) > 1120
+  test <- spearman_test(x, y)
+  expect_identical(test[c("p.type", "B")], list(p.type = "saddlepoint", B = 0))
+  expect_lt(abs(log2(test$p.value / rank_sum_test(x, 80)(y))), min(1, 2 * test$p.error))
+  expect_output(print(test), "saddlepoint approximation")
+  expect_identical(spearman_test(x, y, B = 99, tail = FALSE)$p.value, 0.01)
+})

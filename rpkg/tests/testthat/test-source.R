@@ -28,3 +28,18 @@ test_that("a file that is stored by sample is read once, however many blocks are
   expect_identical(dim(read(4001:4500)$matrix), c(2000L, 500L))
   expect_identical(read(1:10), first)
 })
+
+test_that("every class of sparse matrix gives the screen of its dense values", {
+  set.seed(1)
+  counts <- matrix(rpois(200 * 30, 0.3), 200, dimnames = list(NULL, paste0("gene", 1:30)))
+  group <- replace(gl(2, 100), c(3, 150), NA)
+  run <- function(x) as.data.frame(seeded(suppressMessages(dep_screen(x, group))))
+  sparse <- Matrix::Matrix(counts, sparse = TRUE)
+  expect_true("saddlepoint" %in% run(counts)$p.type)
+  for (x in list(sparse, methods::as(sparse, "TsparseMatrix"), methods::as(sparse, "RsparseMatrix"))) {
+    expect_identical(run(x), run(counts))
+  }
+  expect_identical(run(methods::as(sparse, "nMatrix")), run(counts > 0))
+  sparse[1:2, "gene7"] <- -99
+  expect_error(run(sparse), "gene7.* -99", class = "rankdep_error_input")
+})
