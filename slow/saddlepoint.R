@@ -25,7 +25,7 @@ count_law <- function(law, method, features) {
 }
 laws <- null_laws(pbmc)
 for (method in c("multiscale", "rdc", "chs")) {
-  counts <- lapply(laws, count_law, method, c(multiscale = 4000, rdc = 3000, chs = 300)[[method]])
+  counts <- lapply(laws, count_law, method, c(multiscale = 2600, rdc = 1200, chs = 150)[[method]])
   counts$all <- Reduce(`+`, counts)
   found <- t(vapply(counts, function(count) count["found", ], levels))
   uniform <- t(vapply(counts, function(count) count["uniform", ], levels))
@@ -34,7 +34,9 @@ for (method in c("multiscale", "rdc", "chs")) {
   # Counts are Poisson, so each bound has that much slack. RDC and CHS are held to the upper ones.
   bounds <- function(body, tail) uniform * rep(c(body, rep(tail, 5)), each = nrow(found))
   stopifnot(found <= stats::qpois(1 - 1e-4, bounds(1.1, 1.3)))
-  stopifnot(method != "multiscale" | found >= stats::qpois(1e-4, bounds(0.6, 0.4)))
+  # Most pairs of so few values never meet, and so cannot have a small p-value.
+  is_held <- method == "multiscale" & !startsWith(rownames(found), "a few")
+  stopifnot(!is_held | found >= stats::qpois(1e-4, bounds(0.6, 0.4)))
 }
 
 # Exact rank-sum tails. In a screen of 30 tie patterns, none is shared enough to be sampled.

@@ -73,6 +73,24 @@ fn unrelated_counts_hold_their_level_with_and_without_strata() {
 }
 
 #[test]
+fn very_sparse_features_are_not_liberal_and_find_one_level_of_many() {
+    let mut data = Data::new(5);
+    let mut rare =
+        |count: usize| Vec::from_iter(data.order(2_000).iter().map(|&rank| count.saturating_sub(rank) as f64));
+    let (y, x) = (vec![rare(5)], Columns::from_iter((0..1_000).map(|_| rare(40))));
+    let levels = Vec::from_iter((0..1_200).map(|row| row / 30));
+    let marker = Vec::from_iter((0..1_200).map(|row| f64::from(row < 6 || row % 30 == 0 && row <= 420)));
+    for measure in measures() {
+        let hits = screen(&columns(&x), &columns(&y), None, &measure, Adjust::Bh).hits;
+        assert!(hits.iter().filter(|hit| hit.p_value.p <= 0.01).count() < 22, "{measure:?}");
+        assert!(hits[0].p_value.p > 1e-5, "{:?}", hits[0]);
+        // Some level of the 40 holds 6 of the 20 with a chance of 3e-4.
+        let found = test(Variable::categorical(&levels[..]), &marker, &measure, Permutations::default());
+        assert!(found.p_value.p < 0.005, "{measure:?}: {:?}", found.p_value);
+    }
+}
+
+#[test]
 fn splitting_finds_a_tail_that_rare_values_dominate() {
     let (x, y) = samples(&[[210, 117, 41, 7, 1, 0], [4, 5, 8, 0, 1, 2], [0, 0, 0, 0, 0, 4]]);
     let p_value = |count, seed| {

@@ -32,8 +32,8 @@
 #' A p-value is exact if it can be. If not, it is sampled where that is cheap: with at most 1,000
 #' samples, down to 1e-30, and in a screen only if at least 5% of the pairs share the null. All others
 #' come from the saddlepoint, whose cost does not grow with the samples, the ties or the signal.
-#' Bases too wide for the samples (a factor with hundreds of small levels) and tests given a continuous
-#' `z` are sampled at any size. With `tail = FALSE` every p-value is exact or plainly sampled.
+#' A factor with many levels for its samples, or for a sparse partner's non-zero values, is sampled
+#' at any size, as are tests given a continuous `z`. With `tail = FALSE` every p-value is exact or plainly sampled.
 #'
 #' @inheritSection rdc Data
 #' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows. Rows with a

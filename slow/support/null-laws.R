@@ -30,6 +30,9 @@ null_laws <- function(pbmc = NULL) {
   against <- function(x, y, z = NULL) function(count) list(x = x(count), y = y(count), z = z)
   # Two ties at random ranks keep the features from sharing a null.
   nearly_continuous <- function(n) function(count) shuffled(normal_features(n, count)[c(3:4, 3:n), ])
+  rare_values <- function(n, sizes) {
+    function(count) vapply(rep_len(sizes, count), function(size) sample(c(rnorm(size), numeric(n - size))), numeric(n))
+  }
   laws <- list(
     `HSMM, n = 271` = both(function(count) real_genes(hsmm, count, 0.1)),
     `counts, n = 50` = both(function(count) sparse_counts(50, count, c(0.3, 20))),
@@ -51,6 +54,13 @@ null_laws <- function(pbmc = NULL) {
       both(function(count) real_genes(hsmm, count, 0.1, z), z)
     }),
     `continuous in 50 pairs, n = 100` = both(nearly_continuous(100), gl(50, 2)),
+    `a few distinct values by 40, n = 2,000` = against(rare_values(2000, 5:20), rare_values(2000, 40)),
+    `30 distinct values in pairs, n = 1,200` =
+      against(rare_values(1200, 30), function(count) normal_features(1200, count), gl(600, 2)),
+    `10 groups by counts, n = 1,200` = against(
+      function(count) as.data.frame(lapply(seq_len(count %/% 10), function(i) factor(sample(10, 1200, TRUE)))),
+      function(count) sparse_counts(1200, count, c(0.12, 2))
+    ),
     `counts, n = 100,000` = function(count) {
       list(x = sparse_counts(1e5, count %/% 10, c(0.002, 1)), y = sparse_counts(1e5, count %/% 10, c(0.002, 1)))
     }

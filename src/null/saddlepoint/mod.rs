@@ -27,6 +27,8 @@ const MOST_GAIN: f64 = 1.5;
 /// A deviance this far above the limit's end needs no more digits.
 const BEYOND_ANY_P: f64 = 720.0;
 
+/// Bases of up to this many functions need no more samples than any test.
+const NARROW: usize = 48;
 /// In Bartlett's factor, a shrunken basis counts as this share of its effective rank.
 const SHRUNKEN_RANK: f64 = 0.6;
 
@@ -94,10 +96,18 @@ pub(crate) struct Saddlepoint<'a> {
 impl Saddlepoint<'_> {
     /// Whether the samples are enough for bases this wide. If not, its p-values are far too large.
     pub fn suits(model: &NullModel) -> bool {
-        const NARROW: usize = 48;
-        let Comparison { x, y, freedom, .. } = &model.comparison;
+        /// A table of many levels is mostly empty with fewer samples than this for each, outside the largest ties.
+        const SAMPLES_PER_LEVEL: usize = 10;
+        let (Comparison { x, y, freedom, .. }, margins) = (&model.comparison, model.margins());
         let widest = x.rank().max(y.rank());
-        widest <= NARROW || 2.0 * (widest as f64).powf(1.5) <= *freedom as f64
+        let is_filled = |levels: usize| margins.x.active().min(margins.y.active()) >= SAMPLES_PER_LEVEL * levels;
+        (widest <= NARROW || 2.0 * (widest as f64).powf(1.5) <= *freedom as f64)
+            && many_levels(model).is_none_or(is_filled)
+    }
+
+    /// Whether it suits every pair whose bases have these sizes, whatever their ties.
+    pub fn suits_class(model: &NullModel) -> bool {
+        Self::suits(model) && many_levels(model).is_none()
     }
 
     /// No cross-product with this value gets a smaller p-value.
@@ -124,21 +134,25 @@ impl Saddlepoint<'_> {
     pub fn p_value(self, cross: &[F64x4], value: f64, floor: f64, tilt: &mut Tilt) -> Result<PValue> {
         let (plain, rarest) = (self.limit.height(value), self.model.margins().rarest_outcome());
         let height = self.height(self.size(cross, value, tilt)?).min(MOST_GAIN * plain);
-        let error = self.error(height, plain);
-        let p_value = PValue { p: (-height).exp().max(rarest), error: error / LN_2, kind: PType::Saddlepoint };
-        Ok(p_value.at_least(floor.max(SMALLEST_P)))
+        // The rarest outcome may have a mirror image with the same value.
+        let (p, floor) = ((-height).exp().max(2.0 * rarest).min(1.0), floor.max(SMALLEST_P));
+        let error = if p < floor { 0.0 } else { self.error(height, plain) / LN_2 };
+        Ok(PValue { p, error, kind: PType::Saddlepoint }.at_least(floor))
     }
 
     /// −ln p. Functions that live on a few samples seldom move, so a correlation has fewer to choose from.
     fn height(self, size: f64) -> f64 {
         /// A cell that expects this many samples counts half.
         const HALF_ALIVE: f64 = 0.15;
+        const LEAST_ALIVE: f64 = 0.5;
         let (Kind::Correlation(_), [x, y]) = (self.limit.kind, &self.model.profiles) else {
             return self.limit.table.height(size);
         };
         let freedom = self.model.comparison.freedom as f64;
         let cells = x.leverages().iter().flat_map(|x| y.leverages().iter().map(move |y| (x, y)));
         let alive: f64 = cells.map(|(x, y)| x.share * y.share / (1.0 + HALF_ALIVE * freedom * x.each * y.each)).sum();
+        // Even the emptiest cells each offer a chance of one coincidence.
+        let alive = alive.max(LEAST_ALIVE);
         let [rows, columns] = [x, y].map(|side| side.basis.rank() as f64);
         // Both sides shrink alike, until one is down to a single function.
         let between = |rank: f64, other: f64| {
@@ -216,4 +230,11 @@ impl Saddlepoint<'_> {
 /// Bartlett's factor, which brings the deviance of this many functions a side nearer to a χ².
 fn bartlett([rows, columns]: [f64; 2], freedom: f64) -> f64 {
     (1.0 - 0.5 * (rows + columns + 1.0) / freedom).max(0.25)
+}
+
+/// The size of the coarsest scale of a factor or of several columns, if it is large.
+fn many_levels(model: &NullModel) -> Option<usize> {
+    const FEW: usize = 4;
+    let coarsest = |side: &Arc<Profile>| side.basis.scales.first().copied().unwrap_or(side.basis.rank());
+    model.profiles.iter().filter(|side| !side.is_ordered).map(coarsest).max().filter(|&size| size > FEW)
 }

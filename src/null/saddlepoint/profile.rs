@@ -22,7 +22,7 @@ pub(crate) struct Profile {
     pub basis: Arc<Basis>,
     pub ties: Ties,
     /// Whether neighbouring atoms have similar rows, as those of one numeric column do.
-    is_ordered: bool,
+    pub(super) is_ordered: bool,
     bins: [OnceLock<Bins>; 2],
     grams: OnceLock<Vec<Option<Mat<f64>>>>,
     pooled: OnceLock<Mat<f64>>,

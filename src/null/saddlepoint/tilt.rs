@@ -20,6 +20,9 @@ const MOST_SCALINGS: usize = 20;
 /// Half the deviance is found to within this, plus this share of it.
 const PRECISION: (f64, f64) = (0.004, 2e-4);
 
+/// A sample's distance from its bin's mean, over the root of the hidden share times the largest cell.
+const JUMP: f64 = 3.0;
+
 /// Room to work in, which one thread may use for many pairs.
 #[derive(Default)]
 pub(crate) struct Tilt {
@@ -34,8 +37,10 @@ pub(crate) struct Tilt {
     columns: Vec<F64x4>,
     /// The sum if each row's samples were all in its largest cell.
     ceiling: f64,
-    /// The variance that the bins hide, which is taken as Gaussian.
+    /// The variance that the bins hide, which is taken as Poisson jumps of this size. As a Gaussian, it
+    /// would make one rare sample at the edge of its bin look like many.
     hidden: f64,
+    jump: f64,
 }
 
 /// A block in which both variables vary.
@@ -90,7 +95,7 @@ impl Tilt {
         self.gaps.clear();
         self.scales.clear();
         (self.ceiling, self.hidden) = (0.0, 0.0);
-        let mut cumulants = [0.0; 2];
+        let (mut cumulants, mut highest) = ([0.0; 2], 0.0);
         for (block, (&rows, &columns)) in x.blocks().iter().zip(y.blocks()).enumerate() {
             if rows.bins == 1 || columns.bins == 1 {
                 continue;
@@ -122,6 +127,7 @@ impl Tilt {
                 variance += freedom * share * squares.sum();
                 cumulants[1] += freedom * share * cubes.sum();
                 self.ceiling += freedom * share * largest;
+                highest = larger(highest, largest);
             }
             cumulants[0] += variance;
             if rows.is_merged || columns.is_merged {
@@ -131,7 +137,11 @@ impl Tilt {
             self.scales.extend(shares);
             self.tables.push(Table { rows, columns, gaps, scales });
         }
-        [cumulants[0] + self.hidden, cumulants[1]]
+        let variance = cumulants[0] + self.hidden;
+        // Unless both are mostly tied, the hidden part is a sum over many samples.
+        let tied = profiles.map(|side| 1.0 - side.ties.active() as f64 / side.ties.samples() as f64);
+        self.jump = JUMP * tied[0] * tied[1] * highest * (self.hidden / variance).sqrt();
+        [variance, cumulants[1] + self.hidden * self.jump]
     }
 
     /// The largest t·`sum` − K(t), by Newton's method on ln K′, which is nearly linear where K is skewed.
@@ -159,8 +169,14 @@ impl Tilt {
 
     #[inline(always)]
     fn cumulants(&mut self, [x, y]: [&Bins; 2], t: f64, precision: f64) -> Cumulants {
-        let Self { tables, gaps, scales, kernel, totals, columns, ceiling, hidden } = self;
-        let mut sums = [t * (*ceiling + 0.5 * t * *hidden), *ceiling + t * *hidden, *hidden];
+        let Self { tables, gaps, scales, kernel, totals, columns, ceiling, hidden, jump } = self;
+        let power = (t * *jump).clamp(1e-5, 300.0);
+        let (rise, unit) = (power.exp_m1(), t / power);
+        let mut sums = [
+            t * *ceiling + *hidden * unit * unit * (rise - power),
+            *ceiling + *hidden * unit * rise,
+            *hidden * (1.0 + rise),
+        ];
         for table in tables.iter() {
             let gaps = &gaps[table.gaps.clone()];
             kernel.resize(kernel.len().max(gaps.len()), F64x4::ZERO);

@@ -167,7 +167,12 @@ impl<'a> Ranks<'a> {
         let side = if self.is_within { Side::X } else { side };
         self.patterns.get_or_make((fingerprint, side), || {
             let basis = self.measure.basis(support, side, self.control)?;
-            let shape = basis.scales.iter().fold(basis.rank() as u64, |hash, &size| derive(hash, size as u64));
+            let shape = basis
+                .scales
+                .iter()
+                .fold(derive(basis.rank() as u64, support.is_one_numeric_column().into()), |hash, &size| {
+                    derive(hash, size as u64)
+                });
             // CHS's limit depends on the whole spectrum.
             let class = if matches!(self.measure, Measure::Chs(_)) { fingerprint } else { derive(0, shape) };
             let totals = basis.totals(support);

@@ -173,6 +173,9 @@ impl<'a> RankTests<'a> {
             _ => return Ok(area.pairs().collect()),
         };
         let is_shared = self.nulls.budget.shares(first.key, &first.model);
+        if !is_shared && !Saddlepoint::suits_class(&first.model) {
+            return Ok(area.pairs().collect());
+        }
         let product = Product::new(&self.ranks, first, (sides, is_triangle), &self.lanes)?;
         if is_shared {
             self.with_null(&product.first, |null| self.sift_shared(&product, null, table))?;
