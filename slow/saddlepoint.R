@@ -1,7 +1,7 @@
 # The saddlepoint's level on unrelated pairs, its far tails, its discoveries and its stated error.
 #
 # PBMC_RDS may name a file with list(counts, cells): the UMI counts of Zheng et al. (2017) as
-# subsampled in the fastTopics package, with cells in rows, and the cells' `type`.
+# subsampled in the fastTopics package, with genes in rows, and the cells' `type`.
 library(Matrix)
 library(rankdep)
 source("rpkg/tests/testthat/helper-oracles.R")
@@ -73,7 +73,7 @@ studies <- list(
 )
 if (!is.null(pbmc)) {
   cells <- sample(nrow(pbmc$cells), 900)
-  studies$`PBMC, B cells or not` <- list(x = pbmc$counts[cells, ], y = pbmc$cells$type[cells] == "CD19+ B")
+  studies$`PBMC, B cells or not` <- list(x = t(pbmc$counts[, cells]), y = pbmc$cells$type[cells] == "CD19+ B")
 }
 for (name in names(studies)) {
   study <- studies[[name]]

@@ -68,7 +68,7 @@ null_laws <- function(pbmc = NULL) {
   if (is.null(pbmc)) {
     return(laws)
   }
-  counts <- pbmc$counts
+  counts <- Matrix::t(pbmc$counts)
   normalised <- log1p(counts / Matrix::rowSums(counts) * 1e4)
   c(laws, list(
     `PBMC counts, n = 3,774` = both(function(count) real_genes(counts, count, 0.01)),
