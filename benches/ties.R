@@ -33,7 +33,8 @@ for (genes in c(50, 1000)) {
 for (n in c(1e4, 1e5)) {
   sparse <- Matrix::rsparsematrix(n, 5000, nnz = 2.5e6, rand.x = function(count) rpois(count, 1) + 1)
   group <- factor(sample(10, n, TRUE))
-  race(sprintf("5,000 genes with 2.5 million counts in %d cells, against 10 groups", n), function() dep_screen(sparse, group))
+  job <- sprintf("5,000 genes with 2.5 million counts in %d cells, against 10 groups", n)
+  race(job, function() dep_screen(sparse, group))
 }
 
 genotypes <- vapply(runif(1e4, 0.05, 0.5), function(frequency) rbinom(128, 2, frequency) + 0, numeric(128))

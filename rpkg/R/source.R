@@ -13,19 +13,26 @@ read_features <- function(features, which, rows, is_checked = FALSE, may_point =
   if (is.list(data)) {
     return(list(columns = if (has_all_rows) data[which] else take_rows(data[which], rows)))
   }
-  run <- as.integer(which[c(1, length(which))])
-  block <- if (may_point && inherits(data, "dgCMatrix")) {
-    if (has_all_rows) sparse_block(data, which) else sparse_block(data[rows, which, drop = FALSE])
-  } else if (may_point && has_all_rows && is.double(data) && !is.object(data) && diff(run) + 1 == length(which)) {
-    list(matrix = data, in_rows = features$in_rows, run = run)
-  } else {
-    list(matrix = cut_matrix(features, which, if (!has_all_rows) rows), in_rows = features$in_rows)
-  }
+  block <- if (may_point) point_to(features, which, if (!has_all_rows) rows)
+  block <- block %||% list(matrix = cut_matrix(features, which, if (!has_all_rows) rows), in_rows = features$in_rows)
   if (!is_checked) {
     place <- function(j) paste0("Feature ", quoted(feature_names(features, which[j])), " of `", features$argument, "`")
     check_missing_codes(block, place)
   }
   block
+}
+
+#' A block that needs no dense copy, or `NULL`
+#' @inheritParams cut_matrix
+#' @noRd
+point_to <- function(features, which, rows) {
+  data <- features$data
+  run <- as.integer(which[c(1, length(which))])
+  if (inherits(data, "dgCMatrix")) {
+    if (is.null(rows)) sparse_block(data, which) else sparse_block(data[rows, which, drop = FALSE])
+  } else if (is.null(rows) && is.double(data) && !is.object(data) && diff(run) + 1 == length(which)) {
+    list(matrix = data, in_rows = features$in_rows, run = run)
+  }
 }
 
 #' The slots of a sparse matrix, and `which` of its columns are meant

@@ -30,6 +30,7 @@ null_laws <- function(pbmc = NULL) {
   against <- function(x, y, z = NULL) function(count) list(x = x(count), y = y(count), z = z)
   # Two ties at random ranks keep the features from sharing a null.
   nearly_continuous <- function(n) function(count) shuffled(normal_features(n, count)[c(3:4, 3:n), ])
+  rare_genotypes <- function(count) genotypes(400, count, c(0.01, 0.1))
   rare_values <- function(n, sizes) {
     function(count) vapply(rep_len(sizes, count), function(size) sample(c(rnorm(size), numeric(n - size))), numeric(n))
   }
@@ -42,9 +43,9 @@ null_laws <- function(pbmc = NULL) {
     `continuous, n = 200` = both(nearly_continuous(200)),
     `continuous, n = 2,000` = both(function(count) normal_features(2000, count)),
     `rare genotypes by continuous, n = 400` =
-      against(function(count) genotypes(400, count, c(0.01, 0.1)), function(count) normal_features(400, count)),
+      against(rare_genotypes, function(count) normal_features(400, count)),
     `rare genotypes by counts, n = 400` =
-      against(function(count) genotypes(400, count, c(0.01, 0.1)), function(count) sparse_counts(400, count, c(0.3, 5))),
+      against(rare_genotypes, function(count) sparse_counts(400, count, c(0.3, 5))),
     `rare groups by HSMM, n = 271` = against(
       function(count) as.data.frame(lapply(seq_len(count), function(i) factor(sample(4, 271, TRUE, c(85, 8, 4, 3))))),
       function(count) real_genes(hsmm, count, 0.1)
