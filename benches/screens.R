@@ -22,6 +22,6 @@ seconds <- best_seconds(
   max_t = function() dep_screen(genes, is_t, method = "rdc", adjust = "maxT")
 )
 report("ALL against lineage, `tail = FALSE`", seconds[["plain"]], "`mt.maxT`", seconds[["rival"]])
-report("ALL against lineage, tails to 1e-30", seconds[["tails"]], "`mt.maxT`", seconds[["rival"]])
+report("ALL against lineage", seconds[["tails"]], "`mt.maxT`", seconds[["rival"]])
 report("ALL against lineage, RDC, max-T", seconds[["max_t"]], "`mt.maxT`", seconds[["rival"]])
-race("ALL against a probe, tails to 1e-30", function() dep_screen(genes, genes[, "1636_g_at"]))
+race("ALL against a probe", function() dep_screen(genes, genes[, "1636_g_at"]))

@@ -55,7 +55,9 @@ test_that("files as people save them give the clean result, or an error that nam
   expect_error(from_file(data.table::fread(path)), "Column \"V1\" of `x` looks like an ID column")
 
   write.csv2(values, path)
-  expect_identical(from_file(read.csv2(path, row.names = 1)), clean)
+  expect_identical(from_file(read.csv2(path, row.names = 1)), from_file(values))
+  # Without zeros, the sums run in another order.
+  expect_equal(from_file(values), clean, tolerance = 1e-12)
   expect_error(from_file(read.csv(path, sep = ";", row.names = 1)), "numbers as text, such as \"[0-9]+,5\"")
   expect_error(from_file(read.delim(path)), "whole lines of the file, set `sep`")
   expect_error(from_file(read.delim(path, row.names = 1)), "check the file's header and `sep`")

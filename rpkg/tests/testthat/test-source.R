@@ -1,6 +1,12 @@
 skip_if_not_installed("HDF5Array")
 counts <- seeded(Matrix::rsparsematrix(4500, 2000, 0.01, rand.x = function(n) 3 + rpois(n, 4)))
 
+# A block's values, with features in rows.
+in_rows <- function(block) {
+  values <- if (is.null(block$sparse)) block$matrix else as.matrix(block$sparse[, block$which, drop = FALSE])
+  unname(if (isTRUE(block$in_rows)) values else t(values))
+}
+
 test_that("on-disk features come back whole, however they are stored", {
   layouts <- list(
     as_10x_file(counts),
@@ -12,9 +18,8 @@ test_that("on-disk features come back whole, however they are stored", {
     for (held in list(1:4500, c(5:900, 3000:4400))) {
       read <- feature_reader(subset_features(features, held), rows, withr::local_tempfile())
       for (which in unname(split(held, seq_along(held) %/% 1000))) {
-        block <- read(which)
         expected <- as.matrix(counts[which, rows])
-        expect_identical(unname(if (block$in_rows) block$matrix else t(block$matrix)), unname(expected))
+        expect_identical(in_rows(read(which)), unname(expected))
       }
     }
   }
@@ -25,15 +30,15 @@ test_that("a file that is stored by sample is read once, however many blocks are
   read <- feature_reader(as_features(stored, "x", in_rows = TRUE), 1:2000, withr::local_tempfile())
   first <- read(1:10)
   unlink(DelayedArray::path(stored))
-  expect_identical(dim(read(4001:4500)$matrix), c(2000L, 500L))
+  expect_identical(in_rows(read(4001:4500)), unname(as.matrix(counts[4001:4500, ])))
   expect_identical(read(1:10), first)
 })
 
 test_that("every class of sparse matrix gives the screen of its dense values", {
   set.seed(1)
   counts <- matrix(rpois(200 * 30, 0.3), 200, dimnames = list(NULL, paste0("gene", 1:30)))
-  group <- replace(gl(2, 100), c(3, 150), NA)
-  run <- function(x) as.data.frame(seeded(suppressMessages(dep_screen(x, group))))
+  age <- replace(runif(200), c(3, 150), NA)
+  run <- function(x) as.data.frame(seeded(suppressMessages(dep_screen(x, age))))
   sparse <- Matrix::Matrix(counts, sparse = TRUE)
   expect_true("saddlepoint" %in% run(counts)$p.type)
   for (x in list(sparse, methods::as(sparse, "TsparseMatrix"), methods::as(sparse, "RsparseMatrix"))) {
