@@ -24,7 +24,7 @@
 #' * `"sampled"`: (1 + b) / (1 + B), where b of `B` random permutations reached the statistic.
 #' * `"tail"`: too few did, so multilevel splitting followed the null's tail to the statistic.
 #' * `"saddlepoint"`: from the cumulant function of the permutation distribution, with no draws.
-#'   It holds its level, and `p.error` is its usual distance from what endless permutations would give.
+#'   `p.error` is its usual distance from what endless permutations would give.
 #'   That is large for two sparse variables, where the saddlepoint discounts a few coincidences of
 #'   rare values that would otherwise make up the null's tail.
 #' * `"floor"`: the tail was followed no further, and the p-value is at most the one given.

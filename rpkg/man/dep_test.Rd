@@ -100,7 +100,7 @@ logarithm: with 0.5, two runs in three are within a factor of 1.4 of the truth.
 \item \code{"sampled"}: (1 + b) / (1 + B), where b of \code{B} random permutations reached the statistic.
 \item \code{"tail"}: too few did, so multilevel splitting followed the null's tail to the statistic.
 \item \code{"saddlepoint"}: from the cumulant function of the permutation distribution, with no draws.
-It holds its level, and \code{p.error} is its usual distance from what endless permutations would give.
+\code{p.error} is its usual distance from what endless permutations would give.
 That is large for two sparse variables, where the saddlepoint discounts a few coincidences of
 rare values that would otherwise make up the null's tail.
 \item \code{"floor"}: the tail was followed no further, and the p-value is at most the one given.
