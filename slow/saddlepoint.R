@@ -31,6 +31,8 @@ for (method in c("multiscale", "rdc", "chs")) {
   uniform <- t(vapply(counts, function(count) count["uniform", ], levels))
   cat(method, "on", format(uniform["all", 2] / levels[2], digits = 3), "pairs; shares over their levels:\n")
   print(structure(round(replace(found / uniform, uniform < 10, NA), 2), dimnames = list(rownames(found), levels)))
+  cat("At 1e-7:", found["all", 6], "of", format(uniform["all", 6], digits = 3), "expected\n")
+  print(found[found[, 6] > 0, 6])
   # Counts are Poisson, so each bound has that much slack. RDC and CHS are held to the upper ones.
   bounds <- function(body, tail) uniform * rep(c(body, rep(tail, 5)), each = nrow(found))
   stopifnot(found <= stats::qpois(1 - 1e-4, bounds(1.1, 1.3)))
@@ -59,7 +61,9 @@ for (family in families) {
   covered <- abs(miss) <= 1.96 * rows$p.error
   depth <- cut(exact, c(0, 1e-20, 1e-12, 1e-7, 1))
   print(aggregate(cbind(miss, error = rows$p.error, covered) ~ depth, FUN = mean), digits = 2)
-  stopifnot(rows$p.type == "saddlepoint", miss > -1.5, mean(covered) >= 0.9)
+  # At the very end of a tail, where one table carries it all, only the logarithm stays close.
+  least <- ifelse(exact > 1e-30, -1.5, 0.05 * log2(exact))
+  stopifnot(rows$p.type == "saddlepoint", miss > least, mean(covered) >= 0.9)
 }
 
 # Real genes: the screen's saddlepoint against each gene's own sampled null.

@@ -1,6 +1,7 @@
 # Splitting against enumeration, on random tables with rare rows and columns. Their tails have separate
 # modes: a broad trend, and a few rare values that meet.
 library(rankdep)
+options(cli.progress_show_after = Inf)
 set.seed(as.integer(Sys.getenv("SEED", "11")))
 
 random_table <- function() {

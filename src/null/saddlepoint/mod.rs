@@ -180,7 +180,10 @@ impl Saddlepoint<'_> {
         // Where one coincidence of rare values moves the plain statistic far, its null is mostly those.
         let excess = |side: &Profile| (side.leverages()[0].each - side.basis.moments[0] / freedom).max(0.0);
         let jump = height * freedom * excess(x) * excess(y);
-        let share = 0.01 + 0.5 * jump / (jump + tolerated_jump) + small_samples * height / freedom;
+        // Against several groups, the deviance and the plain statistic order tables differently, the more so if sparse.
+        let has_groups = [x, y].iter().any(|side| !side.is_ordered && side.basis.rank() > 1);
+        let groups = if has_groups { 0.03 + 0.25 * excess(x).max(excess(y)) } else { 0.0 };
+        let share = 0.01 + groups + 0.5 * jump / (jump + tolerated_jump) + small_samples * height / freedom;
         0.08 + height * share.min(0.7) + skew * ((plain + 0.3) / (height + 0.3)).ln().abs() * height.cbrt()
     }
 
