@@ -57,8 +57,8 @@ fi
 
 if ! has cargo; then
   curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
-elif [ "$(cargo --version | cut -d. -f2)" -lt 89 ]; then
-  echo "rankdep needs Rust 1.89 or later, not $(cargo --version). Run 'rustup update', or see https://rustup.rs." >&2
+elif [ "$(cargo --version | cut -d. -f2)" -lt 100 ]; then
+  echo "rankdep needs Rust 1.100 or later, not $(cargo --version). Run 'rustup update', or see https://rustup.rs." >&2
   exit 1
 fi
 if [ "${1:-demo}" = test ] && ! { cargo clippy --version && cargo fmt --version; } > /dev/null 2>&1; then

@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 /// Smaller requests are not worth asking about.
 const SMALL: f64 = 1.6e7;
@@ -43,16 +44,15 @@ pub fn require_memory(bytes: f64, what: &str, advice: &'static str) -> Result<()
 
 /// The bytes that this process can still fill.
 pub(crate) fn available() -> f64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let free = if system.total_memory() > 0 { system.available_memory() + system.free_swap() } else { u64::MAX };
+    let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()));
+    let free = system.map_or(u64::MAX, |system| system.available_memory() + system.free_swap());
     let memberships = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     cgroup_room(&memberships, Path::new("/sys/fs/cgroup")).map_or(free, |room| room.min(free)) as f64
 }
 
 /// The least room in the process's cgroup and those above it, not counting file cache, which gives way.
 ///
-/// `sysinfo` reads only the root, but a scheduler puts each job's limit further down.
+/// `sysinfo` counts that cache as used, so it would refuse work after a large file was read.
 fn cgroup_room(memberships: &str, root: &Path) -> Option<u64> {
     let rooms = memberships.lines().filter_map(|line| {
         let (folder, limit, in_use, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {

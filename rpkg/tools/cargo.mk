@@ -7,7 +7,7 @@ $(SHLIB): librankdep_r.a
 
 librankdep_r.a: always
 	export PATH="$$PATH:$$HOME/.cargo/bin" R_HOME="$(R_HOME)"; \
-	command -v cargo > /dev/null || { echo "rankdep needs Rust 1.89 or later: see https://rustup.rs"; exit 1; }; \
+	command -v cargo > /dev/null || { echo "rankdep needs Rust 1.100 or later: see https://rustup.rs"; exit 1; }; \
 	here="$$PWD"; \
 	if $(IN_CHECKOUT); then cd ../..; else cd workspace; fi; \
 	if test -f vendor.tar.xz; then tar -xJf vendor.tar.xz && mkdir -p .cargo && cp vendor.toml .cargo/config.toml; fi; \
