@@ -1,5 +1,4 @@
-# Nulls under which the test given a continuous z does not hold its level, so that the manual can
-# say how far off it is. Each is paired with a case that must hold.
+# Nulls with a shared pattern that is hard to fit: a fast cycle, or a slope for each subject.
 source("slow/support/conditional-laws.R")
 
 oscillation <- function(n, frequency) {
@@ -26,8 +25,9 @@ cells <- list(
   `sin 10z, n = 200` = oscillation(200, 10),
   `40 subjects, own slopes` = subjects(40, 0.5),
   `200 subjects, one slope` = subjects(200, 0),
-  `200 subjects, own slopes` = subjects(200, 0.5)
+  `200 subjects, own slopes` = subjects(200, 0.5),
+  `500 subjects, own slopes` = subjects(500, 0.5)
 )
 sizes <- for_each_cell(cells, "limit", 300, function(draws) suppressMessages(rejection_rate(draws)))
 print(cbind(size = round(sizes, 3)))
-stopifnot(sizes[c("sin 4z, n = 200", "200 subjects, one slope")] <= qbinom(0.999, 300, 0.055) / 300)
+stopifnot(sizes <= qbinom(0.999, 300, 0.055) / 300)

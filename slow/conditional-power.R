@@ -3,7 +3,7 @@ source("slow/support/conditional-laws.R")
 source("slow/support/conditional-rivals.R")
 
 python <- rival_python()
-compare <- function(draws) c(rankdep = rejection_rate(draws, 999), run_rivals(draws, python)["rejected", ])
+compare <- function(draws) c(rankdep = rejection_rate(draws), run_rivals(draws, python)["rejected", ])
 by_law <- function(rates) round(rowsum(rates, sub("_d.$", "", rownames(rates)), reorder = FALSE) / 3, 3)
 
 power <- t(for_each_cell(suite_cells(alternative_laws, 200, 0.7), "alt200", 200, compare))
@@ -17,7 +17,7 @@ print(rbind(by_law(size), mean = round(colMeans(size), 3), `worst cell` = apply(
 # Each bound on size is 5% and three standard errors: of the mean, and of the worst of the cells.
 most_in_a_cell <- qbinom(1 - pnorm(-3) / nrow(size), 200, 0.05) / 200
 stopifnot(
-  mean(power[, "rankdep"]) >= 0.82,
+  mean(power[, "rankdep"]) >= 0.85,
   mean(size[, "rankdep"]) <= 0.05 + 3 * sqrt(0.05 * 0.95 / 200 / nrow(size)),
   size[, "rankdep"] <= most_in_a_cell
 )

@@ -51,7 +51,8 @@ pub(crate) fn rank_both(
     measure: &Measure,
     control: &Control,
 ) -> Result<(Ranked, Ranked)> {
-    control.both(|| Ranked::new(x, strata, measure.scale()), || Ranked::new(y, strata, measure.scale()))
+    let scale = measure.scale_in(strata, x.shape().0);
+    control.both(|| Ranked::new(x, strata, scale), || Ranked::new(y, strata, scale))
 }
 
 fn embedding_work(measure: &Measure, variables: &[&Variable<'_>]) -> f64 {

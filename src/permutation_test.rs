@@ -29,6 +29,10 @@ impl TestOptions {
         self.permutations.validate()
     }
 
+    pub(crate) fn scheme(&self, z: Option<&Variable<'_>>) -> Result<(Scheme, Strata)> {
+        Scheme::choose(z, self.measure.as_ref(), &self.conditioning)
+    }
+
     pub(crate) fn measure_for(&self, scheme: Scheme) -> Measure {
         self.measure.clone().unwrap_or_else(|| scheme.recommended())
     }
@@ -58,6 +62,7 @@ pub struct TestResult {
 
 /// Two bases, the samples that join them, and the blocks within which those are exchangeable.
 pub(crate) struct PermutationTest {
+    pub comparison: Comparison,
     pub model: NullModel,
     /// Each sample's atom of x and of y.
     pub atoms: (Vec<u32>, Vec<u32>),
@@ -73,27 +78,29 @@ impl PermutationTest {
     ) -> Result<Self> {
         let (x, y): (Ranked, Ranked) = rank_both(x, y, strata, measure, control)?;
         let comparison = Comparison::new(measure, &x.support, &y.support, control)?;
-        Ok(Self { model: NullModel::of_supports(comparison, [&x.support, &y.support]), atoms: x.paired_atoms(&y) })
+        let model = NullModel::of_supports(comparison.clone(), [&x.support, &y.support]);
+        Ok(Self { comparison, model, atoms: x.paired_atoms(&y) })
     }
 
     pub fn test(self, scheme: Scheme, effort: Effort, options: &TestOptions, control: &Control) -> Result<TestResult> {
         let (model, budget) = (&self.model, Budget::unshared(&options.permutations, 1));
-        let cross = model.comparison.cross((&self.atoms.0, &self.atoms.1), control)?;
-        let (measure, observed) = (options.measure_for(scheme), model.comparison.observe(&cross));
+        let cross = self.comparison.cross((&self.atoms.0, &self.atoms.1), control)?;
+        let (measure, observed) = (options.measure_for(scheme), self.comparison.observe(&cross));
+        let value = model.own_value(observed.value);
         let exact = Null::exact(model, effort.tables, control)?;
         let saddlepoint = match exact {
             Some(_) => None,
             None if matches!(scheme, Scheme::Matched(_)) || budget.samples(model) => {
-                budget.beyond_the_tail(model, &cross, observed.value, &mut Tilt::default())?
+                budget.beyond_the_tail(model, &cross, value, &mut Tilt::default())?
             }
-            None => Some(model.saddlepoint()?.p_value(&cross, observed.value, budget.floor(), &mut Tilt::default())?),
+            None => Some(model.saddlepoint()?.p_value(&cross, value, budget.floor(), &mut Tilt::default())?),
         };
         let (p_value, outcomes, null) = if let Some(p_value) = saddlepoint {
             (p_value, 0, model.saddlepoint()?.sample(NULL_SAMPLE_SIZE))
         } else {
             let mut null = exact.map_or_else(|| Null::sampled(model, effort, budget.seed(), control), Ok)?;
-            null.follow(observed.value, control)?;
-            (null.steps.p_value(observed.value), null.outcomes(), null.sample(NULL_SAMPLE_SIZE))
+            null.follow(value, control)?;
+            (null.steps.p_value(value), null.outcomes(), null.sample(NULL_SAMPLE_SIZE))
         };
         Ok(TestResult {
             statistic: measure.statistic(observed.value),
@@ -103,7 +110,7 @@ impl PermutationTest {
             outcomes,
             scheme,
             informative: model.margins().informative(),
-            null: null.into_iter().map(|value| measure.statistic(value)).collect(),
+            null: null.into_iter().map(|value| measure.statistic(model.observed_value(value))).collect(),
         })
     }
 }

@@ -1,10 +1,12 @@
 //! Permutation tests of one dependence.
 
 use crate::coefficient::joint_terms;
-use crate::conditional;
+use crate::conditional::Adjuster;
+use crate::conditional::matched::{Covariates, Prepared};
 use crate::control::Control;
 use crate::data::{Variable, complete_length};
 use crate::error::Result;
+use crate::measure::{Measure, Side};
 use crate::null::{Effort, PValue};
 use crate::permutation_test::{PermutationTest, TestOptions, TestResult};
 use crate::random::derive;
@@ -32,12 +34,22 @@ pub fn dep_test(
     let variables: Vec<_> = [("x", x), ("y", y)].into_iter().chain(z.map(|z| ("z", z))).collect();
     let samples = complete_length(&variables)?;
     control.run(20.0 * samples as f64 * options.permutations.count as f64, || {
-        let (scheme, strata) = Scheme::choose(z)?;
-        if let (Scheme::Matched(_), Some(z)) = (scheme, z) {
-            return conditional::test([x, y, z], scheme, options, control);
-        }
-        let problem = PermutationTest::within(&strata, x, y, &options.measure_for(scheme), control)?;
-        problem.test(scheme, Effort::single(&options.permutations), options, control)
+        let ((scheme, strata), effort) = (options.scheme(z)?, Effort::single(&options.permutations));
+        let (problem, effort) = match (scheme, z, &options.measure_for(scheme)) {
+            (Scheme::Adjusted, Some(z), measure) => {
+                let adjuster = Adjuster::new(z, measure, control)?;
+                let (x, y) = control.both(|| adjuster.adjust(x, Side::X), || adjuster.adjust(y, Side::Y))?;
+                // The null is only approximate, so a precise tail would be wasted.
+                (adjuster.problem([&x, &y], true)?, effort.modest())
+            }
+            (Scheme::Matched(_), Some(z), Measure::Chs(chs)) => {
+                let z = Covariates::new(z, control)?;
+                let y = Prepared::new(y, &z, (chs, options.conditioning.detrend), control)?;
+                (y.against(x, control)?.0, effort.modest())
+            }
+            (_, _, measure) => (PermutationTest::within(&strata, x, y, measure, control)?, effort),
+        };
+        problem.test(scheme, effort, options, control)
     })
 }
 

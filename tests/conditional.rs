@@ -4,8 +4,8 @@ use ndarray::Array2;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rankdep::{
-    Adjust, Chs, Column, Conditioning, Control, Error, Measure, PType, Pairs, Part, Permutations, Scheme, Screen,
-    Selection, TestOptions, TestResult, Untestable, Variable, chs_cond, dep_test,
+    Adjust, Chs, Column, Conditioning, Control, Measure, Pairs, Part, Permutations, Rdc, Scheme, Screen, Selection,
+    TestOptions, TestResult, Untestable, Variable, chs_cond, dep_test,
 };
 
 struct Normals(Xoshiro256PlusPlus);
@@ -35,6 +35,10 @@ fn options(count: usize, tail: bool) -> TestOptions {
     TestOptions { permutations, ..TestOptions::default() }
 }
 
+fn by_chs(options: TestOptions) -> TestOptions {
+    TestOptions { measure: Some(Measure::Chs(Chs::for_tests())), ..options }
+}
+
 fn test(x: &[f64], y: &[f64], z: &[f64], options: &TestOptions) -> rankdep::Result<TestResult> {
     dep_test(&x.into(), &y.into(), Some(&z.into()), options, &Control::with_threads(1))
 }
@@ -42,22 +46,26 @@ fn test(x: &[f64], y: &[f64], z: &[f64], options: &TestOptions) -> rankdep::Resu
 #[test]
 fn true_nulls_are_rejected_at_about_the_level() {
     const DRAWS: u64 = 300;
-    let laws: [fn(f64, f64) -> f64; 5] = [
+    let laws: [fn(f64, f64) -> f64; 6] = [
         |z, e| z + 0.1 * e,
         |z, e| (2.0 * z).sin() + 0.3 * e,
+        |z, e| (10.0 * z).sin() + 0.3 * e,
         |z, e| z * e,
         |z, e| 2.0 * f64::from(z > 0.3) + 0.5 * e,
         |z, e| (z + 0.3 * e).max(0.0),
     ];
-    for (number, law) in laws.into_iter().enumerate() {
+    let methods = [options(99, true), by_chs(options(99, false))];
+    for ((number, law), options) in
+        laws.into_iter().enumerate().flat_map(|law| methods.each_ref().map(|own| (law, own)))
+    {
         let p_value = |seed| {
             let mut normals = Normals::new(seed);
             let z = normals.many(150);
-            test(&normals.given(&z, law), &normals.given(&z, law), &z, &options(99, false)).unwrap().p_value.p
+            test(&normals.given(&z, law), &normals.given(&z, law), &z, options).unwrap().p_value.p
         };
         // Binomial(300, 0.1) leaves this range once in a thousand times.
         let rejected = (0..DRAWS).filter(|&seed| p_value(seed) <= 0.1).count();
-        assert!((14..=48).contains(&rejected), "law {number}: {rejected}");
+        assert!((14..=48).contains(&rejected), "law {number}, {:?}: {rejected}", options.measure);
     }
 }
 
@@ -69,8 +77,12 @@ fn it_finds_linear_curved_and_reversing_dependence() {
     let effects: [fn(f64, f64) -> f64; 3] = [|_, e| e, |_, e| e * e, |z, e| e * z.signum()];
     for effect in effects {
         let y: Vec<f64> = (0..400).map(|row| z[row].powi(2) + effect(z[row], own[row]) + noise[row]).collect();
-        let result = test(&x, &y, &z, &options(999, true)).unwrap();
-        assert_eq!((result.p_value.p, result.p_value.kind, result.scheme), (1e-6, PType::Floor, Scheme::Matched(1)));
+        for (options, scheme) in
+            [(options(999, true), Scheme::Adjusted), (by_chs(options(999, true)), Scheme::Matched(1))]
+        {
+            let result = test(&x, &y, &z, &options).unwrap();
+            assert!(result.p_value.p < 1e-7 && result.scheme == scheme, "{:?} {scheme:?}", result.p_value);
+        }
     }
 }
 
@@ -82,9 +94,9 @@ fn the_tail_agrees_with_plain_sampling() {
         let (z, shared) = (normals.many(60), normals.many(60));
         let trend: Vec<f64> = z.iter().zip(&shared).map(|(z, shared)| z + shared).collect();
         let [x, y] = [(); 2].map(|()| normals.given(&trend, |trend, e| trend + e));
-        let sampled = test(&x, &y, &z, &options(200_000, false)).unwrap().p_value;
+        let sampled = test(&x, &y, &z, &by_chs(options(200_000, false))).unwrap().p_value;
         if (1e-4..2e-3).contains(&sampled.p) {
-            let tail = test(&x, &y, &z, &options(199, true)).unwrap().p_value;
+            let tail = test(&x, &y, &z, &by_chs(options(199, true))).unwrap().p_value;
             assert!((tail.p / sampled.p).log2().abs() < 4.0 * tail.error.hypot(sampled.error), "{tail:?} {sampled:?}");
             compared += 1;
         }
@@ -96,13 +108,13 @@ fn the_tail_agrees_with_plain_sampling() {
 }
 
 #[test]
-fn only_p_min_goes_past_the_calibrated_floor() {
+fn the_tail_goes_as_far_as_it_is_asked() {
     let mut normals = Normals::new(3);
     let (z, x) = (normals.many(5_000), normals.many(5_000));
     let y = normals.given(&x, |x, e| x + e);
     let mut deeper = options(99, true);
     deeper.permutations.p_min = Some(1e-12);
-    for (options, p) in [(options(99, true), 1e-6), (deeper, 1e-12), (options(99, false), 0.01)] {
+    for (options, p) in [(options(99, true), 1e-300), (deeper, 1e-12), (options(99, false), 0.01)] {
         assert_eq!(test(&x, &y, &z, &options).unwrap().p_value.p, p);
     }
 }
@@ -121,7 +133,7 @@ fn without_detrending_the_statistic_is_the_coefficient() {
 }
 
 #[test]
-fn row_order_threads_and_monotone_maps_change_nothing() {
+fn row_order_threads_and_units_change_nothing() {
     let mut normals = Normals::new(5);
     let z: Vec<f64> = normals.many(600).iter().map(|z| (5.0 * z).round()).collect();
     let (x, y) = (normals.given(&z, |z, e| z + 4.0 * e), normals.given(&z, |z, e| (z / 4.0 + e).round()));
@@ -129,23 +141,36 @@ fn row_order_threads_and_monotone_maps_change_nothing() {
     let expected = test(&x, &y, &z, &options).unwrap();
 
     let shuffled = |values: &[f64]| (0..600).map(|row| values[row * 77 % 600]).collect::<Vec<_>>();
-    assert_eq!(test(&shuffled(&x), &shuffled(&y), &shuffled(&z), &options).unwrap(), expected);
-    assert_eq!(test(&x.iter().map(|x| x.exp()).collect::<Vec<_>>(), &y, &z, &options).unwrap(), expected);
+    let rescaled = Vec::from_iter(x.iter().map(|x| 7.0 - 1e9 * x));
+    for same in [test(&shuffled(&x), &shuffled(&y), &shuffled(&z), &options), test(&rescaled, &y, &z, &options)] {
+        assert!((same.unwrap().p_value.p / expected.p_value.p - 1.0).abs() < 1e-6);
+    }
     assert_eq!(dep_test(&x.into(), &y.into(), Some(&z.into()), &options, &Control::with_threads(3)).unwrap(), expected);
 }
 
 #[test]
 fn what_cannot_be_tested_is_refused_with_its_reason() {
     let mut normals = Normals::new(6);
-    let (z, x, chs) = (normals.many(50), normals.many(50), options(19, false));
-    let by_z: Vec<f64> = z.iter().map(|z| z.exp()).collect();
-    assert_eq!(test(&[1.0; 50], &x, &z, &chs), Err(Untestable::ConstantX.into()));
-    assert_eq!(test(&by_z, &x, &z, &chs), Err(Untestable::ConstantX.into()));
-    assert_eq!(test(&x, &by_z, &z, &chs), Err(Untestable::ConstantY.into()));
-    assert_eq!(test(&x[..9], &x[9..18], &z[..9], &chs), Err(Untestable::TooFewSamples.into()));
-    assert!(test(&x, &x, &z, &TestOptions::default()).is_ok_and(|result| result.resolution.is_none()));
-    let multiscale = TestOptions { measure: Some(Measure::Multiscale), ..TestOptions::default() };
-    assert!(matches!(test(&x, &x, &z, &multiscale), Err(Error::Invalid { argument: "method", .. })));
+    let (z, x) = (normals.many(50), normals.many(50));
+    let by_z: Vec<f64> = z.iter().map(|z| (-z).exp()).collect();
+    let rdc = TestOptions { measure: Some(Measure::Rdc(Rdc::default())), ..options(19, false) };
+    for options in [options(19, false), by_chs(options(19, false)), rdc] {
+        assert_eq!(test(&[1.0; 50], &x, &z, &options), Err(Untestable::ConstantX.into()));
+        assert_eq!(test(&by_z, &x, &z, &options), Err(Untestable::ConstantX.into()));
+        assert_eq!(test(&x, &by_z, &z, &options), Err(Untestable::ConstantY.into()));
+        assert_eq!(test(&x[..4], &x[9..13], &z[..4], &options), Err(Untestable::TooFewSamples.into()));
+    }
+}
+
+#[test]
+fn rare_events_that_coincide_are_no_rarer_than_by_chance() {
+    let z = Normals::new(8).many(60);
+    for events in 1..=4 {
+        let x = Vec::from_iter((0..60).map(|row| f64::from(row < events)));
+        let chance: f64 = (0..events).map(|met| f64::from(events - met) / f64::from(60 - met)).product();
+        let p = test(&x, &x, &z, &TestOptions::default()).unwrap().p_value.p;
+        assert!((chance..50.0 * chance).contains(&p), "{events}: {p} {chance}");
+    }
 }
 
 /// Genes with ties, gaps and a constant; two phenotypes, one with gaps; a mixed z.
@@ -179,5 +204,6 @@ fn a_screen_is_the_same_whole_in_parts_and_by_listed_pairs() {
     assert!(listed.tests == 3 && listed.hits.iter().all(|hit| whole.hits.contains(hit)));
 
     let max_t = Selection { adjust: Adjust::MaxT, ..selection };
-    assert!(matches!(screen.run(&Pairs::All, &max_t, &control), Err(Error::Invalid { argument: "adjust", .. })));
+    let families = screen.run(&Pairs::All, &max_t, &control).unwrap();
+    assert!(families.tests == 10 && families.adjusted[0] < 0.02, "{:?}", families.adjusted);
 }

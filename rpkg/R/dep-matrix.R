@@ -9,7 +9,8 @@
 #' @param x,y Features, in any form that [dep_screen()] takes. `y` may be `NULL`.
 #' @param method A string: `"rdc"` or `"chs"`.
 #' @param ... Options, by exact name: the measure's own, with the coefficient's defaults, and
-#'   `features`, `assay`, `depth` and `threads` as in [dep_screen()].
+#'   `z`, `features`, `assay`, `depth` and `threads` as in [dep_screen()]. Given a continuous `z`,
+#'   only RDC has a matrix (see [conditioning]).
 #' @return A numeric matrix with a row for each feature of `x`, and a column for each of `y` (or
 #'   `x`). A pair that defines no value gives `NA`, with a warning.
 #' @examples
@@ -19,8 +20,8 @@
 dep_matrix <- function(x, y = NULL, method = c("rdc", "chs"), ...) {
   options <- list(...)
   method <- check_choice(method, "method", c("rdc", "chs"))
-  measure <- measure_options(method, options, study_option_names, eps = process$defaults$eps)
-  study <- as_study(list(x = x, y = y), options, short_label(substitute(y)))
+  measure <- measure_options(method, options, c("z", study_option_names), eps = process$defaults$eps)
+  study <- as_study(list(x = x, y = y, z = options[["z"]]), options, short_label(substitute(y)))
   arguments <- c(study_arguments(study), list(measure = draw_weights(measure)))
   values <- run_on_features("matrix", arguments, study, options[["threads"]], "Measuring")
   names <- list(study$features$x$names, (study$features$y %||% study$features$x)$names)

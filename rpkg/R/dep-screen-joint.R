@@ -62,7 +62,8 @@ dep_screen_joint <- function(x, w, y, z = NULL, ..., pairs = NULL, adjust = "BH"
   members <- lapply(study[c("features", "rows")], function(sides) list(x = sides$x, y = sides$w))
   found <- run_screen(c(settings, list(selection = selection, pairs = pairs)), c(members, study["z"]), options)
 
-  about <- about_screen(found, settings, selection, scheme_of(study$z))
+  # Like CHS, a joint screen keeps to strata however thin they are.
+  about <- about_screen(found, settings, selection, scheme_of(study$z, "chs"))
   rows <- labelled_rows(found$rows)
   about$points <- top_points(rows, study, list(x = "x", w = "w", y = "y"))
   inform_skipped(about$skipped)

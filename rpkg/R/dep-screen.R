@@ -89,9 +89,9 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   options <- list(...)
   check_exchangeable(list(x = x, y = y, z = z))
   study <- as_study(list(x = x, y = y, z = z), options, short_label(substitute(y)))
-  scheme <- scheme_of(study$z)
+  scheme <- scheme_of(study$z, method, options)
   options <- conditional_options(options, scheme)
-  measure <- measure_options(resolve_method(method, scheme), options, screen_option_names)
+  measure <- measure_options(scheme$method, options, screen_option_names)
   selection <- selection_options(adjust, max_p, top)
   if (selection$adjust == "maxT" && is.null(y) && is.null(pairs)) {
     abort("`adjust = \"maxT\"` needs a `y` or `pairs`.")
@@ -147,7 +147,7 @@ warn_if_too_coarse <- function(screen, about) {
       "`B` = ", counted(about$B), " is too small. Set `B = ", format(ceiling(factor / level) - 1, scientific = FALSE),
       "` or more", if (about$adjust != "maxT") ", or `tail = TRUE`", "."
     )
-  } else if (about$tail && least %in% c(about$p_min, if (!about$exact) 1e-6)) {
+  } else if (about$tail && least %in% about$p_min) {
     paste0("That is the floor. Set `p_min` below ", format(level / factor, digits = 2), ".")
   } else {
     "The design allows too few permutations, so only more samples or fewer tests can help."

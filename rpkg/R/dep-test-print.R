@@ -53,13 +53,14 @@ describe_precision <- function(test) {
 }
 
 #' Which samples were exchanged, and whether that null is exact
-#' @param scheme A string: `"free"`, `"strata"` or `"matched"`.
+#' @param scheme A string: `"free"`, `"strata"`, `"adjusted"` or `"matched"`.
 #' @param strata A whole number.
 #' @noRd
 describe_scheme <- function(scheme, strata) {
   switch(scheme,
     free = "all samples (exact null)",
     strata = paste("within", counted(strata), "strata of z (exact null)"),
+    adjusted = "samples adjusted for z (approximate null)",
     matched = paste0(
       "within blocks matched on z", if (strata > 1) paste(", in", counted(strata), "strata"), " (approximate null)"
     )

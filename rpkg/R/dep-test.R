@@ -155,9 +155,9 @@ run_test <- function(task, inputs, method, options, labels) {
     variables <- lapply(variables, take_rows, !incomplete)
   }
   z <- variables[["z"]]
-  scheme <- scheme_of(z)
+  scheme <- scheme_of(z, method, options)
   options <- conditional_options(options, scheme)
-  measure <- measure_options(resolve_method(method, scheme), options, c(null_option_names, "threads"))
+  measure <- measure_options(scheme$method, options, c(null_option_names, "threads"))
   check_finite(variables, measure)
   measure <- draw_weights(measure, projected_columns(variables[[1]]), projected_columns(variables[[2]]))
   arguments <- if (task == "test") variables else list(vars = variables[names(variables) != "z"], z = z)
@@ -166,7 +166,7 @@ run_test <- function(task, inputs, method, options, labels) {
   result <- run_engine(task, arguments, options[["threads"]])
 
   if (inherits(result, "untestable")) {
-    warn_untestable(result, variables)
+    warn_untestable(result, variables, scheme$name)
     result <- list(statistic = NA_real_, estimate = NA_real_, p.value = NA_real_, p.error = NA_real_)
   }
   inform_informative(result$informative, n, scheme)
@@ -215,7 +215,7 @@ new_dep_test <- function(result, variables, measure, scheme, labels, is_joint) {
     resolution = if (!is.null(result$resolution)) stats::setNames(result$resolution, c("x", "y")),
     scheme = scheme$name,
     strata = scheme$strata,
-    exact = scheme$name != "matched",
+    exact = scheme$exact,
     null = result$null %||% numeric(),
     points = plotted_pair(variables, if (is_joint) names(variables) else unlist(labels))
   )

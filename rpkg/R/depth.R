@@ -69,7 +69,7 @@ does_depth_matter <- function(depths, study) {
     return(TRUE)
   }
   y <- read_columns(study$features$y, 1L, study$rows$y)
-  measure <- measure_options(resolve_method("auto", scheme_of(study$z)), list())
+  measure <- measure_options(scheme_of(study$z)$method, list())
   null <- with_seed(1, null_options(list(B = 999, tail = FALSE)))
   test <- run_engine("test", list(x = list(unname(depths)), y = y, z = study$z, measure = measure, null = null))
   isTRUE(test$p.value <= 0.05)

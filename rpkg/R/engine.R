@@ -8,7 +8,7 @@ process <- new.env(parent = emptyenv())
 .onLoad <- function(libname, pkgname) { # nolint: object_name_linter.
   process$id <- Sys.getpid()
   process$defaults <- run_engine("defaults", list(), 1, is_quick = TRUE)
-  process$free_scheme <- run_engine("scheme", list(), 1, is_quick = TRUE)
+  process$free_scheme <- run_engine("scheme", list(method = "auto", detrend = TRUE), 1, is_quick = TRUE)
 }
 
 #' The cores that the scheduler, the cgroup and R's own settings allow. Workers share theirs, and take one.
@@ -129,13 +129,17 @@ apply_custom <- function(f, projections) {
 #' Warn that the data define no answer
 #' @param untestable A list of class `untestable`.
 #' @param variables A named list of variables from [as_variable()].
+#' @param scheme A string: the `name` from [scheme_of()].
 #' @noRd
-warn_untestable <- function(untestable, variables) {
+warn_untestable <- function(untestable, variables, scheme = "free") {
   n <- sample_count(variables[[1]])
   if (untestable$reason == "too few samples") {
     overlap <- " The ranks of RDC's two feature sets add up to n or more, which forces a value of 1."
-    need <- " A continuous `z` needs at least 10, and more than 3 for each of its columns."
-    cause <- if (scheme_of(variables[["z"]])$name == "matched") need else if (n > 1) overlap
+    cause <- switch(scheme,
+      matched = " For CHS, a continuous `z` needs at least 10, and more than 3 for each of its columns.",
+      adjusted = " The terms of `z` must leave at least 3 degrees of freedom, and RDC needs more.",
+      if (n > 1) overlap
+    )
     return(warn("The result is NA: too few samples (", n, " complete).", cause))
   }
   constant <- Position(is_constant, variables)

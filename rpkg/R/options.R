@@ -94,23 +94,24 @@ null_options <- function(options) {
   )
 }
 
-#' Settle `method = "auto"`, which depends on the kind of `z`
-#' @param method What the user gave as `method`.
-#' @param scheme A list from [scheme_of()].
-#' @noRd
-resolve_method <- function(method, scheme) {
-  method <- check_choice(method, "method", c("auto", "multiscale", "rdc", "chs"))
-  if (method != "auto") method else scheme$method
-}
-
-#' Which samples a test given `z` exchanges: a list of the scheme's `name`, its `strata` and its default `method`
+#' Which samples a test given `z` exchanges: a list of the scheme's `name`, its `strata`, whether it is
+#' `exact`, and the `method`, with `"auto"` settled
 #' @param z A variable from [as_variable()] without missing values, or `NULL`.
+#' @param method What the user gave as `method`.
+#' @param options A list that may hold `detrend`.
 #' @noRd
-scheme_of <- function(z) {
-  if (is.null(z) || sample_count(z) < 2) {
-    return(process$free_scheme)
+scheme_of <- function(z, method = "auto", options = list()) {
+  method <- check_choice(method, "method", c("auto", "multiscale", "rdc", "chs"))
+  scheme <- process$free_scheme
+  if (!is.null(z) && sample_count(z) > 1) {
+    arguments <- list(z = z, method = method, detrend = check_flag(options[["detrend"]] %||% TRUE, "detrend"))
+    scheme <- run_engine("scheme", arguments, 1, is_quick = length(z) * sample_count(z) < 1e5)
   }
-  run_engine("scheme", list(z = z), 1, is_quick = length(z) * sample_count(z) < 1e5)
+  scheme$exact <- scheme$name %in% c("free", "strata")
+  if (method != "auto") {
+    scheme$method <- method
+  }
+  scheme
 }
 
 #' A measure's numeric options, to report with its result

@@ -37,7 +37,7 @@ about_screen <- function(found, settings, selection, scheme) {
     list(method = settings$measure$method, parameter = measure_parameters(settings$measure)),
     selection,
     settings$null[c("B", "tail", "p_min")],
-    list(scheme = scheme$name, strata = scheme$strata, exact = scheme$name != "matched"),
+    list(scheme = scheme$name, strata = scheme$strata, exact = scheme$exact),
     list(tests = found$tests, skipped = found$untestable, least_p = found$least_p)
   )
 }

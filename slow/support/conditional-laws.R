@@ -114,6 +114,63 @@ awkward_cells <- function(n) {
   )
 }
 
+# Nulls with many covariates, or with numbers that stand for subjects, batches or grades.
+design_cells <- function(n) {
+  noise <- function() stats::rnorm(n)
+  many <- function(d) {
+    twin_cell(function() normal_z(n, d), function(z) index_of(z) + noise() * exp(z[, 1] / 3) / 2)
+  }
+  # x and y share an effect of each distinct value of `draw_z()`.
+  shared <- function(draw_z, size = 1) {
+    function() {
+      z <- draw_z()
+      ids <- match(as.data.frame(z)[[1]], unique(as.data.frame(z)[[1]]))
+      effect <- size * stats::rnorm(max(ids))[ids]
+      list(x = effect + noise(), y = effect + noise(), z = z)
+    }
+  }
+  pick <- function(values) sample(values, n, replace = TRUE)
+  c(
+    list(twenty_columns = many(20)),
+    if (n > 100) list(sixty_columns = many(60)),
+    list(
+      subject_numbers = shared(function() rep(seq_len(n / 2), 2)),
+      uneven_subjects = shared(function() data.frame(id = pick(n / 3), age = noise())),
+      ordered_grades = shared(function() ordered(pick(12))),
+      batch_dates = shared(function() data.frame(day = as.Date("2020-01-01") + pick(sample(700, 10)), noise()), 0.7),
+      crossed_factors = twin_cell(
+        function() data.frame(factor(pick(2)), factor(pick(5)), factor(pick(n / 10)), factor(pick(3))),
+        function(z) as.integer(z[[1]]) * as.integer(z[[4]]) / 2 + sin(as.integer(z[[3]])) + as.integer(z[[2]]) * noise() / 3
+      )
+    ),
+    if (n > 100) list(fast_sine = twin_cell(function() normal_z(n, 1), function(z) sin(10 * z[, 1]) + 0.3 * noise()))
+  )
+}
+
+# Nulls that played no part in tuning the method.
+held_out_cells <- function(n) {
+  noise <- function() stats::rnorm(n)
+  clinic <- function() {
+    data.frame(
+      age = round(stats::runif(n, 18, 90)), bmi = exp(3.2 + 0.2 * noise()),
+      sex = sample(c("f", "m"), n, TRUE), site = sample(letters[1:4], n, TRUE, 4:1)
+    )
+  }
+  uniform <- function(d) function() matrix(stats::runif(n * d), n)
+  list(
+    biomarker = twin_cell(clinic, function(z) exp(z$age / 40 + (z$sex == "m") * z$bmi / 30 + noise() / 2)),
+    likert = twin_cell(clinic, function(z) findInterval(z$age / 20 - z$bmi / 10 + noise(), -1:2)),
+    detection_limit = twin_cell(clinic, function(z) pmax(log(z$bmi) * 4 + (z$site == "a") + noise(), 12.5)),
+    waiting_time = twin_cell(clinic, function(z) stats::rweibull(n, 1.5, exp(-z$age / 30))),
+    friedman = twin_cell(uniform(5), function(z) 10 * sin(pi * z[, 1] * z[, 2]) + 20 * (z[, 3] - 0.5)^2 + 3 * noise()),
+    season = twin_cell(uniform(2), function(z) cos(6 * pi * z[, 1]) + z[, 2] + noise() / 2),
+    hinge = twin_cell(uniform(3), function(z) 6 * pmax(z[, 1] + z[, 2] - 1, 0) + stats::rt(n, 4) / 2),
+    methylation = twin_cell(uniform(4), function(z) stats::rbeta(n, 1 + 20 * z[, 1]^2, 1 + 8 * z[, 2])),
+    ancestry = twin_cell(function() normal_z(n, 6), function(z) stats::rbinom(n, 2, stats::plogis(z[, 1] - z[, 2] / 2 - 1))),
+    outliers = twin_cell(function() normal_z(n, 8), function(z) index_of(z) + noise() * (1 + 9 * (stats::runif(n) < 0.05)))
+  )
+}
+
 # Real covariates, with their skew, ties and collinearity, and simulated responses.
 real_covariate_cells <- function() {
   boston <- as.matrix(MASS::Boston[c("lstat", "rm", "crim", "dis")])
@@ -148,9 +205,9 @@ on_all_cores <- function(items, work) {
 }
 
 # The share of the testable draws that are rejected at 5%.
-rejection_rate <- function(draws, permutations = 199) {
+rejection_rate <- function(draws, method = "auto", ...) {
   p_value <- function(draw) {
-    rankdep::dep_test(draw$x, draw$y, draw$z, B = permutations, tail = FALSE, threads = 1)$p.value
+    rankdep::dep_test(draw$x, draw$y, draw$z, method, threads = 1, ...)$p.value
   }
   varies <- function(draw) NROW(unique(draw$x)) > 1 && NROW(unique(draw$y)) > 1
   p_values <- suppressWarnings(vapply(Filter(varies, draws), p_value, 0), classes = "rankdep_warning")

@@ -1,5 +1,6 @@
 //! Variables, and the ranks and ties that are all a measure sees of them.
 
+mod aligned;
 mod ranked;
 mod rounding;
 mod sort;

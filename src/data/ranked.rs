@@ -1,5 +1,6 @@
 //! Ranking: from a variable to its support, and each sample's place in it.
 
+use super::aligned::aligned_copula;
 use super::rounding::without_rounding_noise;
 use super::sort::sorted_rows;
 use super::sparse::{SparseAtoms, SparseColumn};
@@ -12,6 +13,9 @@ use std::cmp::Reverse;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scale {
     Copula,
+    /// For a single column, the copula of its distances from its strata's means (Hodges and Lehmann 1962).
+    /// A column that is mostly one value has no such mean, and keeps the copula.
+    Aligned,
     Raw,
 }
 
@@ -61,6 +65,7 @@ pub(crate) struct Ranked {
 impl Ranked {
     /// Ranks `variable` within `strata`. Only a single column may have missing values.
     pub fn new(variable: &Variable<'_>, strata: &Strata, scale: Scale) -> Result<Self> {
+        let scale = if scale == Scale::Aligned && variable.columns.len() > 1 { Scale::Copula } else { scale };
         let mut ranked: Option<Self> = None;
         let mut categories: Option<Self> = None;
         for column in &variable.columns {
@@ -85,6 +90,11 @@ impl Ranked {
         let mut ties = Self::group(values, strata);
         let coordinate = match scale {
             Scale::Copula => ties.support.copula(),
+            Scale::Aligned => {
+                let aligned = aligned_copula(&ties.support, ties.per_atom(|row| values[row]));
+                ties.support.is_aligned = aligned.is_some();
+                aligned.unwrap_or_else(|| ties.support.copula())
+            }
             Scale::Raw if values.iter().any(|value| value.is_infinite()) => {
                 return Err(Error::invalid("copula", "must be on for data with infinite values"));
             }
@@ -214,7 +224,7 @@ impl Ranked {
         }
         counts.retain(|&count| count > 0);
         kept.counts = counts;
-        if scale == Scale::Copula && support.levels.is_empty() {
+        if scale != Scale::Raw && support.levels.is_empty() && !support.is_aligned {
             kept.coordinates.push(kept.copula());
         } else {
             kept.adopt_columns(support, &parents);

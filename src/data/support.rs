@@ -19,9 +19,18 @@ pub(crate) struct Support {
     pub coordinates: Vec<Vec<f64>>,
     /// Each atom's combination of categories, numbered from 0. Empty without categorical columns.
     pub levels: Vec<u32>,
+    /// Whether its one column was ranked across the strata, less their means, and not within each.
+    pub is_aligned: bool,
 }
 
 impl Support {
+    /// Of one column without ties.
+    pub fn of_distinct(samples: usize) -> Self {
+        let mut support = Self { counts: vec![1; samples], stratum_ends: vec![samples], ..Self::default() };
+        support.coordinates.push(support.copula());
+        support
+    }
+
     pub fn atoms(&self) -> usize {
         self.counts.len()
     }
@@ -45,6 +54,16 @@ impl Support {
 
     pub fn is_one_numeric_column(&self) -> bool {
         self.coordinates.len() == 1 && self.levels.is_empty()
+    }
+
+    /// Whether its many values repeat far more evenly than measurements would, as the numbers of subjects do.
+    pub fn is_numbering(&self) -> bool {
+        /// With this many values, the variance of their counts must be under this share of chance's.
+        const EVEN: [(usize, f64); 2] = [(9, 1e-9), (20, 0.4)];
+        let mean = self.samples() as f64 / self.atoms() as f64;
+        let squares = self.counts.iter().map(|&count| (f64::from(count) - mean).powi(2)).sum::<f64>();
+        EVEN.iter()
+            .any(|&(values, share)| self.atoms() >= values && squares < share * (mean - 1.0) * self.atoms() as f64)
     }
 
     /// The atoms of each stratum.
@@ -105,6 +124,7 @@ impl Support {
         for coordinate in &other.coordinates {
             self.coordinates.push(parents.iter().map(|&atom| coordinate[atom]).collect());
         }
+        self.is_aligned = other.is_aligned;
         if !other.levels.is_empty() {
             self.levels = parents.iter().map(|&atom| other.levels[atom]).collect();
         }

@@ -4,6 +4,7 @@ use crate::control::chunks;
 use crate::data::{MISSING, Mass, Support};
 use crate::error::Result;
 use crate::memory::reserve;
+use crate::numeric::tall::slice;
 use crate::numeric::vector::{F64x4, sum, update, vectorized};
 use faer::{Mat, MatMut, MatRef};
 use std::hint::black_box;
@@ -19,19 +20,27 @@ pub(crate) struct Basis {
     pub moments: [f64; 2],
     /// For the multiscale measure, how many leading columns make up each scale.
     pub scales: Vec<usize>,
+    /// What its coarsest resolution is ahead of the others by, beyond their usual penalties.
+    pub head_start: f64,
 }
 
 impl Basis {
     /// The basis of a constant.
     pub fn empty() -> Self {
-        Self { table: Vec::new(), rank: 0, moments: [0.0; 2], scales: Vec::new() }
+        Self { table: Vec::new(), rank: 0, moments: [0.0; 2], scales: Vec::new(), head_start: 0.0 }
     }
 
     /// A basis whose table is still to be written. Its moments are those of orthonormal columns.
     pub fn zeroed(atoms: usize, rank: usize) -> Result<Self> {
         let quads = atoms * rank.div_ceil(4);
         let _room = reserve((size_of::<F64x4>() * quads) as f64, "The basis", SMALLER_BASIS)?;
-        Ok(Self { table: vec![F64x4::ZERO; quads], rank, moments: [rank as f64; 2], scales: Vec::new() })
+        Ok(Self {
+            table: vec![F64x4::ZERO; quads],
+            rank,
+            moments: [rank as f64; 2],
+            scales: Vec::new(),
+            head_start: 0.0,
+        })
     }
 
     /// One whose table `fill` writes.
@@ -42,6 +51,28 @@ impl Basis {
             fill(MatMut::from_row_major_slice_mut(table, atoms, rank.next_multiple_of(4)).subcols_mut(0, rank))?;
         }
         Ok(basis)
+    }
+
+    /// From a matrix that is stored by columns.
+    pub fn of_columns(columns: MatRef<'_, f64>) -> Result<Self> {
+        let mut basis = Self::zeroed(columns.nrows(), columns.ncols())?;
+        let (quads, zeros) = (basis.rank.div_ceil(4), vec![0.0; columns.nrows()]);
+        for quad in 0..quads {
+            let column =
+                |lane: usize| if 4 * quad + lane < basis.rank { slice(columns, 4 * quad + lane) } else { &zeros };
+            let [a, b, c, d] = std::array::from_fn(column);
+            for (row, (((&a, &b), &c), &d)) in basis.table.chunks_exact_mut(quads).zip(a.iter().zip(b).zip(c).zip(d)) {
+                row[quad] = F64x4([a, b, c, d]);
+            }
+        }
+        Ok(basis)
+    }
+
+    /// Its table times a `factor`. Its moments stay those of the original.
+    pub fn times(&self, factor: f64) -> Self {
+        let mut scaled = self.clone();
+        update(F64x4::flat_mut(&mut scaled.table), |value| factor * value);
+        scaled
     }
 
     pub fn bytes(&self) -> usize {

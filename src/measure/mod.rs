@@ -16,7 +16,7 @@ pub(crate) mod tile;
 mod whole_kernel;
 
 use crate::control::Control;
-use crate::data::{Scale, Support};
+use crate::data::{Scale, Strata, Support};
 use crate::error::{Result, Untestable};
 use basis::Basis;
 use chs::Chs;
@@ -60,6 +60,17 @@ impl Measure {
         Ok((hash(format!("{:?}", (rdc.k, rdc.s, &rdc.f, rdc.probe()?))), hash(format!("{:?}", rdc.weights))))
     }
 
+    /// The scale of a variable that has this many `samples` in these `strata`.
+    pub(crate) fn scale_in(&self, strata: &Strata, samples: usize) -> Scale {
+        /// Ranks within a stratum of m samples keep about m / (m + 1) of its information.
+        const SMALL_STRATUM: usize = 12;
+        match self {
+            Self::Multiscale if strata.count() > 1.max(samples / SMALL_STRATUM) => Scale::Aligned,
+            _ => self.scale(),
+        }
+    }
+
+    /// The same without strata.
     pub(crate) fn scale(&self) -> Scale {
         match self {
             Self::Chs(chs) => chs.scale(),

@@ -48,11 +48,13 @@ fn rank_basis(support: &Support, control: &Control) -> Result<Basis> {
     let (mut places, mut large_ties) = (Vec::new(), Vec::new());
     for atoms in support.strata() {
         let counts = &support.counts[atoms.clone()];
-        let large =
-            atoms.clone().max_by_key(|&atom| support.counts[atom]).filter(|&atom| support.counts[atom] > LARGE_TIE);
+        let large = atoms.clone().max_by_key(|&atom| support.counts[atom]);
+        let large = large.filter(|&atom| support.counts[atom] > LARGE_TIE && !support.is_aligned);
         let (size, mut below): (u32, u32) = (counts.iter().sum(), 0);
         for (atom, &count) in atoms.zip(counts) {
-            if Some(atom) != large {
+            if support.is_aligned {
+                places.extend(std::iter::repeat_n(support.coordinates[0][atom], count as usize));
+            } else if Some(atom) != large {
                 places.extend((below..below + count).map(|rank| (f64::from(rank) + 0.5) / f64::from(size)));
             }
             below += count;
@@ -172,7 +174,8 @@ pub(super) fn reduction(x: &Basis, y: &Basis, freedom: usize) -> Reduction {
     let penalty = |&(a, b): &(usize, usize)| {
         let smaller = sizes.iter().filter(|(c, d)| c * d < a * b).count();
         let equal = sizes.iter().filter(|(c, d)| c * d == a * b).count();
-        multiple * (smaller as f64 + 0.5 * (equal + 1) as f64).ln()
+        let lag = if smaller > 0 { x.head_start.max(y.head_start) } else { 0.0 };
+        lag + multiple * (smaller as f64 + 0.5 * (equal + 1) as f64).ln()
     };
     Reduction::best_score(sizes.iter().map(|size| (*size, penalty(size))).collect(), freedom)
 }

@@ -128,7 +128,8 @@ impl Budget {
 
     /// Whether a single test, or a shared null, is sampled if it cannot be enumerated.
     pub fn samples(&self, model: &NullModel) -> bool {
-        !self.options.tail || !Saddlepoint::suits(model) || model.margins().x.samples() <= MOST_SAMPLES_TO_DRAW
+        let is_small = model.margins().x.samples() <= MOST_SAMPLES_TO_DRAW;
+        !self.options.tail || !Saddlepoint::suits(model) || is_small && !model.is_projected()
     }
 
     /// The most tables that a pair with its own null lists.
@@ -143,7 +144,7 @@ impl Budget {
 
     /// Nor is any p-value of this model, if the tail is followed.
     pub fn least_p(&self, model: &NullModel) -> f64 {
-        if self.options.tail { self.floor().max(model.margins().rarest_outcome()) } else { 1.0 }
+        if self.options.tail { self.floor().max(model.rarest_outcome()) } else { 1.0 }
     }
 
     /// The saddlepoint p-value of a pair whose null is sampled, if it lies beyond the end of the tail.
@@ -164,7 +165,7 @@ impl Budget {
     /// No smaller value lies [beyond the tail](Self::beyond_the_tail).
     pub fn end_of_tail(&self, model: &NullModel) -> Result<f64> {
         let end = self.options.p_min.unwrap_or(DEEPEST).min(DEEPEST);
-        let is_endless = !self.options.tail || model.margins().rarest_outcome() >= end;
+        let is_endless = !self.options.tail || model.rarest_outcome() >= end;
         Ok(if is_endless { f64::INFINITY } else { model.saddlepoint()?.limit.value(-end.ln()) })
     }
 }

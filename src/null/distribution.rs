@@ -23,6 +23,9 @@ pub(crate) struct Null {
 impl Null {
     /// The exact null, if it has at most this many `tables`.
     pub fn exact(model: &NullModel, tables: usize, control: &Control) -> Result<Option<Self>> {
+        if model.is_projected() {
+            return Ok(None);
+        }
         Ok(enumerate(&model.comparison, model.margins(), tables, control)?.map(|tables| {
             let steps = Steps::exact(tables, model.comparison.reduction.tolerance);
             Self { least_p: steps.beyond.p, steps, sampler: None }

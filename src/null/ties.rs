@@ -45,9 +45,13 @@ impl Ties {
         Self::new(ties.collect(), support.strata())
     }
 
-    /// Of `atoms` that all differ, in `blocks` that cover them.
-    pub fn of_distinct(atoms: &[u32], blocks: impl Iterator<Item = std::ops::Range<usize>>) -> Self {
-        Self::new(atoms.iter().map(|&atom| Tie { atom, count: 1 }).collect(), blocks)
+    /// Of samples that are each an atom, in blocks of these sizes.
+    pub fn of_distinct(sizes: &[usize]) -> Self {
+        let blocks = sizes.iter().scan(0, |end, size| {
+            *end += size;
+            Some(*end - size..*end)
+        });
+        Self::new((0..sizes.iter().sum::<usize>() as u32).map(|atom| Tie { atom, count: 1 }).collect(), blocks)
     }
 
     fn new(ties: Vec<Tie>, blocks: impl Iterator<Item = std::ops::Range<usize>>) -> Self {

@@ -5,4 +5,5 @@ pub(crate) mod elementary;
 pub(crate) mod matrix;
 pub(crate) mod spectral;
 pub(crate) mod spectral_x8;
+pub(crate) mod tall;
 pub(crate) mod vector;

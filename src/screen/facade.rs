@@ -1,9 +1,9 @@
 //! A screen as its callers see it: which embedding it takes, and what identifies it.
 
 use super::checkpoint;
-use super::conditional::{self, Conditional};
 use super::driver::{self, Loader};
 use super::joint::{self, Joint};
+use super::matched::{self, Matched};
 use super::part::{Identity, Part};
 use super::plan::{Pairs, Plan, Shape, Unit, Whole};
 use super::ranks::{self, RankTests, Ranks};
@@ -19,7 +19,7 @@ use crate::null::Permutations;
 use crate::null::adjust::Adjust;
 use crate::permutation_test::TestOptions;
 use crate::random::derive;
-use crate::scheme::Scheme;
+use crate::scheme::{Scheme, Split};
 use ndarray::Array2;
 use std::path::PathBuf;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -72,8 +72,7 @@ impl<'a> Screen<'a> {
         if let Some(length) = z.map(|z| complete_length(&[("z", z)])).transpose()? {
             require(length == samples, "z", &format!("{samples} samples long"), length)?;
         }
-        let (scheme, strata) = Scheme::choose(z)?;
-        let options = if let Scheme::Matched(_) = scheme { crate::conditional::admitted(&options)? } else { options };
+        let (scheme, strata) = options.scheme(z)?;
         let (z, measure) = (z.map(|z| z.of_rows(&Vec::from_iter(0..samples))), options.measure_for(scheme));
         Ok(Self { x, y, z, phenotype: None, options, measure, scheme, strata, checkpoint: None })
     }
@@ -92,11 +91,15 @@ impl<'a> Screen<'a> {
     ) -> Result<Self> {
         let length = complete_length(&[("y", &vec![phenotype.borrowed()].into())])?;
         require(length == x.shape().0, "y", &format!("{} samples long", x.shape().0), length)?;
-        if let Some(Scheme::Matched(_)) = z.map(Scheme::of).transpose()? {
-            return Err(Error::invalid("z", "must be categorical in a joint screen"));
-        }
         let options = TestOptions { measure: Some(Measure::Rdc(rdc)), permutations, ..TestOptions::default() };
-        Ok(Self { phenotype: Some(phenotype.into_owned()), ..Self::new(x, Some(w), z, options)? })
+        let screen = Self::new(x, Some(w), z, options)?;
+        let strata = match z.map(Split::of).transpose()? {
+            Some(split) if !split.continuous.columns.is_empty() => {
+                return Err(Error::invalid("z", "must be categorical in a joint screen"));
+            }
+            split => split.map(|split| split.strata).unwrap_or_default(),
+        };
+        Ok(Self { phenotype: Some(phenotype.into_owned()), scheme: Scheme::within(&strata), strata, ..screen })
     }
 
     /// Keeps each finished unit in `folder`, and goes on from those that are there. That takes one more pass
@@ -181,13 +184,13 @@ impl<'a> Screen<'a> {
                 let joint = Joint::new(phenotype, &self.strata, (rdc, &self.options.permutations), whole, control)?;
                 driver::run(joint, Loader::new(self.x, self.y, control), plan)
             }
-            (_, measure, Some(z)) if matches!(self.scheme, Scheme::Matched(_)) => {
-                let conditional = Conditional::new(z, &self.options, measure, whole, control);
-                driver::run(conditional, Loader::new(self.x, self.y, control), plan)
+            (_, Measure::Chs(chs), Some(z)) if matches!(self.scheme, Scheme::Matched(_)) => {
+                let matched = Matched::new(z, &self.options, chs, whole, control);
+                driver::run(matched, Loader::new(self.x, self.y, control), plan)
             }
             _ => {
-                let mut ranks = self.ranks(control);
-                if let Some(y) = self.y.filter(|_| whole.shape.has_one_y()) {
+                let mut ranks = self.ranks(control)?;
+                if let Some(y) = self.y.filter(|_| whole.shape.has_one_y() && self.scheme != Scheme::Adjusted) {
                     let phenotype =
                         map_features(y, &[0], |values| Ok(values.into_column().into_owned()), control)?.remove(0);
                     ranks = ranks.with_phenotype(phenotype)?;
@@ -204,26 +207,36 @@ impl<'a> Screen<'a> {
     /// The measure for each `x` feature (rows) and each `y` feature (columns), or for all pairs
     /// within `x`. A pair that defines no value gets NaN.
     pub fn coefficients(&self, control: &Control) -> Result<Array2<f64>> {
-        let is_plain = self.phenotype.is_none() && !matches!(self.scheme, Scheme::Matched(_));
-        require(is_plain, "screen", "neither joint nor given a continuous `z`, for a matrix", self.scheme)?;
+        if self.phenotype.is_some() {
+            return Err(Error::invalid("screen", "has no matrix if it is joint"));
+        }
+        if let Scheme::Matched(_) = self.scheme {
+            return Err(Error::invalid("method", "cannot be \"chs\" for a matrix given a continuous `z`. Use \"rdc\""));
+        }
         let shape = Shape { is_shared_out: false, ..self.shape(&Selection::default()) };
         control.run(20.0 * shape.samples as f64 * shape.counts[0] as f64 * shape.counts[1] as f64, || {
-            ranks::matrix::coefficients(&self.ranks(control), Loader::new(self.x, self.y, control), &shape)
+            ranks::matrix::coefficients(&self.ranks(control)?, Loader::new(self.x, self.y, control), &shape)
         })
     }
 
-    fn ranks<'s>(&'s self, control: &'s Control) -> Ranks<'s> {
-        Ranks::new(&self.measure, &self.strata, self.x.shape().0, self.y.is_none(), control)
+    fn ranks<'s>(&'s self, control: &'s Control) -> Result<Ranks<'s>> {
+        let ranks = Ranks::new(&self.measure, &self.strata, self.x.shape().0, self.y.is_none(), control);
+        match &self.z {
+            Some(z) if self.scheme == Scheme::Adjusted => ranks.adjusted_for(z),
+            _ => Ok(ranks),
+        }
     }
 
     fn shape(&self, selection: &Selection) -> Shape {
         let (most_pairs, pilot_rounds) = match (&self.phenotype, self.scheme) {
             (Some(_), _) => (joint::most_pairs(selection), joint::PILOT_ROUNDS),
-            (_, Scheme::Matched(_)) => (conditional::MOST_PAIRS, 1),
+            (_, Scheme::Matched(_)) => (matched::MOST_PAIRS, 1),
             _ => (ranks::MOST_PAIRS, 1),
         };
         let (samples, counts) = (self.x.shape().0, [self.x, self.y.unwrap_or(self.x)].map(|source| source.shape().1));
         let (is_within, by_family) = (self.y.is_none(), selection.adjust == Adjust::MaxT);
+        // An adjusted feature holds a basis, where others hold only their ranks.
+        let samples = if self.scheme == Scheme::Adjusted { 4 * samples } else { samples };
         Shape { samples, counts, is_within, most_pairs, pilot_rounds, by_family, is_shared_out: true }
     }
 
@@ -231,7 +244,7 @@ impl<'a> Screen<'a> {
         let problem = match self.scheme {
             _ if adjust != Adjust::MaxT => return Ok(()),
             _ if self.phenotype.is_some() => "cannot be \"maxT\" in a joint screen. Use \"holm\"",
-            Scheme::Matched(_) => "cannot be \"maxT\" with a continuous `z`, whose null is approximate. Use \"holm\"",
+            Scheme::Matched(_) => "cannot be \"maxT\" for CHS with a continuous `z`. Use \"holm\", or another `method`",
             _ if self.y.is_none() && !is_listed => "can be \"maxT\" only with a `y` or with `pairs`",
             _ => return Ok(()),
         };

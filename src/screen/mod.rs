@@ -7,10 +7,10 @@
 //! [`plan`] cuts the pairs into units, and [`driver`] takes each unit through those parts.
 
 mod checkpoint;
-mod conditional;
 mod driver;
 mod facade;
 mod joint;
+mod matched;
 mod max_t;
 mod p_values;
 mod part;

@@ -76,6 +76,7 @@ fn distinct(features: impl Iterator<Item = u32>) -> Vec<u32> {
 /// All that the units depend on, besides the pairs.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Shape {
+    /// What a feature weighs, in ranked samples.
     pub samples: usize,
     pub counts: [usize; 2],
     pub is_within: bool,

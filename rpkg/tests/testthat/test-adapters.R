@@ -33,7 +33,7 @@ test_that("an untestable pair is NA for pcalg, and independent for bnlearn", {
   data <- chain_data(40)
   expect_identical(expect_silent(pcalg_test(1, 3, NULL, list(data = data))), NA_real_)
   expect_identical(expect_silent(bnlearn_test("constant", "c", "b", data, list())), c(0, 1))
-  expect_warning(expect_identical(pcalg_test(1, 5, 4, list(data = data[1:9, ])), NA_real_), "too few samples")
+  expect_warning(expect_identical(pcalg_test(1, 5, 4, list(data = data[1:4, ])), NA_real_), "too few samples")
 })
 
 test_that("R's random numbers are left as they were", {

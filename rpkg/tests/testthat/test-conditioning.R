@@ -23,30 +23,86 @@ test_that("the kind of z decides the scheme and the method", {
   scheme <- function(z) dep_test(data$x, data$y, z, B = 19)$scheme
   expect_equal(scheme(rep(1, 80)), "free")
   expect_equal(scheme(rep(1:8, 10)), "strata")
-  expect_equal(scheme(rep(1:10, 8)), "matched")
-  result <- dep_test(y ~ x | age + sex, data = cbind(data$z, x = data$x, y = data$y), B = 19)
+  expect_equal(scheme(rep(1:40, 2)), "strata")
+  expect_equal(scheme(as.data.frame(replicate(4, sample(letters[1:3], 80, TRUE)))), "adjusted")
+  patients <- cbind(data$z, x = data$x, y = data$y)
+  result <- dep_test(y ~ x | age + sex, data = patients)
+  expect_equal(result[c("scheme", "exact")], list(scheme = "adjusted", exact = FALSE))
+  expect_output(print(result), "adjusted for z (approximate null)", fixed = TRUE)
+  result <- dep_test(y ~ x | age + sex, data = patients, method = "chs", B = 19)
   expect_equal(result[c("scheme", "strata", "exact")], list(scheme = "matched", strata = 2, exact = FALSE))
-  expect_named(result$statistic, "CHS")
   expect_output(print(result), "matched on z, in 2 strata (approximate null)", fixed = TRUE)
+})
+
+test_that("a small study with covariates finds what the linear model finds", {
+  set.seed(10)
+  y <- sample(rep(0:1, c(17, 16)))
+  z <- data.frame(age = runif(33, 37, 91), rin = runif(33), pmi = rnorm(33), tissue = rep(c("A", "B", "C"), c(21, 6, 6)))
+  genes <- matrix(rnorm(33 * 300), 33) + z$age / 20 + outer(y, rep(c(2, 0), c(60, 240)))
+  linear <- vapply(summary(lm(genes ~ y + ., z)), function(fit) coef(fit)["y", 4], 0)
+  expect_gte(sum(dep_screen(genes, y, z)$adj.p.value <= 0.05), 0.9 * sum(p.adjust(linear, "BH") <= 0.05))
+})
+
+test_that("pairs are tested exactly, with the signed-rank test's power", {
+  set.seed(11)
+  subject <- factor(rep(1:15, 2))
+  genes <- matrix(rnorm(15 * 300, sd = 3), 15)[subject, ] + rnorm(30 * 300) + outer(rep(0:1, each = 15), rep(c(1.5, 0), 150))
+  signed_rank <- apply(genes, 2, function(gene) wilcox.test(gene[1:15], gene[16:30], paired = TRUE)$p.value)
+  found <- dep_screen(genes, rep(c("before", "after"), each = 15), subject)
+  expect_true(attr(found, "about")$exact)
+  expect_gte(sum(found$adj.p.value <= 0.05), 0.9 * sum(p.adjust(signed_rank, "BH") <= 0.05))
+})
+
+test_that("subjects' numbers and batches' dates are not smoothed over", {
+  set.seed(12)
+  subject <- sort(c(1:60, 1:40))
+  for (z in list(as.numeric(subject), as.Date("2020-01-01") + subject, ordered(subject))) {
+    p_values <- replicate(60, {
+      level <- rnorm(60)[subject]
+      suppressMessages(dep_test(level + rnorm(100), level + rnorm(100), z, B = 99, tail = FALSE))$p.value
+    })
+    expect_lte(sum(p_values <= 0.05), qbinom(0.999, 60, 0.06))
+  }
+})
+
+test_that("many subjects may each have their own slope", {
+  set.seed(14)
+  z <- data.frame(subject = factor(rep(1:400, 5)), time = rnorm(2000))
+  trend <- rnorm(400)[z$subject] * z$time
+  p_values <- dep_screen(trend + matrix(rnorm(2000 * 40), 2000), trend + rnorm(2000), z)$p.value
+  expect_gt(ks.test(p_values, "punif")$p.value, 0.001)
+})
+
+test_that("max-T and matrices take covariates too", {
+  set.seed(13)
+  z <- rnorm(60)
+  genes <- z + matrix(rnorm(60 * 20), 60)
+  genes[, 2] <- genes[, 2] + 2 * (genes[, 1] - z)
+  found <- dep_screen(genes[, -1], genes[, 1], z, adjust = "maxT", B = 999)
+  expect_equal(found$adj.p.value <= 0.01, 1:19 == 1)
+  null <- replicate(100, min(dep_screen(genes, z + rnorm(60), z, adjust = "maxT", B = 99)$adj.p.value))
+  expect_lte(sum(null <= 0.1), qbinom(0.999, 100, 0.1))
+  expect_gt(sum(null <= 0.5), qbinom(0.001, 100, 0.5))
+  values <- dep_matrix(genes, z = z)
+  expect_equal(max(values[upper.tri(values)]), values[1, 2])
+  expect_lt(median(values), median(dep_matrix(genes)))
 })
 
 test_that("many strata beside a continuous column bring a warning", {
   set.seed(9)
   z <- data.frame(subject = factor(paste0("s", rep(1:101, 2))), time = runif(202))
-  expect_warning(dep_test(rnorm(202), rnorm(202), z, B = 19), "101 strata", class = "rankdep_warning")
+  expect_warning(dep_test(rnorm(202), rnorm(202), z, "chs", B = 19), "101 strata", class = "rankdep_warning")
 })
 
-test_that("what cannot hold its level with a continuous z is refused", {
+test_that("what cannot be done given a continuous z is refused", {
   set.seed(2)
   data <- confounded(60)
   genes <- cbind(data$x, rnorm(60))
-  for (method in c("multiscale", "rdc")) {
-    expect_error(dep_test(data$x, data$y, data$z, method = method), "method = \"chs\"", class = "rankdep_error")
-    expect_error(dep_screen(genes, data$y, data$z, method = method), "method = \"chs\"", class = "rankdep_error")
-  }
-  expect_error(dep_screen(genes, data$y, data$z, adjust = "maxT"), "continuous", class = "rankdep_error")
-  expect_error(dep_test(data$x, data$y, data$z, copula = FALSE), "copula", class = "rankdep_error")
-  expect_warning(few <- dep_test(1:9, sin(1:9), cos(1:9)), "needs at least 10", class = "rankdep_warning")
+  expect_error(dep_screen(genes, data$y, data$z, "chs", adjust = "maxT"), "continuous", class = "rankdep_error")
+  expect_error(dep_test(data$x, data$y, data$z, "chs", copula = FALSE), "copula", class = "rankdep_error")
+  expect_error(dep_screen(genes, data$y, matrix(rnorm(60 * 58), 60)), "so many terms", class = "rankdep_error")
+  expect_warning(dep_test(1:4, sin(1:4), cos(1:4)), "3 degrees of freedom", class = "rankdep_warning")
+  expect_warning(few <- dep_test(1:9, sin(1:9), cos(1:9), "chs"), "needs at least 10", class = "rankdep_warning")
   expect_identical(few$p.value, NA_real_)
 })
 
@@ -76,9 +132,25 @@ test_that("a screen's statistics are those of single tests on the complete rows"
   for (name in names(features)[1:4]) {
     single <- dep_test(features[[name]], y, data$z, B = 19)
     expect_equal(found$n[found$x == name], single$n)
-    expect_equal(found$statistic[found$x == name], unname(single$statistic))
+    # A screen fits each variable on all the samples that it has, and a test on those that both have.
+    expect_equal(found$statistic[found$x == name], unname(single$statistic), tolerance = 0.1)
+    expect_equal(
+      dep_screen(features[-7, name, drop = FALSE], y[-7], data$z[-7, ], "chs", B = 19)$statistic,
+      unname(dep_test(features[[name]], y, data$z, "chs", B = 19)$statistic)
+    )
   }
   expect_equal(found$status == "ok", found$x != "constant")
+})
+
+test_that("without gaps, a screen's p-values are those of single tests", {
+  set.seed(15)
+  data <- confounded(90, coupling = 1)
+  features <- data.frame(plain = data$x, counts = rpois(90, exp(data$x / 4)), group = cut(data$x, 3))
+  for (method in c("multiscale", "rdc")) {
+    found <- withr::with_seed(1, dep_screen(features, data$y, data$z, method))
+    single <- function(name) withr::with_seed(1, dep_test(features[[name]], data$y, data$z, method))$p.value
+    expect_equal(log(found$p.value), log(vapply(found$x, single, 0, USE.NAMES = FALSE)))
+  }
 })
 
 test_that("a feature may be observed only where z is categorical, or hardly at all", {

@@ -55,9 +55,7 @@ impl GaussianLimit {
             let corners = reduction.blocks.iter().zip(reduction.scores()).map(|(&block, score)| (block, score.penalty));
             Self { table: Limit::of_best_score(&Vec::from_iter(corners)), kind: Kind::BestScore }
         } else if reduction.is_correlation {
-            let kind = Kind::Correlation(
-                freedom * bartlett([&comparison.x, &comparison.y].map(|basis| basis.rank() as f64), freedom),
-            );
+            let kind = Kind::Correlation(multiple(reduction.blocks[0], comparison.freedom));
             Self { table: Limit::of_largest_root(reduction.blocks[0]), kind }
         } else {
             let (x, y) = (x.spectrum()?, y.spectrum()?);
@@ -110,9 +108,14 @@ impl Saddlepoint<'_> {
         Self::suits(model) && many_levels(model).is_none()
     }
 
+    /// Projected bases can reach further than permuted ones, so they get no credit for tails lighter than the limit's.
+    fn most_gain(self) -> f64 {
+        if self.model.is_projected() { 1.0 } else { MOST_GAIN }
+    }
+
     /// No cross-product with this value gets a smaller p-value.
     pub fn optimistic_p(self, value: f64) -> f64 {
-        (-MOST_GAIN * self.limit.height(value)).exp()
+        (-self.most_gain() * self.limit.height(value)).exp()
     }
 
     /// The p-value whose [critical value](Self::critical_value) about this `share` of unrelated pairs reach.
@@ -122,7 +125,7 @@ impl Saddlepoint<'_> {
 
     /// A value that every p-value of at most `p` reaches.
     pub fn critical_value(self, p: f64) -> f64 {
-        if p < 1.0 { self.limit.value(-p.ln() / MOST_GAIN * (1.0 - 1e-9)) } else { f64::NEG_INFINITY }
+        if p < 1.0 { self.limit.value(-p.ln() / self.most_gain() * (1.0 - 1e-9)) } else { f64::NEG_INFINITY }
     }
 
     /// Evenly spaced quantiles of the limit.
@@ -132,8 +135,8 @@ impl Saddlepoint<'_> {
 
     /// The p-value of a `cross`-product whose plain `value` this is. It is at least `floor`.
     pub fn p_value(self, cross: &[F64x4], value: f64, floor: f64, tilt: &mut Tilt) -> Result<PValue> {
-        let (plain, rarest) = (self.limit.height(value), self.model.margins().rarest_outcome());
-        let height = self.height(self.size(cross, value, tilt)?).min(MOST_GAIN * plain);
+        let (plain, rarest) = (self.limit.height(value), self.model.rarest_outcome());
+        let height = self.height(self.size(cross, value, tilt)?).min(self.most_gain() * plain);
         // The rarest outcome may have a mirror image with the same value.
         let (p, floor) = ((-height).exp().max(2.0 * rarest).min(1.0), floor.max(SMALLEST_P));
         let error = if p < floor { 0.0 } else { self.error(height, plain) / LN_2 };
@@ -181,7 +184,7 @@ impl Saddlepoint<'_> {
         let excess = |side: &Profile| (side.leverages()[0].each - side.basis.moments[0] / freedom).max(0.0);
         let jump = height * freedom * excess(x) * excess(y);
         // Against several groups, the deviance and the plain statistic order tables differently, the more so if sparse.
-        let has_groups = [x, y].iter().any(|side| !side.is_ordered && side.basis.rank() > 1);
+        let has_groups = [x, y].iter().any(|side| coarsest(side) > 1);
         let groups = if has_groups { 0.03 + 0.25 * excess(x).max(excess(y)) } else { 0.0 };
         let share = 0.01 + groups + 0.5 * jump / (jump + tolerated_jump) + small_samples * height / freedom;
         0.08 + height * share.min(0.7) + skew * ((plain + 0.3) / (height + 0.3)).ln().abs() * height.cbrt()
@@ -201,23 +204,21 @@ impl Saddlepoint<'_> {
                     if plain <= best || best >= ceiling {
                         break;
                     }
-                    let (score, factor) = (
-                        &reduction.scores()[block],
-                        bartlett(<[usize; 2]>::from(reduction.blocks[block]).map(|size| size as f64), freedom),
-                    );
+                    let score = &reduction.scores()[block];
+                    let factor = multiple(reduction.blocks[block], self.model.freedom()) / freedom;
                     let wanted = score.chi_square_for(best) / factor..score.chi_square_for(ceiling) / factor;
                     best = best.max(score.of_chi_square(factor * tilt.deviance([x, y], corner(block), sum, wanted)));
                 }
                 Ok(best)
             }
-            Kind::Correlation(multiple) => {
-                let (whole, shrinkage) = (corner(0), multiple / freedom);
+            Kind::Correlation(_) => {
+                let (whole, shrinkage) = (corner(0), multiple(reduction.blocks[0], self.model.freedom()) / freedom);
                 let (sides, whole) =
                     if whole.nrows() < whole.ncols() { ([y, x], whole.transpose()) } else { ([x, y], whole) };
-                let vectors = eigen((whole.transpose() * whole).as_ref())?.1;
+                let (squares, vectors) = eigen((whole.transpose() * whole).as_ref())?;
                 let direction = whole * vectors.col(0) * vectors.col(0).transpose();
                 Ok(shrinkage
-                    * tilt.deviance(sides.map(Arc::as_ref), direction.as_ref(), value, 0.0..ceiling / shrinkage))
+                    * tilt.deviance(sides.map(Arc::as_ref), direction.as_ref(), squares[0], 0.0..ceiling / shrinkage))
             }
             Kind::Norm(_) => {
                 // The size for each unit of the χ² that the limit gives this direction.
@@ -235,9 +236,18 @@ fn bartlett([rows, columns]: [f64; 2], freedom: f64) -> f64 {
     (1.0 - 0.5 * (rows + columns + 1.0) / freedom).max(0.25)
 }
 
+/// What turns −ln(1 − r²) of a corner into a χ², in a space of `freedom` dimensions.
+pub(super) fn multiple((rows, columns): (usize, usize), freedom: usize) -> f64 {
+    freedom as f64 * bartlett([rows as f64, columns as f64], freedom as f64)
+}
+
 /// The size of the coarsest scale of a factor or of several columns, if it is large.
 fn many_levels(model: &NullModel) -> Option<usize> {
     const FEW: usize = 4;
-    let coarsest = |side: &Arc<Profile>| side.basis.scales.first().copied().unwrap_or(side.basis.rank());
-    model.profiles.iter().filter(|side| !side.is_ordered).map(coarsest).max().filter(|&size| size > FEW)
+    model.profiles.iter().map(|side| coarsest(side)).max().filter(|&size| size > FEW)
+}
+
+/// The number of functions at the coarsest scale of a factor or of several columns, and otherwise 1.
+fn coarsest(side: &Profile) -> usize {
+    if side.is_ordered { 1 } else { side.basis.scales.first().copied().unwrap_or(side.basis.rank()) }
 }

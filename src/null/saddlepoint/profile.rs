@@ -23,6 +23,10 @@ pub(crate) struct Profile {
     pub ties: Ties,
     /// Whether neighbouring atoms have similar rows, as those of one numeric column do.
     pub(super) is_ordered: bool,
+    /// Whether its atoms are samples, whose rows scatter about those of a few values.
+    pub is_scattered: bool,
+    /// The share of the samples in each block's largest tie, or scattered about it.
+    pub(super) tied: f64,
     bins: [OnceLock<Bins>; 2],
     grams: OnceLock<Vec<Option<Mat<f64>>>>,
     pooled: OnceLock<Mat<f64>>,
@@ -62,7 +66,13 @@ impl Profile {
 
     pub fn unordered(basis: Arc<Basis>, ties: Ties) -> Self {
         let (bins, grams, pooled, spectrum, leverages) = Default::default();
-        Self { basis, ties, is_ordered: false, bins, grams, pooled, spectrum, leverages }
+        let tied = 1.0 - ties.active() as f64 / ties.samples() as f64;
+        Self { basis, ties, is_ordered: false, is_scattered: false, tied, bins, grams, pooled, spectrum, leverages }
+    }
+
+    /// Of an adjusted variable, which had the share `tied` of its samples in one tie.
+    pub fn of_samples(basis: Arc<Basis>, ties: Ties, tied: f64) -> Self {
+        Self { is_scattered: true, tied, ..Self::unordered(basis, ties) }
     }
 
     /// The memory that it may come to hold.
@@ -77,6 +87,7 @@ impl Profile {
 
     fn most_bins(&self, functions: usize) -> usize {
         match functions {
+            _ if self.is_scattered => FINE_BINS.max(2 * self.basis.scales.first().unwrap_or(&0)),
             // A factor's levels all stay apart.
             _ if !self.is_ordered => UNORDERED_BINS.max(self.basis.rank() + 1),
             ..=COARSE_FUNCTIONS => COARSE_BINS,

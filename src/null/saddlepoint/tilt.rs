@@ -139,8 +139,7 @@ impl Tilt {
         }
         let variance = cumulants[0] + self.hidden;
         // Unless both are mostly tied, the hidden part is a sum over many samples.
-        let tied = profiles.map(|side| 1.0 - side.ties.active() as f64 / side.ties.samples() as f64);
-        self.jump = JUMP * tied[0] * tied[1] * highest * (self.hidden / variance).sqrt();
+        self.jump = JUMP * profiles[0].tied * profiles[1].tied * highest * (self.hidden / variance).sqrt();
         [variance, cumulants[1] + self.hidden * self.jump]
     }
 

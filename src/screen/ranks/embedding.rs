@@ -1,9 +1,12 @@
 //! Ranking features, and what those with the same ties share.
 
+use super::adjusted::adjusted;
 use crate::cache::Cache;
+use crate::conditional::{Adjusted, Adjuster};
 use crate::control::Control;
-use crate::data::{Atoms, Column, MISSING, Ranked, SparseColumn, Strata, Support, Values};
+use crate::data::{Atoms, Column, MISSING, Ranked, Scale, SparseColumn, Strata, Support, Values};
 use crate::error::Result;
+use crate::measure::basis::Basis;
 use crate::measure::indicators::indicator_basis;
 use crate::measure::{Measure, Side};
 use crate::null::{ModelClass, Profile};
@@ -25,10 +28,14 @@ pub(in crate::screen) struct Feature {
     pub(super) is_complete: bool,
     /// See [`crate::Hit::r_squared`].
     pub(super) r_squared: f64,
+    /// Given covariates, each sample is an atom, and each feature has its own pattern.
+    pub(super) adjusted: Option<Box<(Adjusted, Arc<Pattern>)>>,
 }
 
 /// What features with the same support share.
 pub(super) struct Pattern {
+    pub basis: Arc<Basis>,
+    /// Of that basis or, for an adjusted feature, of what stands for it in a null.
     pub profile: Arc<Profile>,
     /// See [`Support::standard_ranks`].
     pub ranks: Vec<f64>,
@@ -44,6 +51,8 @@ pub(in crate::screen) struct Ranks<'a> {
     pub(super) strata: &'a Strata,
     pub(super) samples: usize,
     stratum_sizes: Vec<u32>,
+    scale: Scale,
+    pub(super) adjuster: Option<Adjuster<'a>>,
     /// Whether both members of a pair come from x. They then use the same functions, so the result is symmetric.
     pub(super) is_within: bool,
     /// Whether a pair is also the same either way round. Its row then has the earlier feature first.
@@ -51,7 +60,7 @@ pub(in crate::screen) struct Ranks<'a> {
     /// With a single y: orthonormal functions of it, by sample, and the samples in strata where it varies.
     contrasts: Vec<Vec<f64>>,
     pub(super) informative: Option<usize>,
-    supports: Cache<u64, Arc<Support>>,
+    pub(super) supports: Cache<u64, Arc<Support>>,
     patterns: Cache<(u64, Side), Arc<Pattern>>,
     /// By the two patterns' classes and their degrees of freedom.
     pub(super) classes: Cache<(u64, u64, usize), ModelClass>,
@@ -73,6 +82,8 @@ impl<'a> Ranks<'a> {
             strata,
             samples,
             stratum_sizes: strata.members(samples).iter().map(|rows| rows.len() as u32).collect(),
+            scale: measure.scale_in(strata, samples),
+            adjuster: None,
             is_within,
             is_unordered: false,
             contrasts: Vec::new(),
@@ -88,7 +99,7 @@ impl<'a> Ranks<'a> {
     /// Against one phenotype, whose relation to a feature's own values orders rows that ranks leave tied.
     pub fn with_phenotype(self, phenotype: Column<'_>) -> Result<Self> {
         const MOST_LEVELS: usize = 16;
-        let Ranked { support, atom_of } = Ranked::new(&vec![phenotype].into(), self.strata, self.measure.scale())?;
+        let Ranked { support, atom_of } = Ranked::new(&vec![phenotype].into(), self.strata, self.scale)?;
         let functions = match support.level_count() {
             _ if support.is_constant() => Vec::new(),
             0 => vec![support.standard_ranks()],
@@ -147,7 +158,7 @@ impl<'a> Ranks<'a> {
             };
         }
         let atoms = features.map(|feature| self.dense(&feature.atoms));
-        let scale = self.measure.scale();
+        let scale = self.scale;
         let [x, y] =
             [0, 1].map(|own| Ranked::where_observed(&features[own].support, &atoms[own], &atoms[1 - own], scale));
         SharedSamples {
@@ -162,37 +173,63 @@ impl<'a> Ranks<'a> {
         if self.is_unordered { derive(x.min(y), x.max(y)) } else { derive(x, y) }
     }
 
+    pub(super) fn side(&self, side: Side) -> Side {
+        if self.is_within { Side::X } else { side }
+    }
+
+    /// The number of samples that a pair has, and the fingerprints that name its null unless either is constant.
+    pub(super) fn margins(&self, pair: Members<'_, Feature>) -> (usize, Option<[u64; 2]>) {
+        if let Some([x, y]) = adjusted(pair) {
+            return (
+                x.shared_rows(y).len(),
+                (x.basis.rank().min(y.basis.rank()) > 0).then(|| self.fingerprints_of(pair)),
+            );
+        }
+        let SharedSamples { supports, fingerprints, .. } = self.shared(pair);
+        (supports[0].samples(), supports.iter().all(|support| !support.is_constant()).then_some(fingerprints))
+    }
+
     /// The pattern of the support with this `fingerprint`.
     pub(super) fn pattern(&self, support: &Support, fingerprint: u64, side: Side) -> Result<Arc<Pattern>> {
-        let side = if self.is_within { Side::X } else { side };
+        let side = self.side(side);
         self.patterns.get_or_make((fingerprint, side), || {
             let basis = self.measure.basis(support, side, self.control)?;
-            let shape = basis
-                .scales
-                .iter()
-                .fold(derive(basis.rank() as u64, support.is_one_numeric_column().into()), |hash, &size| {
-                    derive(hash, size as u64)
-                });
+            let shape = shape_of(&basis, support.is_one_numeric_column());
             // CHS's limit depends on the whole spectrum.
             let class = if matches!(self.measure, Measure::Chs(_)) { fingerprint } else { derive(0, shape) };
             let totals = basis.totals(support);
             let (profile, ranks) = (Profile::new(basis.into(), support), support.standard_ranks());
             let bytes = profile.bytes() + size_of_val(&ranks[..]) + size_of_val(&totals[..]);
-            Ok((Pattern { profile: profile.into(), ranks, totals, fingerprint, class }.into(), bytes))
+            Ok((
+                Pattern { basis: profile.basis.clone(), profile: profile.into(), ranks, totals, fingerprint, class }
+                    .into(),
+                bytes,
+            ))
         })
     }
 
     /// A feature's own pattern, on all the samples that it has.
     pub(super) fn pattern_of(&self, feature: &Feature, side: Side) -> Result<Arc<Pattern>> {
-        self.pattern(&feature.support, feature.fingerprint, side)
+        match &feature.adjusted {
+            Some(own) => Ok(own.1.clone()),
+            None => self.pattern(&feature.support, feature.fingerprint, side),
+        }
     }
+}
+
+/// A hash of a basis's rank and scales.
+pub(super) fn shape_of(basis: &Basis, is_ordered: bool) -> u64 {
+    basis.scales.iter().fold(derive(basis.rank() as u64, is_ordered.into()), |hash, &size| derive(hash, size as u64))
 }
 
 impl Embedding for Ranks<'_> {
     type Feature = Feature;
 
     fn embed(&self, side: Side, values: Values<'_>) -> Result<Feature> {
-        let (values, scale) = (values.canonical(), self.measure.scale());
+        if let Some(adjuster) = &self.adjuster {
+            return self.embed_adjusted(adjuster, side, values.into_column());
+        }
+        let (values, scale) = (values.canonical(), self.scale);
         let r_squared = match &values {
             _ if self.contrasts.is_empty() => f64::NAN,
             Values::Sparse(column, _) => self.sparse_r_squared(column),
@@ -216,7 +253,7 @@ impl Embedding for Ranks<'_> {
         } else {
             fingerprint
         };
-        Ok(Feature { support, fingerprint, class, atoms, is_complete, r_squared })
+        Ok(Feature { support, fingerprint, class, atoms, is_complete, r_squared, adjusted: None })
     }
 
     fn order(feature: &Feature) -> u64 {

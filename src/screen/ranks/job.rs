@@ -19,7 +19,7 @@ impl<'a> Jobs<'a> {
             return Self { rectangles: Vec::new(), others: area.pairs().collect() };
         };
         let is_alike = |Member { feature: a, .. }: &Member<Feature>, Member { feature: b, .. }: &Member<Feature>| {
-            a.fingerprint == b.fingerprint || a.class == b.class && !stands_apart(a) && !stands_apart(b)
+            a.class == b.class && (a.fingerprint == b.fingerprint || !stands_apart(a) && !stands_apart(b))
         };
         let [x, y] = sides.map(|side| Vec::from_iter(side.chunk_by(is_alike).enumerate()));
         let squares = x.chunks(GROUPS_AT_ONCE).flat_map(|x| y.chunks(GROUPS_AT_ONCE).map(move |y| (x, y)));

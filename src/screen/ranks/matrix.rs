@@ -1,5 +1,6 @@
 //! A screen's coefficients without their tests.
 
+use super::adjusted::adjusted;
 use super::embedding::{Feature, Ranks};
 use super::job::Jobs;
 use crate::control::lock;
@@ -44,17 +45,21 @@ pub(in crate::screen) fn coefficients(
         }
     };
     let one_by_one = |area: &Area<'_, Feature>| {
-        let value =
-            |pair| Ok((indices(pair), if_testable(ranks.pair(pair))?.map_or(Ok(f64::NAN), |pair| pair.value(ranks))?));
+        let measure = |pair| {
+            let pair = ranks.refined(ranks.pair(pair)?, false)?;
+            Ok(pair.comparison.value_of(&pair.cross(ranks)?))
+        };
+        let value = |pair| Ok((indices(pair), if_testable(measure(pair))?.unwrap_or(f64::NAN)));
         ranks.map(area, value).map(store)
     };
     let fill = |area: &Area<'_, Feature>| {
         let Some(Ok(first)) = area.pairs().next().map(|pair| if_testable(ranks.pair(pair))).transpose()? else {
             return Ok(());
         };
-        match blocks(ranks, &first.model.comparison, area) {
+        let has_gaps = adjusted(first.members).is_some_and(|pair| pair.iter().any(|own| !own.gaps.is_empty()));
+        match blocks(ranks, &first.comparison, area).filter(|_| !has_gaps) {
             Some(blocks) => {
-                control.map(blocks, |block| block_values(ranks, &first.model.comparison, block).map(store)).map(drop)
+                control.map(blocks, |block| block_values(ranks, &first.comparison, block).map(store)).map(drop)
             }
             None => one_by_one(area),
         }
@@ -100,9 +105,14 @@ fn block_values(
     let stacked = |members: &[Member<Feature>], basis: &Basis| {
         let mut rows = Mat::<f64>::zeros(members.len() * basis.rank(), ranks.samples);
         for (member, start) in members.iter().zip((0..).step_by(basis.rank())) {
-            basis.gather(&ranks.dense(&member.feature.atoms), |sample, row| {
-                rows.col_as_slice_mut(sample)[start..][..row.len()].copy_from_slice(row)
-            });
+            member
+                .feature
+                .adjusted
+                .as_ref()
+                .map_or(basis, |own| &own.0.basis)
+                .gather(&ranks.dense(&member.feature.atoms), |sample, row| {
+                    rows.col_as_slice_mut(sample)[start..][..row.len()].copy_from_slice(row)
+                });
         }
         rows
     };

@@ -1,6 +1,7 @@
-//! The embedding by ranks, within strata if there are any. Features with the same support share a
+//! The embedding by ranks, within strata or adjusted for covariates. Features with the same support share a
 //! basis, and pairs with the same two supports a null.
 
+mod adjusted;
 mod embedding;
 mod job;
 pub(super) mod matrix;

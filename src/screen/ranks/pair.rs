@@ -1,5 +1,6 @@
 //! Measuring one pair.
 
+use super::adjusted::adjusted;
 use super::embedding::{Feature, Pattern, Ranks};
 use crate::data::{Atoms, MISSING, SparseAtoms};
 use crate::error::Result;
@@ -8,6 +9,7 @@ use crate::measure::basis::Rows;
 use crate::measure::comparison::Comparison;
 use crate::null::{ModelClass, NullModel};
 use crate::numeric::vector::{F64x4, vectorized};
+use crate::permutation_test::PermutationTest;
 use crate::screen::driver::{Members, indices};
 use crate::screen::row::Hit;
 use std::borrow::Cow;
@@ -16,7 +18,10 @@ use std::sync::Arc;
 /// A testable pair, on the samples that both members have.
 pub(super) struct EmbeddedPair<'a> {
     pub members: Members<'a, Feature>,
+    pub comparison: Comparison,
     pub model: NullModel,
+    /// Whether this is only a first look at two adjusted features, which is still to be [refined](Ranks::refined).
+    pub is_rough: bool,
     /// Names its null.
     pub key: u64,
     patterns: [Arc<Pattern>; 2],
@@ -25,19 +30,45 @@ pub(super) struct EmbeddedPair<'a> {
 
 impl Ranks<'_> {
     pub(super) fn pair<'f>(&self, members: Members<'f, Feature>) -> Result<EmbeddedPair<'f>> {
+        if let (Some(adjuster), [Some(x), Some(y)]) = (&self.adjuster, members.map(|own| &own.feature.adjusted)) {
+            let atoms = members.map(|member| Cow::Borrowed(&member.feature.atoms));
+            return self.join(members, [x.1.clone(), y.1.clone()], atoms, |patterns| {
+                let pair = if Arc::ptr_eq(&patterns[0], &x.1) { [&x.0, &y.0] } else { [&y.0, &x.0] };
+                self.class_of(patterns, self.samples - 1, || adjuster.model(pair))
+            });
+        }
         let shared = self.shared(members);
         let pattern =
             |side: Side| self.pattern(&shared.supports[side as usize], shared.fingerprints[side as usize], side);
         let patterns = [pattern(Side::X)?, pattern(Side::Y)?];
-        self.join(members, patterns, shared.observed_atoms(), |[x, y]| {
-            let freedom = x.profile.ties.samples() - x.profile.ties.blocks().len();
-            self.classes.get_or_make((x.class, y.class, freedom), || {
-                const USUAL_BYTES: usize = 1 << 12;
-                let [x, y] = [&x.profile, &y.profile];
+        self.join(members, patterns, shared.observed_atoms(), |patterns| {
+            let [x, y] = patterns.each_ref().map(|pattern| &pattern.profile);
+            let freedom = x.ties.samples() - x.ties.blocks().len();
+            self.class_of(patterns, freedom, || {
                 let comparison = Comparison::of_bases(self.measure, x.basis.clone(), y.basis.clone(), freedom)?;
-                Ok((NullModel::new(comparison, [x.clone(), y.clone()]).class(), USUAL_BYTES))
+                Ok(NullModel::new(comparison, [x.clone(), y.clone()]))
             })
         })
+    }
+
+    fn class_of(
+        &self,
+        [x, y]: &[Arc<Pattern>; 2],
+        freedom: usize,
+        model: impl FnOnce() -> Result<NullModel>,
+    ) -> Result<ModelClass> {
+        const USUAL_BYTES: usize = 1 << 12;
+        self.classes.get_or_make((x.class, y.class, freedom), || Ok((model()?.class(), USUAL_BYTES)))
+    }
+
+    /// A rough pair on the samples that it has, in `blocks` if it needs them and they are wanted.
+    pub(super) fn refined<'f>(&self, pair: EmbeddedPair<'f>, blocks: bool) -> Result<EmbeddedPair<'f>> {
+        let (Some(adjuster), Some(both), true) = (&self.adjuster, adjusted(pair.members), pair.is_rough) else {
+            return Ok(pair);
+        };
+        let PermutationTest { comparison, model, atoms } = adjuster.problem(both, blocks)?;
+        let atoms = [atoms.0, atoms.1].map(|atoms| Cow::Owned(Atoms::Dense(atoms)));
+        Ok(EmbeddedPair { comparison, model, is_rough: false, atoms, ..pair })
     }
 
     /// Another pair of the class of `first`, with no missing values.
@@ -67,7 +98,10 @@ impl Ranks<'_> {
             atoms.reverse();
         }
         let model = class(&patterns)?.of(patterns.each_ref().map(|pattern| pattern.profile.clone()));
-        Ok(EmbeddedPair { members, model, key: self.null_key([x.1, y.1]), patterns, atoms })
+        let comparison = model.comparison_of(patterns.each_ref().map(|pattern| pattern.basis.clone()));
+        let is_rough = adjusted(members).is_some_and(|[x, y]| x.needs_refining(y));
+        let key = self.null_key(if is_rough { self.fingerprints_of(members) } else { [x.1, y.1] });
+        Ok(EmbeddedPair { members, comparison, model, is_rough, key, patterns, atoms })
     }
 }
 
@@ -76,7 +110,7 @@ impl EmbeddedPair<'_> {
     fn sparser(&self) -> Option<(usize, &SparseAtoms)> {
         const NARROW: usize = 64;
         let sparse = |side: usize| match &*self.atoms[side] {
-            Atoms::Sparse(atoms) if self.patterns[1 - side].profile.basis.rank() <= NARROW => Some((side, atoms)),
+            Atoms::Sparse(atoms) if self.patterns[1 - side].basis.rank() <= NARROW => Some((side, atoms)),
             _ => None,
         };
         (0..2).filter_map(sparse).min_by_key(|(_, atoms)| atoms.rows.len())
@@ -84,12 +118,12 @@ impl EmbeddedPair<'_> {
 
     /// A sparse side takes the other's basis summed within its atoms. Its zeros get what the rest leave.
     pub fn cross(&self, ranks: &Ranks<'_>) -> Result<Vec<F64x4>> {
-        let comparison = &self.model.comparison;
+        let comparison = &self.comparison;
         let Some((side, own)) = self.sparser() else {
             return comparison.cross((&ranks.dense(&self.atoms[0]), &ranks.dense(&self.atoms[1])), ranks.control);
         };
         let (support, other) = (&self.members[side].feature.support, &self.patterns[1 - side]);
-        let (rows, partners) = (other.profile.basis.rows(), self.atoms[1 - side].at(&own.rows, ranks.strata));
+        let (rows, partners) = (other.basis.rows(), self.atoms[1 - side].at(&own.rows, ranks.strata));
         let (quads, mut sums) = (rows.quads, vec![F64x4::ZERO; support.atoms() * rows.quads]);
         vectorized(
             #[inline(always)]
@@ -109,7 +143,7 @@ impl EmbeddedPair<'_> {
                 }
             },
         );
-        let mut sides = [self.patterns[side].profile.basis.rows(), Rows { table: &sums, quads }];
+        let mut sides = [self.patterns[side].basis.rows(), Rows { table: &sums, quads }];
         sides.rotate_left(side);
         let (shape, atoms) = (&comparison.reduction.shape, Vec::from_iter(0..support.atoms() as u32));
         let mut cross = shape.zeros();
@@ -119,6 +153,9 @@ impl EmbeddedPair<'_> {
 
     /// The rank correlation, or NaN if either has no order.
     fn spearman(&self, ranks: &Ranks<'_>) -> f64 {
+        if let Some([x, y]) = adjusted(self.members) {
+            return x.correlation(y).clamp(-1.0, 1.0);
+        }
         let of = self.patterns.each_ref().map(|pattern| &pattern.ranks);
         let correlation: f64 = match self.sparser() {
             _ if of.iter().any(|ranks| ranks.is_empty()) => f64::NAN,
@@ -139,14 +176,16 @@ impl EmbeddedPair<'_> {
         correlation.clamp(-1.0, 1.0)
     }
 
-    /// The reduction's value alone.
-    pub fn value(&self, ranks: &Ranks<'_>) -> Result<f64> {
-        Ok(self.model.comparison.value_of(&self.cross(ranks)?))
+    /// The cross-product, and its value in the null's terms.
+    pub fn measure(&self, ranks: &Ranks<'_>) -> Result<(Vec<F64x4>, f64)> {
+        let cross = self.cross(ranks)?;
+        let value = self.model.own_value(self.comparison.value_of(&cross));
+        Ok((cross, value))
     }
 
     /// Its row, still without a p-value.
     pub fn row(&self, ranks: &Ranks<'_>, cross: &[F64x4]) -> Hit {
-        let (comparison, samples) = (&self.model.comparison, self.model.margins().x.samples());
+        let (comparison, samples) = (&self.comparison, self.model.margins().x.samples());
         let observed = comparison.observe(cross);
         let mut hit =
             Hit::new(indices(self.members), samples, ranks.measure, observed, comparison.score(observed.value));

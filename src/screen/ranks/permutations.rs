@@ -6,6 +6,7 @@
 //! scaled to the samples that it has. It then shares their product with all other features.
 
 use super::embedding::{Feature, Ranks};
+use super::pair::EmbeddedPair;
 use crate::cache::Cache;
 use crate::control::chunks;
 use crate::data::MISSING;
@@ -14,7 +15,7 @@ use crate::measure::Side;
 use crate::measure::basis::Basis;
 use crate::measure::comparison::Comparison;
 use crate::measure::tile::{CacheLine, LANES, Packed, ROWS, Tile};
-use crate::null::{LogPMap, NullModel, Permutations};
+use crate::null::{LogPMap, NullModel, Permutations, Tilt};
 use crate::numeric::vector::{F64x4, add_scaled, update, vectorized};
 use crate::random::{Stream, derive};
 use crate::screen::driver::{Area, Members};
@@ -83,7 +84,7 @@ impl SharedPermutations {
         let (permutations, seen, control) = (self.count as u32, pairs.len() as u32, ranks.control);
         let mut family = Family { permutations, size, seen, members: Vec::new(), covered: Vec::new() };
         let y = &ranks.dense(&pairs[0][1].feature.atoms)[..];
-        let basis = &ranks.pattern_of(&pairs[0][1].feature, Side::Y)?.profile.basis;
+        let basis = &ranks.pattern_of(&pairs[0][1].feature, Side::Y)?.basis;
         let functions = Packed::new(basis.rank(), y.len(), [(&**basis, y)].into_iter())?;
         for slab in pairs.chunks((SLAB_VALUES / ranks.samples.max(1)).max(16 * ROWS)) {
             let entrant = |pair| Ok(if_testable(self.entrant(ranks, pair, y))?.ok());
@@ -107,6 +108,9 @@ impl SharedPermutations {
 
     fn entrant(&self, ranks: &Ranks<'_>, members: Members<'_, Feature>, y: &[u32]) -> Result<Entrant> {
         let (pair, own_y) = (ranks.pair(members)?, &members[1].feature);
+        if own_y.adjusted.is_some() {
+            return self.adjusted_entrant(ranks, pair, y);
+        }
         let atoms = ranks.dense(&ranks.shared(members).atoms[0]).into_owned();
         let gaps = Vec::from_iter(
             (0..y.len() as u32).filter(|&row| atoms[row as usize] == MISSING && y[row as usize] != MISSING),
@@ -125,8 +129,7 @@ impl SharedPermutations {
             });
             model = NullModel::new(Comparison::of_bases(ranks.measure, of_x, of_y, freedom)?, profiles);
         }
-        let key = derive(pair.key, own_y.fingerprint);
-        let map = self.maps.get_or_make(key, || Ok((LogPMap::new(&model)?.into(), size_of::<LogPMap>())))?;
+        let map = self.map(derive(pair.key, own_y.fingerprint), &model)?;
         let mut entrant = Entrant {
             index: members[0].index,
             comparison: model.comparison,
@@ -139,6 +142,27 @@ impl SharedPermutations {
         };
         entrant.least = entrant.value(ranks, |row| y[row as usize])? - entrant.comparison.reduction.tolerance;
         Ok(entrant)
+    }
+
+    /// Its basis is 0 in its gaps, so y is permuted over all samples. Permutations spread y over more dimensions
+    /// than it lies in, and know nothing of gaps or blocks, so the pair's own strength comes from its own null.
+    fn adjusted_entrant(&self, ranks: &Ranks<'_>, pair: EmbeddedPair<'_>, atoms: &[u32]) -> Result<Entrant> {
+        let (index, model, is_rough) = (pair.members[0].index, pair.model.clone(), pair.is_rough);
+        let comparison =
+            Comparison { x: pair.comparison.x.clone(), y: pair.comparison.y.clone(), ..model.comparison.clone() };
+        let key = derive(pair.members[0].feature.fingerprint, pair.members[1].feature.fingerprint);
+        let pair = ranks.refined(pair, true)?;
+        let (cross, mut least) = pair.measure(ranks)?;
+        if is_rough {
+            let p = pair.model.saddlepoint()?.p_value(&cross, least, 0.0, &mut Tilt::default())?.p;
+            least = model.saddlepoint()?.limit.value(-p.ln());
+        }
+        let (map, gaps, by_sample) = (self.map(key, &model)?, Vec::new(), Vec::new());
+        Ok(Entrant { index, comparison, atoms: atoms.to_vec(), gaps, scale: 1.0, by_sample, least, map })
+    }
+
+    fn map(&self, key: u64, model: &NullModel) -> Result<Arc<LogPMap>> {
+        self.maps.get_or_make(key, || Ok((LogPMap::new(model)?.into(), size_of::<LogPMap>())))
     }
 
     /// The sum of squares of y's `basis` about its strata's means, over the samples that x has.

@@ -58,14 +58,28 @@ impl<'a> RankTests<'a> {
         })
     }
 
+    /// A rough pair stays so only where a first look may spare the rest.
+    fn pair<'f>(&self, members: Members<'f, Feature>) -> Result<EmbeddedPair<'f>> {
+        let pair = self.ranks.pair(members)?;
+        let is_fair = members.iter().all(|member| member.feature.is_complete);
+        if self.sifts_rough() && is_fair && !self.shares(&pair) { Ok(pair) } else { self.ranks.refined(pair, true) }
+    }
+
+    fn sifts_rough(&self) -> bool {
+        self.whole.pairs > SMALL_SCREEN && !self.whole.shape.is_thin() && !self.whole.shape.by_family
+    }
+
+    fn shares(&self, pair: &EmbeddedPair<'_>) -> bool {
+        self.nulls.budget.shares(pair.key, &pair.model)
+    }
+
     fn with_null<T>(&self, pair: &EmbeddedPair<'_>, work: impl FnOnce(&mut Null) -> Result<T>) -> Result<T> {
         self.nulls.with(pair.key, || self.nulls.build(&pair.model, self.nulls.budget.effort(pair.key)), work)
     }
 
     /// Measures a pair whose null is shared.
     fn candidate(&self, pair: &EmbeddedPair<'_>, tilt: &mut Tilt) -> Result<Candidate> {
-        let cross = pair.cross(&self.ranks)?;
-        let value = pair.model.comparison.value_of(&cross);
+        let (cross, value) = pair.measure(&self.ranks)?;
         let beyond = self.nulls.budget.beyond_the_tail(&pair.model, &cross, value, tilt)?;
         Ok(Candidate { hit: pair.row(&self.ranks, &cross), value, beyond })
     }
@@ -84,13 +98,16 @@ impl<'a> RankTests<'a> {
     }
 
     /// Tests a pair that has its own null. Returns the least p-value that it could have had, if it got one.
-    fn test_own(&self, pair: &EmbeddedPair<'_>, batch: &mut Batch) -> Result<Option<f64>> {
-        let cross = pair.cross(&self.ranks)?;
-        let value = pair.model.comparison.value_of(&cross);
+    fn test_own(&self, mut pair: EmbeddedPair<'_>, batch: &mut Batch) -> Result<Option<f64>> {
+        let (mut cross, mut value) = pair.measure(&self.ranks)?;
         let is_large = self.whole.pairs > SMALL_SCREEN;
         let optimistic = if is_large { pair.model.saddlepoint()?.optimistic_p(value) } else { 0.0 };
         if optimistic > batch.most_p {
             return Ok(None);
+        }
+        if pair.is_rough {
+            let Ok(refined) = if_testable(self.ranks.refined(pair, true))? else { return Ok(None) };
+            ((cross, value), pair) = (refined.measure(&self.ranks)?, refined);
         }
         let (mut p_value, least_p) = self.nulls.own(pair.key, &pair.model, (&cross, value), &mut batch.tilt)?;
         // An exact p-value could be smaller than sifting allows, and then depend on the rows asked for.
@@ -119,17 +136,18 @@ impl<'a> RankTests<'a> {
     ) -> Result<Vec<(u64, Members<'f, Feature>, Candidate)>> {
         let (mut batch, mut waiting, budget) = (self.batch(table), Vec::new(), &self.nulls.budget);
         for &members in run {
-            match if_testable(self.ranks.pair(members))? {
+            match if_testable(self.pair(members))? {
                 Err(reason) => {
-                    let samples = self.ranks.shared(members).supports[0].samples();
+                    let samples = self.ranks.margins(members).0;
                     lock(table).skip([indices(members)].into_iter(), samples, reason, self.whole.shape.has_one_y());
                 }
-                Ok(pair) if budget.shares(pair.key, &pair.model) => {
+                Ok(pair) if self.shares(&pair) => {
                     waiting.push((pair.key, members, self.candidate(&pair, &mut batch.tilt)?));
                 }
                 Ok(pair) => {
-                    let least_p = self.test_own(&pair, &mut batch)?.filter(|_| !self.drops_rows);
-                    batch.least_p = batch.least_p.min(least_p.unwrap_or_else(|| budget.least_p(&pair.model)));
+                    let at_best = budget.least_p(&pair.model);
+                    let least_p = self.test_own(pair, &mut batch)?.filter(|_| !self.drops_rows);
+                    batch.least_p = batch.least_p.min(least_p.unwrap_or(at_best));
                     batch.tests += 1;
                 }
             }
@@ -148,8 +166,7 @@ impl<'a> RankTests<'a> {
                 by_null.entry(key).or_insert_with(|| (members, Vec::new())).1.push(candidate);
             }
             control.map(by_null.into_values(), |(members, candidates)| {
-                let hits =
-                    self.with_null(&self.ranks.pair(members)?, |null| self.nulls.assign(null, candidates, table))?;
+                let hits = self.with_null(&self.pair(members)?, |null| self.nulls.assign(null, candidates, table))?;
                 lock(table).record(hits)
             })?;
         }
@@ -169,11 +186,12 @@ impl<'a> RankTests<'a> {
             Tile::fits(reduction) && tiles::beats_sparse_pairs(sides, reduction, self.ranks.samples)
         };
         let first = match if_testable(self.ranks.pair(members))? {
-            Ok(first) if pays(&first.model.comparison.reduction) && Saddlepoint::suits(&first.model) => first,
+            Ok(first) if pays(&first.comparison.reduction) && Saddlepoint::suits(&first.model) => first,
             _ => return Ok(area.pairs().collect()),
         };
-        let is_shared = self.nulls.budget.shares(first.key, &first.model);
-        if !is_shared && !Saddlepoint::suits_class(&first.model) {
+        let is_shared = self.shares(&first);
+        if !is_shared && !Saddlepoint::suits_class(&first.model) || first.is_rough && (is_shared || !self.sifts_rough())
+        {
             return Ok(area.pairs().collect());
         }
         let product = Product::new(&self.ranks, first, (sides, is_triangle), &self.lanes)?;
@@ -193,7 +211,7 @@ impl<'a> RankTests<'a> {
             batch.tests = product.sift(piece, least, |place, _| places.push(place))?;
             for place in places {
                 self.ranks.control.check()?;
-                self.test_own(&product.pair(place)?, &mut batch)?;
+                self.test_own(product.pair(place)?, &mut batch)?;
             }
             self.record(batch, table)
         };
@@ -260,10 +278,7 @@ impl<'a> Sweep for RankTests<'a> {
     }
 
     fn calibrate(&mut self, pilot: &Area<'_, Feature>) -> Result<f64> {
-        let fingerprints = self.ranks.map(pilot, |pair| {
-            let shared = self.ranks.shared(pair);
-            Ok(shared.supports.iter().all(|support| !support.is_constant()).then_some(shared.fingerprints))
-        })?;
+        let fingerprints = self.ranks.map(pilot, |pair| Ok(self.ranks.margins(pair).1))?;
         let keys: Vec<Option<u64>> =
             fingerprints.iter().map(|pair| pair.map(|pair| self.ranks.null_key(pair))).collect();
         let budget = Budget::from_pilot(self.options, self.whole.pairs, &keys);
@@ -283,7 +298,7 @@ impl<'a> Sweep for RankTests<'a> {
     fn sweep(&self, area: &Area<'_, Feature>, table: &Mutex<Table>) -> Result<()> {
         let (control, fewest) = (self.ranks.control, if self.drops_rows { tiles::FEWEST_PAIRS } else { u64::MAX });
         let Jobs { rectangles, mut others } =
-            Jobs::of(area, fewest, |feature| self.common.contains(&feature.fingerprint));
+            Jobs::of(area, fewest, |feature| !self.options.tail || self.common.contains(&feature.fingerprint));
         lock(table).informative = self.ranks.informative;
         others.extend(control.map(&rectangles, |job| self.test_rectangle(job, table))?.into_iter().flatten());
         self.test_each(&others, table)?;

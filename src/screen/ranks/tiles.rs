@@ -47,11 +47,9 @@ impl<const WIDTH: usize> Operand<WIDTH> {
     fn new(ranks: &Ranks<'_>, members: &[Member<Feature>], side: Side) -> Result<Self> {
         let patterns = ranks.control.map_in_runs(members, LANES, |member| ranks.pattern_of(&member.feature, side))?;
         let packed = ranks.control.map(members.chunks(WIDTH).zip(patterns.chunks(WIDTH)), |(members, patterns)| {
-            let variables = patterns
-                .iter()
-                .zip(members)
-                .map(|(own, member)| (&*own.profile.basis, ranks.dense(&member.feature.atoms)));
-            Packed::new(patterns[0].profile.basis.rank(), ranks.samples, variables)
+            let variables =
+                patterns.iter().zip(members).map(|(own, member)| (&*own.basis, ranks.dense(&member.feature.atoms)));
+            Packed::new(patterns[0].basis.rank(), ranks.samples, variables)
         })?;
         Ok(Self { patterns, packed })
     }
@@ -92,7 +90,7 @@ impl<'a> Product<'a> {
         let is_turned = x.len() > y.len();
         let [(rows, row_side), (lanes, lane_side)] =
             if is_turned { [(y, Side::Y), (x, Side::X)] } else { [(x, Side::X), (y, Side::Y)] };
-        let (reduction, is_reversed) = (&*first.model.comparison.reduction, !std::ptr::eq(first.members[0], &x[0]));
+        let (reduction, is_reversed) = (&*first.comparison.reduction, !std::ptr::eq(first.members[0], &x[0]));
         let reduction = if is_turned == is_reversed { reduction.clone() } else { reduction.transposed() };
         let operand = cache.get_or_make((lane_side, lanes[0].index, lanes.len()), || {
             let operand = Operand::new(ranks, lanes, lane_side)?;
@@ -134,7 +132,7 @@ impl<'a> Product<'a> {
     #[inline(always)]
     pub fn sift(&self, (rows, lanes): Piece, least: f64, mut visit: impl FnMut(Place, (f64, f64))) -> Result<u64> {
         let mut tile = Tile::new(&self.reduction, self.ranks.samples);
-        let (thresholds, mut pairs) = (tile.thresholds(least), 0);
+        let (thresholds, mut pairs) = (tile.thresholds(self.first.model.observed_value(least)), 0);
         for (lanes, rows) in lanes.flat_map(|lanes| rows.clone().map(move |rows| (lanes, rows))) {
             let wanted: [u32; ROWS] = std::array::from_fn(|row| self.lanes_wanted(ROWS * rows + row, LANES * lanes));
             if wanted == [0; ROWS] {
@@ -143,8 +141,9 @@ impl<'a> Product<'a> {
             self.ranks.control.check()?;
             pairs += u64::from(wanted.iter().map(|lanes| lanes.count_ones()).sum::<u32>());
             tile.compute(&self.rows.1.packed[rows], &self.lanes.1.packed[lanes]);
-            tile.each_reaching(wanted, &thresholds, |row, lane, bounds| {
-                visit((ROWS * rows + row, LANES * lanes + lane), bounds);
+            tile.each_reaching(wanted, &thresholds, |row, lane, (low, high)| {
+                let model = &self.first.model;
+                visit((ROWS * rows + row, LANES * lanes + lane), (model.own_value(low), model.own_value(high)));
             });
         }
         Ok(pairs)

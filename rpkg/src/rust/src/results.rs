@@ -25,6 +25,7 @@ impl From<Scheme> for Value {
             Scheme::Free => ("free", 1),
             Scheme::Strata(strata) => ("strata", strata),
             Scheme::Matched(strata) => ("matched", strata),
+            Scheme::Adjusted => ("adjusted", 1),
         };
         let method = match scheme.recommended() {
             Measure::Multiscale => "multiscale",

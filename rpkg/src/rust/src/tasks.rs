@@ -4,7 +4,7 @@ use crate::arguments::{Arguments, malformed};
 use crate::link::Link;
 use crate::value::{Task, Value, task};
 use crate::{fit, options, screen, select};
-use rankdep::{Chs, Permutations, Rdc, Result, Scheme};
+use rankdep::{Chs, Conditioning, Measure, Permutations, Rdc, Result, Scheme};
 
 pub fn prepare(name: &str, arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
     let z = || arguments.optional("z", Arguments::variable);
@@ -20,8 +20,13 @@ pub fn prepare(name: &str, arguments: &Arguments, link: Option<&Link>) -> Result
             task(move |control| rankdep::chs_joint(&variables, z.as_ref(), &options, control))
         }
         "scheme" => {
-            let z = z()?;
-            task(move |_| z.as_ref().map_or(Ok(Scheme::Free), Scheme::of))
+            let (z, conditioning) = (z()?, Conditioning { detrend: arguments.flag("detrend")? });
+            let measure = match arguments.text("method")? {
+                "auto" => None,
+                "chs" => Some(Measure::Chs(Chs::for_tests())),
+                _ => Some(Measure::Multiscale),
+            };
+            task(move |_| z.as_ref().map_or(Ok(Scheme::Free), |z| Scheme::given(z, measure.as_ref(), &conditioning)))
         }
         "is_constant" => {
             let x = arguments.variable("x")?;

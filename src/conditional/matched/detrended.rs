@@ -1,9 +1,9 @@
 //! A variable with its trend on z taken out.
 
 use super::covariates::Covariates;
-use super::scores::Scores;
 use super::spectrum::{MOST_FUNCTIONS, Spectrum};
-use super::trend::Trend;
+use crate::conditional::regression::{Caution, Fit, Scores, Trend, column};
+use crate::conditional::residuals::is_tied;
 use crate::control::Control;
 use crate::data::{Column, Ranked, Scale, Strata, Variable};
 use crate::error::{Error, Result};
@@ -11,45 +11,40 @@ use crate::measure::Side;
 use crate::measure::chs::Chs;
 use crate::measure::indicators::indicator;
 
-/// A column whose largest tie holds more than this share of the samples is left as it is. The
-/// residuals of a tie are a function of z, so subtracting a trend would add dependence on z.
-const MOST_TIED: f64 = 0.1;
-
 /// How one numeric column, or one category's indicator, depends on z.
-pub(super) struct Model {
-    pub mean: Trend,
+pub(super) struct Model<'a> {
+    pub mean: Trend<'a>,
     /// Fitted for y only. With two values, the mean says everything.
-    pub spread: Option<Trend>,
+    pub spread: Option<Trend<'a>>,
     /// Whether the column was left as it is.
     pub is_tied: bool,
 }
 
-pub(super) struct Detrended {
+pub(super) struct Detrended<'a> {
     /// Normal scores of the residuals, or a tied column's own ranks, at unit variance. Categories are unchanged.
     pub variable: Variable<'static>,
-    pub models: Vec<Model>,
+    pub models: Vec<Model<'a>>,
 }
 
-impl Detrended {
+impl<'a> Detrended<'a> {
     /// `variable` must be in the order of `z`.
-    pub fn new(variable: Variable<'static>, side: Side, z: &Covariates, control: &Control) -> Result<Self> {
+    pub fn new(variable: Variable<'static>, side: Side, z: &'a Covariates, control: &Control) -> Result<Self> {
         let (mut columns, mut models) = (Vec::new(), Vec::new());
         for column in variable.columns {
             if let Column::Numeric(values) = &column {
                 let scores = Scores::of(values)?;
-                let model = Model::new(&scores, side, z, control)?;
+                let model = Model::new(&scores, side, z)?;
                 // A tied column keeps its uneven spread, which normal scores would magnify.
                 let values = if model.is_tied {
                     scores.uniform.iter().map(|rank| rank * 12_f64.sqrt()).collect()
                 } else {
-                    Scores::of(&model.standard_residuals())?.normal
+                    let standard = model.spread.as_ref().map(|spread| model.mean.standardised(spread));
+                    Scores::of(standard.as_ref().unwrap_or(&model.mean.residuals))?.normal
                 };
                 columns.push(Column::Numeric(values.into()));
                 models.push(model);
             } else {
-                models.extend(
-                    control.map(indicators(&column)?, |values| Model::new(&Scores::of(&values)?, side, z, control))?,
-                );
+                models.extend(control.map(indicators(&column)?, |values| Model::new(&Scores::of(&values)?, side, z))?);
                 columns.push(column);
             }
         }
@@ -69,20 +64,17 @@ impl Detrended {
     }
 }
 
-impl Model {
-    fn new(scores: &Scores, side: Side, z: &Covariates, control: &Control) -> Result<Self> {
-        let mean = Trend::new(&scores.normal, z, None, control)?;
+impl<'a> Model<'a> {
+    /// Blocks cannot do all that the projection leaves, so these fits take terms readily.
+    fn new(scores: &Scores, side: Side, z: &'a Covariates) -> Result<Self> {
+        let mut mean = Trend::selected(&scores.normal, Fit::linear(&z.design, &[], Caution::Lenient), &[])?;
+        if z.design.has_repeats() {
+            mean.fit.add_repeats(mean.fit.residuals(column(&scores.normal).to_owned()).as_ref());
+            mean = Trend::of(&scores.normal, mean.fit);
+        }
         let has_spread = side == Side::Y && scores.counts.len() > 2;
-        let spread = has_spread.then(|| mean.of_spread(z, control)).transpose()?;
-        let largest_tie = scores.counts.iter().copied().max().unwrap_or(0);
-        Ok(Self { mean, spread, is_tied: f64::from(largest_tie) > MOST_TIED * scores.normal.len() as f64 })
-    }
-
-    /// The residuals, on one scale for all z if the spread is known. A unit of the normal score of
-    /// |residual| is close to a unit of its logarithm.
-    fn standard_residuals(&self) -> Vec<f64> {
-        let scale = |row: usize| self.spread.as_ref().map_or(1.0, |spread| spread.fitted[row].exp());
-        self.mean.residuals.iter().enumerate().map(|(row, residual)| residual / scale(row)).collect()
+        let spread = has_spread.then(|| mean.of_spread(Fit::bare(&z.design, &[], Caution::Lenient))).transpose()?;
+        Ok(Self { mean, spread, is_tied: is_tied(&scores.uniform, scores.uniform.len())? })
     }
 }
 

@@ -1,11 +1,11 @@
 //! The statistic of Reddi and Póczos (2013) as it is, [`chs_cond`](crate::chs_cond), in matched blocks.
 
-use super::blocks::Matching;
 use super::covariates::Covariates;
 use super::detrended::Detrended;
+use super::matching::Matching;
 use super::order::Order;
-use super::span::Groups;
 use super::{basis_in_blocks, test_in_blocks};
+use crate::conditional::regression::Groups;
 use crate::control::Control;
 use crate::data::{Ranked, Strata, Variable};
 use crate::error::{Result, Untestable};

@@ -1,13 +1,12 @@
 //! The second and third stages: what depends on y, and then on each x tested against it.
 
-use super::blocks::Matching;
 use super::covariates::Covariates;
 use super::detrended::{Detrended, Model};
+use super::matching::Matching;
 use super::order::Order;
-use super::scores::Scores;
-use super::span::{DEPENDENT, Groups, bind};
 use super::spectrum::{LEAST_WEIGHT, Spectrum, weight};
 use super::{basis_in_blocks, test_in_blocks};
+use crate::conditional::regression::{DEPENDENT, Groups, Scores, bind};
 use crate::control::Control;
 use crate::data::Variable;
 use crate::error::{Result, Untestable};
@@ -57,8 +56,8 @@ impl<'a> Phenotype<'a> {
         }
         let x = Detrended::new(self.order.then_by(x)?.arrange(x), Side::X, self.z, control)?;
         let mut spectrum = x.spectrum(self.chs, control)?;
-        let kept_trend = kept_trend(&x.models, &self.z.frame.strata)?;
-        spectrum.functions = self.z.frame.strata.residuals(kept_trend.as_ref(), spectrum.functions);
+        let kept_trend = kept_trend(&x.models, &self.z.strata)?;
+        spectrum.functions = self.z.strata.residuals(kept_trend.as_ref(), spectrum.functions);
         let functions = [weighted(&spectrum, self.chs.eps), products(&spectrum, &self.z.modifiers, self.chs.eps)];
         let functions = bind(self.blocks.rows(), functions.iter().flat_map(Mat::col_iter));
         let basis = basis_in_blocks(&self.blocks.residuals(self.nuisance.as_ref(), functions), &self.blocks)?;
@@ -85,18 +84,18 @@ fn informative(blocks: &Groups, functions: &Mat<f64>) -> Groups {
     Groups::new(labels)
 }
 
-/// Ridge fits leave a little of each trend, and x and y would share it. So everything that y's fits
+/// Ranking the residuals brings back a little of each trend, and x and y would share it. So everything that y's fits
 /// used is projected out in full, with the linear terms and curves in y's fitted mean and spread.
-fn nuisance(models: &[Model], z: &Covariates, blocks: &Groups) -> Result<Mat<f64>> {
-    let (mut directions, mut curves) = (vec![&z.frame.linear.columns, &z.raw.columns], Vec::new());
+fn nuisance(models: &[Model<'_>], z: &Covariates, blocks: &Groups) -> Result<Mat<f64>> {
+    let (mut directions, mut curves) = (vec![z.normal.clone()], Vec::new());
     for Model { mean, spread, .. } in models {
-        directions.extend([mean].into_iter().chain(spread).map(|trend| &trend.directions));
+        directions.extend([mean].into_iter().chain(spread).map(|trend| trend.fit.columns()));
         curves.push(Scores::of(&mean.fitted)?.link_curves());
         if let Some(spread) = spread {
             curves.push(Scores::of(&spread.fitted)?.curves(SPREAD_CURVES));
         }
     }
-    let mut columns = bind(blocks.rows(), directions.into_iter().chain(&curves).flat_map(Mat::col_iter));
+    let mut columns = bind(blocks.rows(), directions.iter().chain(&curves).flat_map(Mat::col_iter));
     // Only the informative rows count towards a column's norm.
     (0..blocks.rows()).filter(|&row| blocks.size_at(row) == 1).for_each(|row| columns.row_mut(row).fill(0.0));
     let mut basis = blocks.basis_for(columns, WORTH_REMOVING);
@@ -105,7 +104,7 @@ fn nuisance(models: &[Model], z: &Covariates, blocks: &Groups) -> Result<Mat<f64
 }
 
 /// Curves in the fitted means of the columns that were left as they are, whose trends would be noise.
-fn kept_trend(models: &[Model], strata: &Groups) -> Result<Mat<f64>> {
+fn kept_trend(models: &[Model<'_>], strata: &Groups) -> Result<Mat<f64>> {
     let tied = models.iter().filter(|model| model.is_tied);
     let curves = tied.map(|model| Ok(Scores::of(&model.mean.fitted)?.link_curves())).collect::<Result<Vec<_>>>()?;
     // Coarse curves first, in case there are too many.

@@ -10,7 +10,7 @@ pub(super) struct Order {
     /// The input row at each place.
     pub rows: Vec<usize>,
     /// For each place, its rank among the distinct values of the variables sorted by.
-    pub runs: Vec<u32>,
+    runs: Vec<u32>,
 }
 
 impl Order {

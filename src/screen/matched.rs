@@ -1,4 +1,4 @@
-//! The embedding given a continuous z. No two pairs share a null, but those on the same samples share
+//! The embedding for CHS given a continuous z. No two pairs share a null, but those on the same samples share
 //! the work on z, and those with one y the work on it.
 
 use super::driver::{Area, Embedding, Members, Sweep, indices};
@@ -7,10 +7,11 @@ use super::plan::Whole;
 use super::row::Hit;
 use super::table::Table;
 use crate::cache::Cache;
-use crate::conditional::{Covariates, Prepared};
+use crate::conditional::matched::{Covariates, Prepared};
 use crate::control::{Control, lock};
 use crate::data::{Column, Values, Variable, complete_rows};
 use crate::error::{Result, Untestable, if_testable};
+use crate::measure::chs::Chs;
 use crate::measure::{Measure, Side};
 use crate::null::{Budget, Tilt};
 use crate::permutation_test::{PermutationTest, TestOptions};
@@ -20,10 +21,10 @@ use std::sync::{Arc, Mutex};
 pub(super) const MOST_PAIRS: u64 = 1 << 10;
 const CACHE_MEGABYTES: usize = 64;
 
-pub(super) struct Conditional<'a> {
+pub(super) struct Matched<'a> {
     z: &'a Variable<'static>,
-    options: &'a TestOptions,
-    measure: &'a Measure,
+    chs: (&'a Chs, bool),
+    measure: Measure,
     lists_skipped: bool,
     /// By the samples that a pair has.
     covariates: Cache<Vec<usize>, Arc<Covariates>>,
@@ -31,17 +32,18 @@ pub(super) struct Conditional<'a> {
     control: &'a Control,
 }
 
-impl<'a> Conditional<'a> {
+impl<'a> Matched<'a> {
     pub fn new(
         z: &'a Variable<'static>,
-        options: &'a TestOptions,
-        measure: &'a Measure,
+        options: &TestOptions,
+        chs: &'a Chs,
         whole: &Whole,
         control: &'a Control,
     ) -> Self {
         let nulls = Nulls::new(Budget::unshared(&options.permutations, whole.pairs), control);
         let lists_skipped = whole.shape.has_one_y();
-        Self { z, options, measure, lists_skipped, covariates: Cache::new(CACHE_MEGABYTES), nulls, control }
+        let (chs, measure) = ((chs, options.conditioning.detrend), Measure::Chs(chs.clone()));
+        Self { z, chs, measure, lists_skipped, covariates: Cache::new(CACHE_MEGABYTES), nulls, control }
     }
 
     /// Tests pairs of one y that have the same `rows`.
@@ -60,9 +62,9 @@ impl<'a> Conditional<'a> {
             Ok(covariates) => covariates,
             Err(reason) => return skip(pairs, reason),
         };
-        let prepared = Prepared::new(&on_rows(&pairs[0][1].feature), &covariates, self.options, self.control)?;
+        let prepared = Prepared::new(&on_rows(&pairs[0][1].feature), &covariates, self.chs, self.control)?;
         let test = |&pair: &Members<'_, Column<'static>>| {
-            let (PermutationTest { model, atoms }, spearman) =
+            let (PermutationTest { model, atoms, .. }, spearman) =
                 match if_testable(prepared.against(&on_rows(&pair[0].feature), self.control))? {
                     Ok(found) => found,
                     Err(reason) => return skip(&[pair], reason),
@@ -70,7 +72,7 @@ impl<'a> Conditional<'a> {
             let cross = model.comparison.cross((&atoms.0, &atoms.1), self.control)?;
             let observed = model.comparison.observe(&cross);
             let (value, budget) = (observed.value, &self.nulls.budget);
-            let hit = Hit::new(indices(pair), rows.len(), self.measure, observed, model.comparison.score(value));
+            let hit = Hit::new(indices(pair), rows.len(), &self.measure, observed, model.comparison.score(value));
             let beyond = budget.beyond_the_tail(&model, &cross, value, &mut Tilt::default())?;
             let mut null = self.nulls.build(&model, budget.effort_serving(1.0))?;
             let hits =
@@ -81,7 +83,7 @@ impl<'a> Conditional<'a> {
     }
 }
 
-impl Embedding for Conditional<'_> {
+impl Embedding for Matched<'_> {
     type Feature = Column<'static>;
 
     fn embed(&self, _: Side, values: Values<'_>) -> Result<Self::Feature> {
@@ -89,7 +91,7 @@ impl Embedding for Conditional<'_> {
     }
 }
 
-impl Sweep for Conditional<'_> {
+impl Sweep for Matched<'_> {
     type Embedding = Self;
 
     fn embedding(&self) -> &Self {

@@ -1,0 +1,236 @@
+//! A variable's basis given z: the measure's functions of its ranked residuals, with its fitted terms projected out.
+
+use super::functions::{CHECKED, Functions, Tabulated, zero_gaps};
+use super::regression::{Caution, Design, Fit, Trend, column, owned};
+use super::residuals::{Findings, Response, gaps};
+use crate::cache::Cache;
+use crate::control::Control;
+use crate::data::{Column, Support, Variable};
+use crate::error::Result;
+use crate::measure::basis::Basis;
+use crate::measure::{Measure, Side};
+use crate::null::{Profile, Ties};
+use crate::numeric::vector::dot;
+use faer::MatRef;
+use std::sync::Arc;
+
+const CACHE_MEGABYTES: usize = 32;
+/// Studies with covariates mostly look for additive effects, so the trend is favoured by this logarithm.
+const HEAD_START: f64 = 1.2;
+
+/// Makes the bases of any number of variables given one z.
+pub(crate) struct Adjuster<'a> {
+    design: Design,
+    pub(super) measure: &'a Measure,
+    functions: Functions<'a>,
+    /// By the number of samples, the rank and the scales.
+    stand_ins: Cache<(usize, usize, Vec<usize>, Side), Arc<Profile>>,
+    pub(super) control: &'a Control,
+}
+
+pub(crate) struct Adjusted {
+    /// Orthonormal, with a row for each sample, which is 0 in a gap.
+    pub basis: Arc<Basis>,
+    /// What stands for it in a null.
+    pub profile: Arc<Profile>,
+    /// The dimension of the space that its basis lies in.
+    pub freedom: usize,
+    pub gaps: Vec<usize>,
+    /// The share of its samples in its largest tie, unless it is one column of residuals, which are like any other's.
+    pub tied: Option<f64>,
+    /// If it is tied, the mean leverage of the samples that its trend rests on.
+    pub(super) leverage: f64,
+    /// Functions of z along which its spread or shape still changes. It is exchangeable if there are none.
+    pub(super) drift: Vec<Vec<f64>>,
+    /// Its ranks with the same terms projected out. Empty unless it is one numeric column.
+    pub(super) ranks: Vec<f64>,
+    pub(super) side: Side,
+}
+
+impl<'a> Adjuster<'a> {
+    /// `z` has no missing values.
+    pub fn new(z: &Variable<'_>, measure: &'a Measure, control: &'a Control) -> Result<Self> {
+        let (functions, stand_ins) = (Functions::new(measure, control), Cache::new(CACHE_MEGABYTES));
+        Ok(Self { design: Design::new(z)?, measure, functions, stand_ins, control })
+    }
+
+    /// Only a single column may have missing values.
+    pub fn adjust(&self, variable: &Variable<'_>, side: Side) -> Result<Adjusted> {
+        let gaps = gaps(variable);
+        let responses: Vec<_> = variable.columns.iter().map(|own| Response::of(own, &gaps)).collect::<Result<_>>()?;
+        let subject = Subject { variable, responses, gaps, side };
+        let mut design = &self.design;
+        loop {
+            let quick = self.quickly(&subject, design)?;
+            let (fit, functions, drift) =
+                if let Some(plain) = quick { plain } else { self.carefully(&subject, design)? };
+            let first = || fit.residuals(owned(functions.columns.subcols(0, functions.columns.ncols().min(1))));
+            match design.has_repeats().then(|| fit.finer_design(first().as_ref())).transpose()?.flatten() {
+                Some(finer) => design = finer,
+                None => return self.project(&subject, design, (fit, functions, drift)),
+            }
+        }
+    }
+
+    /// By the linear model alone, if the result shows no more of z. Most features of a screen end here.
+    fn quickly<'d>(&self, subject: &Subject<'_>, design: &'d Design) -> Result<Option<Fitted<'d>>> {
+        /// The share of the ranks' variance that outliers may move through the fit.
+        const TOLERATED: f64 = 0.01;
+        const NORMAL_AGREEMENT: f64 = 0.95;
+        let (fit, mut trends) = (Fit::linear(design, &subject.gaps, Caution::Strict), Vec::new());
+        let functions = self.tabulate(subject, design, |response| {
+            let trend = Trend::of(&response.scaled, fit.clone());
+            let residuals = trend.residuals.clone();
+            trends.push(trend);
+            Ok(residuals)
+        })?;
+        let has_outliers = |Trend { residuals, .. }: &Trend<'_>| {
+            let mut residuals = residuals.clone();
+            zero_gaps(&mut residuals);
+            let agreement = dot(&residuals, &functions.ranks).powi(2) / dot(&residuals, &residuals);
+            fit.size() as f64 * (NORMAL_AGREEMENT / agreement - 1.0) > TOLERATED * fit.freedom() as f64
+        };
+        let (bare, checked) =
+            (Fit::bare(design, &subject.gaps, Caution::Strict).of_events(functions.events), functions.checked());
+        let is_plain = checked.ncols() == 0
+            || !(trends
+                .iter()
+                .any(|trend| has_outliers(trend) || trend.powers().is_some_and(|own| fit.shows(checked, own)))
+                || bare.shows_any(checked));
+        Ok(is_plain.then_some((fit, functions, Vec::new())))
+    }
+
+    /// With every term that the columns' means and spreads show, and then the coarse functions.
+    fn carefully<'d>(&self, subject: &Subject<'_>, design: &'d Design) -> Result<Fitted<'d>> {
+        let mut found = Findings::none(design, &subject.gaps);
+        let mut functions = self.tabulate(subject, design, |response| found.residuals(response))?;
+        let (checked, mut found) = (functions.checked(), found.of_events(functions.events));
+        if checked.ncols() == 0 {
+            return Ok((found.fit, functions, Vec::new()));
+        }
+        if subject.responses.iter().any(Option::is_none) {
+            let followed = functions.scales.first().map_or(1, |&coarsest| coarsest.min(CHECKED));
+            (0..followed).try_for_each(|place| found.follow(functions.columns.col_as_slice(place)))?;
+        }
+        found.fit.select(owned(checked), &found.links);
+        let fitted = (checked - found.bare.select(owned(checked), &found.links)) * (checked.nrows() as f64).sqrt();
+        let moving = (0..fitted.ncols()).filter(|_| found.bare.size() > 0);
+        found.drift.extend(moving.map(|place| fitted.col_as_slice(place).to_vec()));
+        if found.bare.size() > 0 {
+            functions.keep_checked();
+        }
+        Ok((found.fit, functions, found.drift))
+    }
+
+    /// The measure's functions of the variable, with `residuals` in place of each column that has a response.
+    fn tabulate(
+        &self,
+        subject: &Subject<'_>,
+        design: &Design,
+        mut residuals: impl FnMut(&Response<'_>) -> Result<Vec<f64>>,
+    ) -> Result<Tabulated> {
+        let mut columns = Vec::new();
+        for (own, response) in subject.variable.columns.iter().zip(&subject.responses) {
+            let mut values = response.as_ref().map(&mut residuals).transpose()?;
+            if let (Some(values), 2..) = (&mut values, subject.responses.len()) {
+                zero_gaps(values);
+            }
+            columns.push(values.map_or_else(|| own.borrowed(), |values| Column::Numeric(values.into())));
+        }
+        self.functions.tabulate(&columns.into(), subject.is_one_response(), design.freedom(), subject.side)
+    }
+
+    fn project(
+        &self,
+        subject: &Subject<'_>,
+        design: &Design,
+        (fit, mut functions, drift): Fitted<'_>,
+    ) -> Result<Adjusted> {
+        const MOST_TIED_RESIDUALS: f64 = 0.25;
+        let largest_tie = 1.0 - functions.events as f64 / (design.samples() - subject.gaps.len()).max(1) as f64;
+        let is_continuous = subject.is_one_response() && largest_tie <= MOST_TIED_RESIDUALS;
+        if is_continuous {
+            functions.add_products(design.modifiers.as_ref(), design.freedom());
+        }
+        let Tabulated { columns, scales, ranks, .. } = functions;
+        let (columns, mut kept) = fit.orthonormalise(columns);
+        kept.truncate(fit.freedom());
+        let basis: Arc<Basis> = basis_of(columns.as_ref(), &kept, &scales)?.into();
+        let tied = (!is_continuous).then_some(largest_tie);
+        let leverage = tied.filter(|_| basis.rank() > 0).map_or(0.0, |_| fit.leverage_at(columns.col_as_slice(0)));
+        let (ranks, side) = (
+            if ranks.is_empty() { ranks } else { fit.residuals(owned(column(&ranks))).col_as_slice(0).to_vec() },
+            subject.side,
+        );
+        let profile = self.profile(&basis, &[design.samples()], tied, side)?;
+        Ok(Adjusted {
+            basis,
+            profile,
+            freedom: fit.freedom(),
+            gaps: subject.gaps.clone(),
+            tied,
+            leverage,
+            drift,
+            ranks,
+            side,
+        })
+    }
+
+    /// What stands for a basis whose rows are exchanged within `blocks` of these sizes. For freely exchanged
+    /// residuals that is the basis of distinct ranks, so that they all share one null.
+    pub(super) fn profile(
+        &self,
+        basis: &Arc<Basis>,
+        blocks: &[usize],
+        tied: Option<f64>,
+        side: Side,
+    ) -> Result<Arc<Profile>> {
+        let own = || Profile::of_samples(basis.clone(), Ties::of_distinct(blocks), tied.unwrap_or(0.0)).into();
+        let (&[samples], None, 1..) = (blocks, tied, basis.rank()) else { return Ok(own()) };
+        let support = || Support::of_distinct(samples);
+        let key = (samples, basis.rank(), basis.scales.clone(), side);
+        self.stand_ins.get_or_make(key, || {
+            let (support, kept) = (support(), Vec::from_iter(0..basis.rank()));
+            let plain = &self.functions.of(&support, side)?.basis;
+            // RDC's rank rule may keep fewer functions of these ranks than of the variable's own.
+            let plain = if plain.rank() < basis.rank() {
+                &Measure::Multiscale.basis(&support, side, self.control)?
+            } else {
+                plain
+            };
+            if plain.rank() < basis.rank() {
+                return Ok((own(), basis.bytes()));
+            }
+            let profile =
+                Profile::new(basis_of(plain.matrix().to_owned().as_ref(), &kept, &basis.scales)?.into(), &support);
+            let bytes = profile.bytes();
+            Ok((profile.into(), bytes))
+        })
+    }
+}
+
+/// A variable that is being adjusted.
+struct Subject<'a> {
+    variable: &'a Variable<'a>,
+    /// For each column.
+    responses: Vec<Option<Response<'a>>>,
+    gaps: Vec<usize>,
+    side: Side,
+}
+
+impl Subject<'_> {
+    fn is_one_response(&self) -> bool {
+        matches!(self.responses[..], [Some(_)])
+    }
+}
+
+/// The terms to project out, the functions, and their drift.
+type Fitted<'d> = (Fit<'d>, Tabulated, Vec<Vec<f64>>);
+
+/// The leading `columns`, which are those `kept` of a basis with these `scales`.
+pub(super) fn basis_of(columns: MatRef<'_, f64>, kept: &[usize], scales: &[usize]) -> Result<Basis> {
+    let mut basis = Basis::of_columns(columns.subcols(0, kept.len()))?;
+    basis.scales = scales.iter().map(|&size| kept.partition_point(|&place| place < size).max(1)).collect();
+    basis.head_start = HEAD_START;
+    Ok(basis)
+}

@@ -1,0 +1,313 @@
+//! A model that grows by the terms that its responses show.
+
+use super::design::{Design, Repeats};
+use super::dictionary::{Axis, Dictionary, Term};
+use super::evidence::Standard;
+use super::partition::Partition;
+use super::span::{DEPENDENT, Span, bind, owned};
+use crate::error::Result;
+use crate::numeric::tall::{inner_products, single_inner_products};
+use faer::{Mat, MatRef};
+use std::borrow::Cow;
+
+/// A response with less than this share of its sum of squares left is fitted exactly.
+pub(super) const EXACT_FIT: f64 = 1e-11;
+
+/// How readily terms are added. A term that both variables have and neither fit finds biases their test,
+/// and a spurious one takes a large share of a small study's information.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::conditional) enum Caution {
+    /// Chance should add a term to few variables.
+    Strict,
+    /// For a variable that has shown it is not linear in z.
+    Lenient,
+}
+
+#[derive(Clone)]
+pub(in crate::conditional) struct Fit<'a> {
+    design: &'a Design,
+    base: Cow<'a, Span>,
+    /// The terms added, orthonormal beside the base.
+    own: Mat<f64>,
+    /// For each column of the dictionary, its squared norm beside the model.
+    norms: Vec<f64>,
+    /// The share of the samples that are observed.
+    observed: f64,
+    caution: Caution,
+    /// The most columns that may be added.
+    most: usize,
+}
+
+/// Orthonormal columns that may join a model, and what their being picked from many costs.
+struct Offer {
+    columns: Mat<f64>,
+    is_whole: bool,
+    cost: f64,
+}
+
+impl<'a> Fit<'a> {
+    /// The linear model, on all samples but the `gaps`.
+    pub fn linear(design: &'a Design, gaps: &[usize], caution: Caution) -> Self {
+        let mut fit = Self::on(design, &design.linear, gaps, caution);
+        fit.norms[..design.dictionary.linear_columns].fill(0.0);
+        fit
+    }
+
+    /// The mean alone, so that linear terms too must show.
+    pub fn bare(design: &'a Design, gaps: &[usize], caution: Caution) -> Self {
+        Self::on(design, &design.mean, gaps, caution)
+    }
+
+    fn on(design: &'a Design, base: &'a Span, gaps: &[usize], caution: Caution) -> Self {
+        let observed = 1.0 - gaps.len() as f64 / design.samples() as f64;
+        let base = if gaps.is_empty() { Cow::Borrowed(base) } else { Cow::Owned(base.without(gaps)) };
+        let (own, norms) = (Mat::zeros(design.samples(), 0), vec![observed; design.dictionary.columns.ncols()]);
+        Self { design, most: 2 * base.freedom() / 3, base, own, norms, observed, caution }
+    }
+
+    /// For a variable with only this many samples outside its largest tie. More terms would fit them one by one.
+    pub fn of_events(self, events: usize) -> Self {
+        const EVENTS_EACH: usize = 4;
+        const FEW: usize = 20;
+        let caution = if events < FEW.min(self.base.freedom() / 5) { Caution::Lenient } else { self.caution };
+        Self { most: self.most.min(1 + events / EVENTS_EACH), caution, ..self }
+    }
+
+    pub fn freedom(&self) -> usize {
+        self.base.freedom() - self.own.ncols()
+    }
+
+    /// The degrees of freedom that it takes, besides the mean.
+    pub fn size(&self) -> usize {
+        ((self.observed * self.design.samples() as f64).round() as usize).saturating_sub(1 + self.freedom())
+    }
+
+    /// See [`Axis::determines`].
+    pub fn determines(&self, values: &[f64], rows: &[usize]) -> bool {
+        self.design.dictionary.axes.iter().any(|axis| axis.determines(values, rows))
+    }
+
+    /// The terms added.
+    pub fn own(&self) -> MatRef<'_, f64> {
+        self.own.as_ref()
+    }
+
+    /// Those with the base's columns before them.
+    pub fn columns(&self) -> Mat<f64> {
+        bind(self.own.nrows(), self.base.columns.col_iter().chain(self.own.col_iter()))
+    }
+
+    pub fn leverage(&self) -> Cow<'_, [f64]> {
+        let mut leverage = Cow::Borrowed(&self.base.leverage[..]);
+        for own in 0..self.own.ncols() {
+            leverage.to_mut().iter_mut().zip(self.own.col_as_slice(own)).for_each(|(sum, value)| *sum += value * value);
+        }
+        leverage
+    }
+
+    /// The mean leverage, besides the mean's, weighted by the squares of a function with unit norm.
+    pub fn leverage_at(&self, function: &[f64]) -> f64 {
+        let total: f64 = self.leverage().iter().zip(function).map(|(leverage, value)| leverage * value * value).sum();
+        (total - 1.0 / function.len() as f64).clamp(0.0, 1.0)
+    }
+
+    pub fn residuals(&self, columns: Mat<f64>) -> Mat<f64> {
+        super::span::beside(self.own.as_ref(), self.base.residuals(columns))
+    }
+
+    /// Gram-Schmidt on the residuals of `columns`, with the places of those that were kept.
+    pub fn orthonormalise(&self, columns: Mat<f64>) -> (Mat<f64>, Vec<usize>) {
+        super::span::orthonormalise(columns, |columns| self.residuals(columns), DEPENDENT)
+    }
+
+    /// Adds what is new in `columns`, as far as there is room.
+    pub fn add(&mut self, columns: Mat<f64>) {
+        let new = self.orthonormalise(columns).0;
+        self.take(new.subcols(0, new.ncols().min(self.room())));
+    }
+
+    fn room(&self) -> usize {
+        self.most.saturating_sub(self.own.ncols())
+    }
+
+    fn take(&mut self, new: MatRef<'_, f64>) {
+        for overlaps in self.products(new).col_iter() {
+            self.norms.iter_mut().zip(overlaps.iter()).for_each(|(norm, &own)| *norm -= f64::from(own * own));
+        }
+        self.own = bind(new.nrows(), self.own.col_iter().chain(new.col_iter()));
+    }
+
+    /// The dictionary's columns times these.
+    fn products(&self, columns: MatRef<'_, f64>) -> Mat<f32> {
+        let mut single = Mat::<f32>::zeros(columns.nrows(), columns.ncols());
+        faer::zip!(&mut single, columns).for_each(|faer::unzip!(single, value)| *single = *value as f32);
+        single_inner_products(self.design.dictionary.columns.as_ref(), single.as_ref())
+    }
+
+    /// The standard for each column of `residuals`. The first is a mean's, and the others are a shape's.
+    fn standards(&self, residuals: MatRef<'_, f64>) -> Vec<Standard> {
+        /// With fewer degrees of freedom, a chance term would take much of a variable, so each one short raises the level.
+        const AMPLE: f64 = 40.0;
+        const SHAPE_DOUBT: f64 = 0.7;
+        let (freedom, choice) = (self.freedom() as f64, (self.design.dictionary.terms.len() as f64).ln());
+        // A term with this χ² in both variables moves their correlation by χ² / √freedom standard errors.
+        let (level, bias) = match self.caution {
+            Caution::Strict => ((2.2 + 0.5 * choice).max(0.3 + choice) + (AMPLE - freedom).max(0.0) / 8.0, 0.7),
+            Caution::Lenient => (0.3 + 0.4 * choice, 0.25),
+        };
+        let standard = |(place, own): (usize, faer::ColRef<'_, f64>)| Standard {
+            squares: own.squared_norm_l2(),
+            freedom,
+            level: level + if place == 0 { 0.0 } else { SHAPE_DOUBT },
+            excess: bias * freedom.sqrt(),
+        };
+        residuals.col_iter().enumerate().map(standard).collect()
+    }
+
+    /// For each term of the dictionary, the best margin of its leading columns in any response. These are
+    /// estimates, as the columns are no longer orthogonal beside the model.
+    fn margins(&self, residuals: MatRef<'_, f64>, standards: &[Standard]) -> Vec<f64> {
+        let products = self.products(residuals);
+        let margin = |term: &Term| {
+            let of_response = |(response, standard): (usize, &Standard)| {
+                let squares = products.col_as_slice(response)[term.columns.clone()].iter().map(|own| own * own);
+                let columns = squares.map(f64::from).zip(self.norms[term.columns.clone()].iter().copied());
+                standard.best_lead(columns, term.is_whole).0
+            };
+            standards.iter().enumerate().map(of_response).fold(f64::NEG_INFINITY, f64::max)
+        };
+        self.design.dictionary.terms.iter().map(margin).collect()
+    }
+
+    fn margin_of(&self, partition: &Partition, residuals: MatRef<'_, f64>, standard: Standard) -> f64 {
+        let explained = partition.explains(residuals.subcols(0, 1), self.own.as_ref());
+        explained.map_or(f64::NEG_INFINITY, |(squares, degrees)| standard.margin(squares / self.observed, degrees))
+    }
+
+    /// Whether the dictionary has anything for these `residuals`, at the cost of one pass over it.
+    pub fn shows_any(&self, residuals: MatRef<'_, f64>) -> bool {
+        let standards = self.standards(residuals);
+        let mut bins = self.design.dictionary.axes.iter().map(|axis| &axis.bins);
+        self.margins(residuals, &standards).into_iter().any(|margin| margin > 0.0)
+            || bins.any(|bins| self.margin_of(bins, residuals, standards[0]) > 0.0)
+    }
+
+    /// Whether they show the leading ones among these `columns`.
+    pub fn shows(&self, residuals: MatRef<'_, f64>, columns: Mat<f64>) -> bool {
+        let offer = Offer { columns: self.orthonormalise(columns).0, is_whole: false, cost: 0.0 };
+        self.judge(&offer, residuals, &self.standards(residuals)).0 > 0.0
+    }
+
+    /// Whether the model explains more than chance would of a response with this sum of squares.
+    pub fn explains(&self, residuals: MatRef<'_, f64>, squares: f64) -> bool {
+        let (own, size) = (self.standards(residuals)[0], self.size() as f64);
+        Standard { squares, freedom: own.freedom + size, ..own }.margin(squares - own.squares, size) > 0.0
+    }
+
+    /// The repeated values whose means or slopes the first column of `residuals` shows most.
+    fn repeats_in(&self, residuals: MatRef<'_, f64>) -> Option<&'a Repeats> {
+        let first = *self.standards(residuals).first()?;
+        // Missed intercepts add up to a large bias, so little evidence is enough.
+        let level = if self.own.ncols() > 0 { 0.7 } else { 1.7 };
+        let standard = Standard { level, ..first };
+        let margins = self.design.repeats.iter().map(|own| (self.margin_of(&own.partition, residuals, standard), own));
+        margins.filter(|own| own.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0)).map(|own| own.1)
+    }
+
+    /// The design that fits those, if there are any and it can be fitted.
+    pub fn finer_design(&self, residuals: MatRef<'_, f64>) -> Result<Option<&'a Design>> {
+        let finer = self.repeats_in(residuals).map(|repeats| crate::error::if_testable(self.design.with(repeats)));
+        Ok(finer.transpose()?.and_then(|design| design.ok()))
+    }
+
+    /// Adds them as columns, unless they are too many.
+    pub fn add_repeats(&mut self, residuals: MatRef<'_, f64>) {
+        let fits = |own: &&Repeats| own.partition.groups.sizes.len() <= Dictionary::MOST_COLUMNS;
+        self.repeats_in(residuals).filter(fits).into_iter().for_each(|own| self.add(own.partition.columns()));
+    }
+
+    /// The best margin of an offer's leading columns, and their number.
+    fn judge(&self, offer: &Offer, residuals: MatRef<'_, f64>, standards: &[Standard]) -> (f64, usize) {
+        let width = offer.columns.ncols().min(self.room());
+        if offer.is_whole && width < offer.columns.ncols() {
+            return (f64::NEG_INFINITY, 0);
+        }
+        let products = inner_products(offer.columns.subcols(0, width), residuals);
+        let (margin, length) = best_lead(products, &vec![1.0; width], standards, offer.is_whole);
+        (margin - offer.cost, length)
+    }
+
+    /// What [`Self::judge`] would roughly make of `columns` that are orthonormal beside the base.
+    fn estimate(&self, columns: MatRef<'_, f64>, residuals: MatRef<'_, f64>, standards: &[Standard]) -> (f64, usize) {
+        let overlaps = inner_products(self.own(), columns);
+        let norms = Vec::from_iter(overlaps.col_iter().map(|own| self.observed - own.squared_norm_l2()));
+        best_lead(inner_products(columns, residuals), &norms, standards, false)
+    }
+
+    /// The dictionary's likeliest terms, and fine curves and a step along the axis that shows most.
+    fn offers(&self, residuals: MatRef<'_, f64>, standards: &[Standard], extras: &[Mat<f64>]) -> Vec<Offer> {
+        const LIKELIEST: usize = 2;
+        const NEAR_MISS: f64 = -1.5;
+        const COST_OF_FINE_CURVES: f64 = 1.0;
+        const SPARE_CURVES: usize = 4;
+        const COST_OF_A_STEP: f64 = 1.5;
+        let (dictionary, margins) = (&self.design.dictionary, self.margins(residuals, standards));
+        let offer = |columns, is_whole, cost| Offer { columns: self.orthonormalise(columns).0, is_whole, cost };
+        let mut offers = Vec::from_iter(extras.iter().map(|columns| offer(columns.clone(), false, 0.0)));
+        let mut likely = Vec::from_iter(dictionary.terms.iter().zip(&margins).filter(|own| *own.1 > NEAR_MISS));
+        likely.sort_by(|a, b| b.1.total_cmp(a.1));
+        for (term, _) in likely.into_iter().take(LIKELIEST) {
+            let value = |row, column| f64::from(dictionary.columns[(row, term.columns.start + column)]);
+            offers.push(offer(Mat::from_fn(residuals.nrows(), term.columns.len(), value), term.is_whole, 0.0));
+        }
+        let promise = |axis: &Axis| margins[axis.term].max(self.margin_of(&axis.bins, residuals, standards[0]));
+        let best = dictionary.axes.iter().map(|axis| (promise(axis), axis)).max_by(|a, b| a.0.total_cmp(&b.0));
+        if let Some((_, axis)) = best.filter(|own| own.0 > NEAR_MISS) {
+            let (curves, cuts) = axis.fine(&self.design.linear);
+            for own in curves {
+                let (margin, length) = self.estimate(own.as_ref(), residuals, standards);
+                let leading = || owned(own.subcols(0, own.ncols().min(length + SPARE_CURVES)));
+                offers.extend(
+                    (margin > COST_OF_FINE_CURVES + NEAR_MISS).then(|| offer(leading(), false, COST_OF_FINE_CURVES)),
+                );
+            }
+            offers.extend(cuts.best_step(residuals).map(|step| offer(step, true, COST_OF_A_STEP)));
+        }
+        offers
+    }
+
+    /// Adds terms, from the dictionary or the leading columns of `extras`, while the `responses` show any.
+    /// Returns their residuals.
+    pub fn select(&mut self, responses: Mat<f64>, extras: &[Mat<f64>]) -> Mat<f64> {
+        /// A term that passes by this much is real, and its next curves probably are too.
+        const BEYOND_DOUBT: f64 = 5.0;
+        const NEXT_CURVES: usize = 2;
+        let (whole, mut residuals) = (responses.squared_norm_l2(), self.residuals(responses));
+        while residuals.squared_norm_l2() > EXACT_FIT * whole && self.room() > 0 {
+            let standards = self.standards(residuals.as_ref());
+            let offers = self.offers(residuals.as_ref(), &standards, extras);
+            let judged = offers.iter().map(|offer| (self.judge(offer, residuals.as_ref(), &standards), offer));
+            let Some(((margin, mut length), offer)) =
+                judged.filter(|own| own.0.0 > 0.0).max_by(|a, b| a.0.0.total_cmp(&b.0.0))
+            else {
+                break;
+            };
+            if margin > BEYOND_DOUBT {
+                (self.caution, length) = (Caution::Lenient, length + if length > 1 { NEXT_CURVES } else { 0 });
+            }
+            let new = offer.columns.subcols(0, length.min(offer.columns.ncols()).min(self.room()));
+            self.take(new);
+            residuals = super::span::beside(new, residuals);
+        }
+        residuals
+    }
+}
+
+/// The best margin in any response, which has a column of `products`, and the number of columns that it takes.
+fn best_lead(products: Mat<f64>, norms: &[f64], standards: &[Standard], is_whole: bool) -> (f64, usize) {
+    let lead = |(response, standard): (usize, &Standard)| {
+        let squares = products.col_as_slice(response).iter().map(|own| own * own);
+        standard.best_lead(squares.zip(norms.iter().copied()), is_whole)
+    };
+    standards.iter().enumerate().map(lead).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((f64::NEG_INFINITY, 0))
+}
