@@ -43,6 +43,10 @@ if [ "${1:-demo}" = slow ] && [ ! -d "${FASHION_MNIST:-/usr/share/datasets/fashi
   missing="$missing Fashion-MNIST(set FASHION_MNIST to its folder)" debian="$debian dataset-fashion-mnist"
 fi
 
+if [ "${1:-demo}" = slow ] && [ ! -f "${QTLTOOLS_EXAMPLES:-/usr/share/doc/qtltools/examples/examples.tar.xz}" ]; then
+  missing="$missing QTLtools-examples(set QTLTOOLS_EXAMPLES to their archive)" debian="$debian qtltools-example"
+fi
+
 if [ -n "$missing" ]; then
   if ! has apt-get; then
     echo "Please install these, and run this again:$missing" >&2

@@ -1,7 +1,7 @@
-# Runs support/conditional-graph.R with the real bnlearn. Its current versions need a newer R than
+# Runs support/conditional-bnlearn.R with the real bnlearn. Its current versions need a newer R than
 # rankdep does, so if it is not installed, conda-forge's R is used: the environment in
 # RANKDEP_BNLEARN_ENV, or one that micromamba sets up under target/.
-script <- "slow/support/conditional-graph.R"
+script <- "slow/support/conditional-bnlearn.R"
 
 run_in_conda <- function(prefix) {
   if (!nzchar(Sys.which("micromamba"))) {

@@ -1,48 +1,61 @@
 #' Conditional tests
 #'
-#' What `z` means in [dep_test()], [chs_cond_test()], [chs_joint_test()] and [dep_screen()]. The
-#' null hypothesis is that `x` and `y` are independent given `z`. Each result names the `scheme`
-#' that ran, and says whether it is `exact`.
+#' What `z` means in [dep_test()], [dep_screen()], [dep_matrix()] and the presets. The null
+#' hypothesis is that `x` and `y` are independent given `z`. Each result names the `scheme` that
+#' ran, and says whether it is `exact`.
 #'
-#' @section A categorical z is exact:
+#' @section Categories are exact:
 #' Factors and text split the samples into strata. So does a numeric column with at most 8 distinct
-#' values, as long as the strata still average five samples. Both variables are ranked, centred and
-#' permuted within the strata. The test is exact for every method and every screen, at any sample
-#' size and however far into the tail. A constant `z` is the same as none.
+#' values, as long as the strata still average five samples, and one that numbers subjects: with
+#' values that are repeated more evenly than chance would have it. Both variables are ranked, centred and permuted
+#' within the strata. The test is exact for every method and every screen, at any sample size and
+#' however far into the tail. A constant `z` is the same as none.
 #'
-#' @section A continuous z is approximate:
-#' With a continuous `z` no test with any power can be exact (Shah and Peters 2020). Only
-#' `method = "chs"` is offered, and `"auto"` chooses it. Within the strata of any categorical
-#' columns, it does this:
+#' In strata of under 12 samples on average, such as pairs, the multiscale test subtracts each
+#' stratum's mean and ranks across strata, as the signed-rank test does. It is still exact.
 #'
-#' 1. Subtracts from the normal scores of `x` and of `y` a ridge regression on `z`, with curves,
-#'    jumps and interactions, and divides `y` by its fitted spread. A factor, or a column with over
-#'    10% of its samples in one tie, is left as it is.
-#' 2. Groups the samples into blocks of about ten (five, if `y` was left as it is) in which `y` has
-#'    nearly the same fitted mean and spread.
-#' 3. Takes CHS between `y` and the pair (`x`, `z`), with the block means and every function of `z`
-#'    that the fit of `y` used projected out, and permutes within the blocks.
+#' @section Other covariates are adjusted for:
+#' With a continuous `z` no test with any power can be exact (Shah and Peters 2020). Then, and when
+#' several factors cross into nearly empty strata, the scheme is `"adjusted"`:
 #'
-#' In simulations with 50 to 1,000 samples and up to ten columns of `z`, it rejected at most 8% of
-#' true nulls at the 5% level, and under 5% on average. Bear in mind:
+#' 1. Each variable is regressed on `z`. The fit has all that `lm()` would have. It gains curves,
+#'    thresholds, interactions, a changing spread, and an effect for each subject number or batch
+#'    date, only where the variable shows them.
+#' 2. The residuals are ranked. A factor, or a column with over 10% of its samples in one tie,
+#'    keeps its own ranks.
+#' 3. The multiscale test or RDC compares functions of those ranks, with the fitted terms taken out.
+#'    If the spread or shape of both variables still follows `z`, as with two counts and a library
+#'    size, only samples that are alike in that are compared.
 #'
-#' * It relies on the regressions. If `x` and `y` both follow a pattern in `z` that is too fine for
-#'   the sample, such as a fast oscillation, the test takes that for dependence.
-#' * Many small strata that each have their own slope are hard to fit. Over 100 bring a warning.
-#' * P-values stop at 1e-6, with `p.type` `"floor"`, because that is as far as they have been
-#'   checked. `p_min` overrides this, for ranking hits rather than for error rates.
-#' * `x` and `y` play different parts, so swapping them changes the p-value somewhat. A screen fits
-#'   each `y` feature once; within one matrix, the later feature of a pair is `y`.
-#' * Only the ranks of `x` and `y` matter, but the values of `z` do too.
+#' It finds nearly all that a linear model finds, and curves and changes in spread too. In
+#' simulations with 50 to 1,000 samples and up to 60 covariates it rejected 5% of true nulls at the
+#' 5% level, and its p-values held down to 1e-7. Bear in mind:
+#'
+#' * It relies on the regressions. If `x` and `y` share a curve or an interaction that is too weak
+#'   for a small sample to show in either, the test takes it for dependence, as a linear model does.
+#' * The values of `x` and `y` matter, not only their ranks, so a logarithm changes the result a little.
+#' * A variable that is a function of a covariate, such as a rounded copy, counts as constant.
+#' * The terms of `z` must leave at least three degrees of freedom.
+#' * A screen fits each variable on all the samples that it has, and a single test on those that
+#'   both have. With missing values the two can differ a little.
+#' * A screen's `spearman` is the partial rank correlation.
+#'
+#' @section The papers' conditional test:
+#' Given a continuous `z`, `method = "chs"` and [chs_cond_test()] use the scheme `"matched"`. It fits
+#' the normal scores of `x` and `y` in the same way, groups the samples into blocks of about ten in
+#' which `y` has nearly the same fitted mean and spread, and permutes within those. The statistic is
+#' CHS between `y` and the pair (`x`, `z`). It is slower than the default, and weaker in small studies.
+#'
+#' * Swapping `x` and `y` changes the p-value somewhat. Within one matrix, the later feature of a pair is `y`.
 #' * It needs at least ten samples, and more than three for each continuous column.
-#' * `adjust = "maxT"` is refused. A screen's `spearman` is the partial rank correlation.
+#' * Over 100 strata bring a warning, and `adjust = "maxT"` and [dep_matrix()] are refused.
 #'
 #' @section How the statistic differs from chs_cond():
 #' [chs_cond()] is the coefficient of Reddi and Poczos (2013). It removes `z` by one kernel
 #' regression, which leaves enough behind that a permutation test of it either has little power or
 #' rejects true nulls. The test's statistic has the same form, but uses the detrended variables,
-#' `eps = 0.01`, kernels three median distances wide with at most 64 functions, and the projection of
-#' step 3. So the two numbers are not comparable. `sigma` is in units of the normal scores.
+#' `eps = 0.01`, kernels three median distances wide with at most 64 functions, and projects out the
+#' fitted terms. So the two numbers are not comparable. `sigma` is in units of the normal scores.
 #'
 #' `detrend = FALSE` tests `chs_cond(x, y, z)` itself, with its `eps = 1e-6`, in matched blocks. That
 #' does not hold its level, and gives a warning.

@@ -22,7 +22,7 @@
 #'
 #' `"maxT"` gives Westfall and Young's step-down p-values from `B` permutations that all features
 #' share. It controls the family-wise error within each `y` feature: with `pairs`, a gene's smallest
-#' `adj.p.value` is its gene-level p-value. It needs a `y` or `pairs`, and no continuous `z`.
+#' `adj.p.value` is its gene-level p-value. It needs a `y` or `pairs`.
 #'
 #' If nothing is significant at 5%, and too few samples, a small `B` or a floor would keep even a
 #' perfect lone hit from passing, a warning gives the smallest possible p-value.

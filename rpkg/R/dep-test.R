@@ -12,7 +12,7 @@
 #' * `"rdc"` tests [rdc()]. Under one seed, the statistic equals it.
 #' * `"chs"` tests [chs()], with `eps = 0.01` unless it is given, because the coefficient's default
 #'   makes a weak test. Given the same `eps`, the statistic equals it.
-#' * `"auto"` is `"chs"` if `z` has a continuous column, and otherwise `"multiscale"`.
+#' * `"auto"` is `"multiscale"`. With `detrend = FALSE` and a continuous `z` it is `"chs"`.
 #'
 #' `chs_joint_test()` tests each variable against all later ones, and combines those p-values,
 #' which are independent under the null, by Fisher's method.
@@ -33,7 +33,8 @@
 #' samples, down to 1e-30, and in a screen only if at least 5% of the pairs share the null. All others
 #' come from the saddlepoint, whose cost does not grow with the samples, the ties or the signal.
 #' A factor with many levels for its samples, or for a sparse partner's non-zero values, is sampled
-#' at any size, as are tests given a continuous `z`. With `tail = FALSE` every p-value is exact or plainly sampled.
+#' at any size, as is CHS given a continuous `z`. Tests that are adjusted for `z` go straight to the
+#' saddlepoint. With `tail = FALSE` every p-value is exact or plainly sampled.
 #'
 #' @inheritSection rdc Data
 #' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows. Rows with a
@@ -54,7 +55,7 @@
 #'   * `n`: the number of complete rows.
 #'   * `p.type`, `p.error`: see P-values. `B` is the number of permutations or tables, or 0 if none were needed.
 #'   * `resolution`: for the multiscale test, see Methods.
-#'   * `scheme`: `"free"`, `"strata"` or `"matched"`; `exact` says whether its null is exact.
+#'   * `scheme`: `"free"`, `"strata"`, `"adjusted"` or `"matched"`; `exact` says whether its null is exact.
 #'   * `null`, `points`: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
 #'     2,000 of the data, for plots.
 #'

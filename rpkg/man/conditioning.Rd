@@ -4,46 +4,62 @@
 \alias{conditioning}
 \title{Conditional tests}
 \description{
-What \code{z} means in \code{\link[=dep_test]{dep_test()}}, \code{\link[=chs_cond_test]{chs_cond_test()}}, \code{\link[=chs_joint_test]{chs_joint_test()}} and \code{\link[=dep_screen]{dep_screen()}}. The
-null hypothesis is that \code{x} and \code{y} are independent given \code{z}. Each result names the \code{scheme}
-that ran, and says whether it is \code{exact}.
+What \code{z} means in \code{\link[=dep_test]{dep_test()}}, \code{\link[=dep_screen]{dep_screen()}}, \code{\link[=dep_matrix]{dep_matrix()}} and the presets. The null
+hypothesis is that \code{x} and \code{y} are independent given \code{z}. Each result names the \code{scheme} that
+ran, and says whether it is \code{exact}.
 }
-\section{A categorical z is exact}{
+\section{Categories are exact}{
 
 Factors and text split the samples into strata. So does a numeric column with at most 8 distinct
-values, as long as the strata still average five samples. Both variables are ranked, centred and
-permuted within the strata. The test is exact for every method and every screen, at any sample
-size and however far into the tail. A constant \code{z} is the same as none.
+values, as long as the strata still average five samples, and one that numbers subjects: with
+values that are repeated more evenly than chance would have it. Both variables are ranked, centred and permuted
+within the strata. The test is exact for every method and every screen, at any sample size and
+however far into the tail. A constant \code{z} is the same as none.
+
+In strata of under 12 samples on average, such as pairs, the multiscale test subtracts each
+stratum's mean and ranks across strata, as the signed-rank test does. It is still exact.
 }
 
-\section{A continuous z is approximate}{
+\section{Other covariates are adjusted for}{
 
-With a continuous \code{z} no test with any power can be exact (Shah and Peters 2020). Only
-\code{method = "chs"} is offered, and \code{"auto"} chooses it. Within the strata of any categorical
-columns, it does this:
+With a continuous \code{z} no test with any power can be exact (Shah and Peters 2020). Then, and when
+several factors cross into nearly empty strata, the scheme is \code{"adjusted"}:
 \enumerate{
-\item Subtracts from the normal scores of \code{x} and of \code{y} a ridge regression on \code{z}, with curves,
-jumps and interactions, and divides \code{y} by its fitted spread. A factor, or a column with over
-10\% of its samples in one tie, is left as it is.
-\item Groups the samples into blocks of about ten (five, if \code{y} was left as it is) in which \code{y} has
-nearly the same fitted mean and spread.
-\item Takes CHS between \code{y} and the pair (\code{x}, \code{z}), with the block means and every function of \code{z}
-that the fit of \code{y} used projected out, and permutes within the blocks.
+\item Each variable is regressed on \code{z}. The fit has all that \code{lm()} would have. It gains curves,
+thresholds, interactions, a changing spread, and an effect for each subject number or batch
+date, only where the variable shows them.
+\item The residuals are ranked. A factor, or a column with over 10\% of its samples in one tie,
+keeps its own ranks.
+\item The multiscale test or RDC compares functions of those ranks, with the fitted terms taken out.
+If the spread or shape of both variables still follows \code{z}, as with two counts and a library
+size, only samples that are alike in that are compared.
 }
 
-In simulations with 50 to 1,000 samples and up to ten columns of \code{z}, it rejected at most 8\% of
-true nulls at the 5\% level, and under 5\% on average. Bear in mind:
+It finds nearly all that a linear model finds, and curves and changes in spread too. In
+simulations with 50 to 1,000 samples and up to 60 covariates it rejected 5\% of true nulls at the
+5\% level, and its p-values held down to 1e-7. Bear in mind:
 \itemize{
-\item It relies on the regressions. If \code{x} and \code{y} both follow a pattern in \code{z} that is too fine for
-the sample, such as a fast oscillation, the test takes that for dependence.
-\item Many small strata that each have their own slope are hard to fit. Over 100 bring a warning.
-\item P-values stop at 1e-6, with \code{p.type} \code{"floor"}, because that is as far as they have been
-checked. \code{p_min} overrides this, for ranking hits rather than for error rates.
-\item \code{x} and \code{y} play different parts, so swapping them changes the p-value somewhat. A screen fits
-each \code{y} feature once; within one matrix, the later feature of a pair is \code{y}.
-\item Only the ranks of \code{x} and \code{y} matter, but the values of \code{z} do too.
+\item It relies on the regressions. If \code{x} and \code{y} share a curve or an interaction that is too weak
+for a small sample to show in either, the test takes it for dependence, as a linear model does.
+\item The values of \code{x} and \code{y} matter, not only their ranks, so a logarithm changes the result a little.
+\item A variable that is a function of a covariate, such as a rounded copy, counts as constant.
+\item The terms of \code{z} must leave at least three degrees of freedom.
+\item A screen fits each variable on all the samples that it has, and a single test on those that
+both have. With missing values the two can differ a little.
+\item A screen's \code{spearman} is the partial rank correlation.
+}
+}
+
+\section{The papers' conditional test}{
+
+Given a continuous \code{z}, \code{method = "chs"} and \code{\link[=chs_cond_test]{chs_cond_test()}} use the scheme \code{"matched"}. It fits
+the normal scores of \code{x} and \code{y} in the same way, groups the samples into blocks of about ten in
+which \code{y} has nearly the same fitted mean and spread, and permutes within those. The statistic is
+CHS between \code{y} and the pair (\code{x}, \code{z}). It is slower than the default, and weaker in small studies.
+\itemize{
+\item Swapping \code{x} and \code{y} changes the p-value somewhat. Within one matrix, the later feature of a pair is \code{y}.
 \item It needs at least ten samples, and more than three for each continuous column.
-\item \code{adjust = "maxT"} is refused. A screen's \code{spearman} is the partial rank correlation.
+\item Over 100 strata bring a warning, and \code{adjust = "maxT"} and \code{\link[=dep_matrix]{dep_matrix()}} are refused.
 }
 }
 
@@ -52,8 +68,8 @@ each \code{y} feature once; within one matrix, the later feature of a pair is \c
 \code{\link[=chs_cond]{chs_cond()}} is the coefficient of Reddi and Poczos (2013). It removes \code{z} by one kernel
 regression, which leaves enough behind that a permutation test of it either has little power or
 rejects true nulls. The test's statistic has the same form, but uses the detrended variables,
-\code{eps = 0.01}, kernels three median distances wide with at most 64 functions, and the projection of
-step 3. So the two numbers are not comparable. \code{sigma} is in units of the normal scores.
+\code{eps = 0.01}, kernels three median distances wide with at most 64 functions, and projects out the
+fitted terms. So the two numbers are not comparable. \code{sigma} is in units of the normal scores.
 
 \code{detrend = FALSE} tests \code{chs_cond(x, y, z)} itself, with its \code{eps = 1e-6}, in matched blocks. That
 does not hold its level, and gives a warning.

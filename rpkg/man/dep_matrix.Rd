@@ -12,7 +12,8 @@ dep_matrix(x, y = NULL, method = c("rdc", "chs"), ...)
 \item{method}{A string: \code{"rdc"} or \code{"chs"}.}
 
 \item{...}{Options, by exact name: the measure's own, with the coefficient's defaults, and
-\code{features}, \code{assay}, \code{depth} and \code{threads} as in \code{\link[=dep_screen]{dep_screen()}}.}
+\code{z}, \code{features}, \code{assay}, \code{depth} and \code{threads} as in \code{\link[=dep_screen]{dep_screen()}}. Given a continuous \code{z},
+only RDC has a matrix (see \link{conditioning}).}
 }
 \value{
 A numeric matrix with a row for each feature of \code{x}, and a column for each of \code{y} (or

@@ -92,7 +92,7 @@ that saddlepoint p-values far above the last row count as 1, which can raise val
 
 \code{"maxT"} gives Westfall and Young's step-down p-values from \code{B} permutations that all features
 share. It controls the family-wise error within each \code{y} feature: with \code{pairs}, a gene's smallest
-\code{adj.p.value} is its gene-level p-value. It needs a \code{y} or \code{pairs}, and no continuous \code{z}.
+\code{adj.p.value} is its gene-level p-value. It needs a \code{y} or \code{pairs}.
 
 If nothing is significant at 5\%, and too few samples, a small \code{B} or a floor would keep even a
 perfect lone hit from passing, a warning gives the smallest possible p-value.

@@ -62,7 +62,7 @@ A list of class \code{c("dep_test", "htest")}. Beside \code{statistic}, \code{pa
 \item \code{n}: the number of complete rows.
 \item \code{p.type}, \code{p.error}: see P-values. \code{B} is the number of permutations or tables, or 0 if none were needed.
 \item \code{resolution}: for the multiscale test, see Methods.
-\item \code{scheme}: \code{"free"}, \code{"strata"} or \code{"matched"}; \code{exact} says whether its null is exact.
+\item \code{scheme}: \code{"free"}, \code{"strata"}, \code{"adjusted"} or \code{"matched"}; \code{exact} says whether its null is exact.
 \item \code{null}, \code{points}: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
 2,000 of the data, for plots.
 }
@@ -84,7 +84,7 @@ of \code{x} and of \code{y} won. It is not a shape: a strong straight line often
 \item \code{"rdc"} tests \code{\link[=rdc]{rdc()}}. Under one seed, the statistic equals it.
 \item \code{"chs"} tests \code{\link[=chs]{chs()}}, with \code{eps = 0.01} unless it is given, because the coefficient's default
 makes a weak test. Given the same \code{eps}, the statistic equals it.
-\item \code{"auto"} is \code{"chs"} if \code{z} has a continuous column, and otherwise \code{"multiscale"}.
+\item \code{"auto"} is \code{"multiscale"}. With \code{detrend = FALSE} and a continuous \code{z} it is \code{"chs"}.
 }
 
 \code{chs_joint_test()} tests each variable against all later ones, and combines those p-values,
@@ -110,7 +110,8 @@ A p-value is exact if it can be. If not, it is sampled where that is cheap: with
 samples, down to 1e-30, and in a screen only if at least 5\% of the pairs share the null. All others
 come from the saddlepoint, whose cost does not grow with the samples, the ties or the signal.
 A factor with many levels for its samples, or for a sparse partner's non-zero values, is sampled
-at any size, as are tests given a continuous \code{z}. With \code{tail = FALSE} every p-value is exact or plainly sampled.
+at any size, as is CHS given a continuous \code{z}. Tests that are adjusted for \code{z} go straight to the
+saddlepoint. With \code{tail = FALSE} every p-value is exact or plainly sampled.
 }
 
 \section{Data}{

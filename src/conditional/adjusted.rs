@@ -1,7 +1,7 @@
 //! A variable's basis given z: the measure's functions of its ranked residuals, with its fitted terms projected out.
 
 use super::functions::{CHECKED, Functions, Tabulated, zero_gaps};
-use super::regression::{Caution, Design, Fit, Trend, column, owned};
+use super::regression::{Caution, Course, Design, Fit, Trend, column, owned, settle};
 use super::residuals::{Findings, Response, gaps};
 use crate::cache::Cache;
 use crate::control::Control;
@@ -60,10 +60,18 @@ impl<'a> Adjuster<'a> {
         let responses: Vec<_> = variable.columns.iter().map(|own| Response::of(own, &gaps)).collect::<Result<_>>()?;
         let subject = Subject { variable, responses, gaps, side };
         let mut design = &self.design;
+        let course = if let [column] = &variable.columns[..] { design.course_of(column) } else { None };
         loop {
             let quick = self.quickly(&subject, design)?;
-            let (fit, functions, drift) =
-                if let Some(plain) = quick { plain } else { self.carefully(&subject, design)? };
+            let (fit, functions, drift) = match (quick, course) {
+                (Some(plain), None | Some(Course::Smooth)) => plain,
+                (None, None) => self.carefully(&subject, design)?,
+                _ => {
+                    return self
+                        .adjust(&vec![0.0; design.samples()].into(), side)
+                        .map(|own| Adjusted { gaps: subject.gaps, ..own });
+                }
+            };
             let first = || fit.residuals(owned(functions.columns.subcols(0, functions.columns.ncols().min(1))));
             match design.has_repeats().then(|| fit.finer_design(first().as_ref())).transpose()?.flatten() {
                 Some(finer) => design = finer,
@@ -113,10 +121,18 @@ impl<'a> Adjuster<'a> {
             (0..followed).try_for_each(|place| found.follow(functions.columns.col_as_slice(place)))?;
         }
         found.fit.select(owned(checked), &found.links);
-        let fitted = (checked - found.bare.select(owned(checked), &found.links)) * (checked.nrows() as f64).sqrt();
-        let moving = (0..fitted.ncols()).filter(|_| found.bare.size() > 0);
-        found.drift.extend(moving.map(|place| fitted.col_as_slice(place).to_vec()));
+        let left = found.bare.select(owned(checked), &found.links);
         if found.bare.size() > 0 {
+            // The linear model's fit is never flat and follows no chance bumps, so it leads the choice of blocks.
+            const LEAD: f64 = 2.0;
+            let unit = (checked.nrows() as f64).sqrt();
+            let fitted = |place: usize, left: &[f64], weight: f64| {
+                let values = functions.columns.col_as_slice(place).iter().zip(left);
+                Vec::from_iter(values.map(|(value, left)| weight * settle(unit * (value - left))))
+            };
+            let linear = found.linear.residuals(owned(checked.subcols(0, 1)));
+            found.drift.extend((0..left.ncols()).map(|place| fitted(place, left.col_as_slice(place), 1.0)));
+            found.drift.push(fitted(0, linear.col_as_slice(0), LEAD));
             functions.keep_checked();
         }
         Ok((found.fit, functions, found.drift))

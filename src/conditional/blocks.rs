@@ -10,11 +10,27 @@ pub(super) fn block_size(samples: usize) -> usize {
 /// Halves each stratum until its parts have about `size` rows. Rows with equal `coordinates`
 /// stay together, since only x, y or their order could part them.
 pub(super) fn split_strata(strata: &Groups, coordinates: &[Vec<f64>], size: usize) -> Groups {
+    split(strata, |rows| sort_and_cut(rows, coordinates, size))
+}
+
+/// Halves again the blocks that span far more than the others do. They lie in z's tails, where rare events gather.
+pub(super) fn split_wide(blocks: &Groups, coordinates: &[Vec<f64>]) -> Groups {
+    const WIDE: f64 = 2.0;
+    const SMALLEST: usize = 3;
+    let spread = |rows: &[usize]| coordinates.iter().map(|own| scatter(rows.iter().map(|&row| own[row]))).sum::<f64>();
+    let usual = blocks.members().iter().map(|rows| spread(rows)).sum::<f64>() / blocks.rows() as f64;
+    split(blocks, |rows| {
+        let is_wide = rows.len() >= 2 * SMALLEST && spread(rows) > WIDE * usual * rows.len() as f64;
+        is_wide.then(|| sort_and_cut(rows, coordinates, rows.len() / 2))?
+    })
+}
+
+fn split(strata: &Groups, cut: impl Fn(&mut [usize]) -> Option<usize>) -> Groups {
     let (mut labels, mut next) = (vec![0; strata.rows()], 0);
     let mut members = strata.members();
     let mut pending: Vec<&mut [usize]> = members.iter_mut().map(Vec::as_mut_slice).collect();
     while let Some(rows) = pending.pop() {
-        if let Some(cut) = sort_and_cut(rows, coordinates, size) {
+        if let Some(cut) = cut(rows) {
             pending.extend(<[_; 2]>::from(rows.split_at_mut(cut)));
         } else {
             rows.iter().for_each(|&row| labels[row] = next);

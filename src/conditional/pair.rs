@@ -1,7 +1,7 @@
 //! Two adjusted variables as a permutation problem.
 
 use super::adjusted::{Adjusted, Adjuster, basis_of};
-use super::blocks::{block_size, split_strata};
+use super::blocks::{block_size, split_strata, split_wide};
 use super::regression::{DEPENDENT, Groups};
 use crate::error::{Result, Untestable};
 use crate::measure::basis::Basis;
@@ -64,8 +64,8 @@ impl Adjuster<'_> {
         NullModel::new(comparison, profiles).narrowed(self.measure, freedom)
     }
 
-    /// The pair on the samples that both have and, if both drift and `blocks` are wanted, in blocks along that.
-    pub fn problem(&self, pair: [&Adjusted; 2], blocks: bool) -> Result<PermutationTest> {
+    /// The pair on the samples that both have and, `for_a_test`, in blocks along any drift that they both have.
+    pub fn problem(&self, pair: [&Adjusted; 2], for_a_test: bool) -> Result<PermutationTest> {
         let [x, y] = pair;
         let mut rows = x.shared_rows(y);
         if !x.needs_refining(y) {
@@ -77,10 +77,10 @@ impl Adjuster<'_> {
             return Err(Untestable::TooFewSamples.into());
         }
         let mut groups = Groups::single(rows.len());
-        if blocks && x.drifts() && y.drifts() {
+        if for_a_test && x.drifts() && y.drifts() {
             let on_rows = |drift: &Vec<f64>| Vec::from_iter(rows.iter().map(|&row| drift[row as usize]));
             let drift = Vec::from_iter(x.drift.iter().chain(&y.drift).map(on_rows));
-            let members = split_strata(&groups, &drift, block_size(rows.len())).members();
+            let members = split_wide(&split_strata(&groups, &drift, block_size(rows.len())), &drift).members();
             rows = members.concat().into_iter().map(|place| rows[place]).collect();
             groups =
                 Groups::new(members.iter().zip(0..).flat_map(|(own, block)| own.iter().map(move |_| block)).collect());
@@ -94,7 +94,7 @@ impl Adjuster<'_> {
         let left = |own: &Adjusted| own.freedom as f64 / (own.profile.ties.samples() - own.gaps.len() - 1) as f64;
         let freedom = (groups.freedom() as f64 * left(x).max(left(y))).round() as usize;
         let (profiles, atoms) = ([profile(0)?, profile(1)?], Vec::from_iter(0..rows.len() as u32));
-        let (model, bases) = if x.can_coincide(y) {
+        let (model, bases) = if for_a_test && x.can_coincide(y) {
             // A coincidence keeps its size when both bases are projected, but loses the leverage once they are
             // permuted. So it must lose that here too, and no pair is rarer than all its events meeting.
             let share = ((1.0 - x.leverage) * (1.0 - y.leverage)).sqrt();

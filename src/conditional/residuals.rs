@@ -73,10 +73,6 @@ impl<'a> Response<'a> {
         let ranked = Trend::selected(&scores, linear.clone(), &[])?;
         let mut rows = Vec::from_iter((0..scores.len()).filter(|&row| !self.values[row].is_nan()));
         rows.sort_unstable_by(|&a, &b| scores[a].total_cmp(&scores[b]));
-        if linear.determines(self.values, &rows) {
-            // Its residuals would be only the curves' error, which another such variable shares.
-            return Ok(Trend::of(&vec![0.0; scores.len()], linear.clone()));
-        }
         // Spacings between quantiles stand in for the Jacobian of the change of scale.
         let step = (rows.len() / 7).max(MOST_TIED.1 + 1).min(rows.len() - 1);
         let surprise = |response: &[f64], trend: &Trend<'_>| {
@@ -98,7 +94,7 @@ pub(super) struct Findings<'d> {
     pub links: Vec<Mat<f64>>,
     /// Functions of z along which the variable's distribution is seen to change.
     pub drift: Vec<Vec<f64>>,
-    linear: Fit<'d>,
+    pub linear: Fit<'d>,
     pub bare: Fit<'d>,
 }
 

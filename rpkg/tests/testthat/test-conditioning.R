@@ -73,6 +73,30 @@ test_that("many subjects may each have their own slope", {
   expect_gt(ks.test(p_values, "punif")$p.value, 0.001)
 })
 
+test_that("sparse counts that follow z are not taken for each other's cause, in any order of the rows", {
+  set.seed(16)
+  z <- rnorm(500)
+  counts <- replicate(40, rpois(500, exp(z - 3)))
+  pairs <- t(combn(40, 2))
+  found <- dep_screen(counts, z = z, pairs = pairs)
+  expect_gt(min(found$p.value), 1e-3 / nrow(pairs))
+  rows <- sample(500)
+  expect_equal(dep_screen(counts[rows, ], z = z[rows], pairs = pairs)$p.value, found$p.value, tolerance = 1e-4)
+  expect_equal(unname(diag(dep_matrix(counts, z = z))), rep(1, 40))
+})
+
+test_that("a function of a covariate has nothing left to test", {
+  set.seed(17)
+  z <- rnorm(200)
+  for (x in list(pmax(z, 0), floor(10 * z), abs(z), as.character(cut(z, c(-9, -1, 0.5, 9))))) {
+    for (method in c("multiscale", "chs")) {
+      expect_warning(expect_identical(dep_test(x, rnorm(200), z, method)$p.value, NA_real_), "constant")
+    }
+  }
+  noise <- rnorm(200)
+  expect_lt(dep_test(z + 1e-4 * noise, noise + rnorm(200), z)$p.value, 1e-10)
+})
+
 test_that("max-T and matrices take covariates too", {
   set.seed(13)
   z <- rnorm(60)
@@ -182,9 +206,12 @@ test_that("the units of z, a repeated column and an infinite value do no harm", 
   for (rescaled in list(age * 1e300, age * 1e-300, age + 1e6)) {
     expect_equal(statistic(rescaled), statistic(age), tolerance = 1e-4)
   }
-  # These two change the fits, and so the blocks, a little.
+  # These two change the fits a little.
   expect_equal(statistic(cbind(age, age)), statistic(age), tolerance = 0.25)
   expect_equal(statistic(replace(age, which.max(age), Inf)), statistic(age), tolerance = 0.25)
+  genes <- age + matrix(rnorm(120 * 60), 120)
+  p_values <- dep_screen(genes[, 1:30], genes[, 31:60], replace(age, which.max(age), Inf))$p.value
+  expect_lte(sum(p_values <= 0.05), qbinom(0.999, 900, 0.05))
 })
 
 test_that("`detrend = FALSE` tests chs_cond() itself, with a warning", {

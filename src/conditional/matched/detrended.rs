@@ -30,7 +30,10 @@ impl<'a> Detrended<'a> {
     /// `variable` must be in the order of `z`.
     pub fn new(variable: Variable<'static>, side: Side, z: &'a Covariates, control: &Control) -> Result<Self> {
         let (mut columns, mut models) = (Vec::new(), Vec::new());
-        for column in variable.columns {
+        for mut column in variable.columns {
+            if z.design.course_of(&column).is_some() {
+                column = Column::Numeric(vec![0.0; column.len()].into());
+            }
             if let Column::Numeric(values) = &column {
                 let scores = Scores::of(values)?;
                 let model = Model::new(&scores, side, z)?;

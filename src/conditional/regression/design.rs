@@ -1,5 +1,6 @@
 //! Everything about the regressions that depends on z alone.
 
+use super::determined::Course;
 use super::dictionary::{Covariate, Dictionary};
 use super::partition::Partition;
 use super::scores::Scores;
@@ -54,11 +55,11 @@ impl Design {
                 (_, 2) => numbers.push(Covariate::number(&Vec::from_iter(values.labels.iter().map(|&at| at.into())))?),
                 _ if is_numbering => factors.push(values),
                 (Column::Numeric(own), count) if !is_cheap_factor(count, samples) => {
-                    numbers.push(Covariate::number(own)?);
+                    numbers.extend(Covariate::numbers(own)?);
                     repeated.push(values);
                 }
                 (Column::Numeric(own), _) => {
-                    numbers.push(Covariate::number(own)?);
+                    numbers.extend(Covariate::numbers(own)?);
                     factors.push(values);
                 }
                 _ => factors.push(values),
@@ -112,6 +113,11 @@ impl Design {
     /// The degrees of freedom that the linear model leaves.
     pub fn freedom(&self) -> usize {
         self.linear.freedom()
+    }
+
+    /// How a variable's `column` runs along one of z's, if it is a function of that.
+    pub(in crate::conditional) fn course_of(&self, column: &Column<'_>) -> Option<Course> {
+        self.dictionary.axes.iter().filter_map(|axis| axis.course_of(column)).max()
     }
 
     /// Whether any samples have the same value of a column, or of all.

@@ -1,10 +1,12 @@
 //! The functions of z that a fit may add to the linear model.
 
 use super::design::MOST_CROSSED_LEVELS;
+use super::determined::{Course, course};
 use super::jump::Cuts;
 use super::partition::Partition;
 use super::scores::{Scores, cosines};
 use super::span::{DEPENDENT, Groups, Span, bind, column};
+use crate::data::Column;
 use crate::error::Result;
 use faer::{ColRef, Mat};
 use std::ops::Range;
@@ -25,7 +27,7 @@ const LEAST_NEW_CURVE: f64 = 0.1;
 
 /// A numeric column of z, or the indicator of one with two values.
 pub(super) struct Covariate {
-    /// Centred and scaled so that powers cannot overflow. Infinite values leave only the ranks.
+    /// Centred and scaled so that powers cannot overflow.
     pub values: Vec<f64>,
     pub scores: Scores,
     curves: Mat<f64>,
@@ -35,6 +37,8 @@ pub(super) struct Covariate {
 pub(super) struct Axis {
     values: Vec<f64>,
     scores: Scores,
+    /// By increasing value.
+    rows: Vec<usize>,
     /// Its coarse curves' place among the terms.
     pub term: usize,
     pub bins: Partition,
@@ -57,13 +61,23 @@ pub(super) struct Dictionary {
 }
 
 impl Covariate {
+    /// A column of numbers. If it has infinite values, those stand at its finite ends, and each kind gets an indicator.
+    pub fn numbers(values: &[f64]) -> Result<Vec<Self>> {
+        let finite = || values.iter().copied().filter(|value| value.is_finite());
+        let [least, most] = [f64::min, f64::max].map(|pick| finite().reduce(pick).unwrap_or(0.0));
+        let mut columns = vec![Vec::from_iter(values.iter().map(|value| value.clamp(least, most)))];
+        columns.extend(
+            [f64::INFINITY, f64::NEG_INFINITY].map(|end| values.iter().map(|&own| f64::from(own == end)).collect()),
+        );
+        columns.iter().filter(|own| own.iter().any(|value| *value != own[0])).map(|own| Self::number(own)).collect()
+    }
+
     pub fn number(values: &[f64]) -> Result<Self> {
         let scores = Scores::of(values)?;
         let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
         let mean = values.iter().map(|value| value / largest).sum::<f64>() / values.len() as f64;
         let centred = values.iter().map(|value| value / largest - mean);
-        let values = if largest.is_finite() { centred.collect() } else { scores.normal.clone() };
-        Ok(Self { values, curves: scores.curves(COARSE_CURVES), scores })
+        Ok(Self { values: centred.collect(), curves: scores.curves(COARSE_CURVES), scores })
     }
 
     pub fn values(&self) -> ColRef<'_, f64> {
@@ -72,11 +86,8 @@ impl Covariate {
 }
 
 impl Axis {
-    /// Whether `values` rise or fall with it without exception, along the `rows` that sort them.
-    pub fn determines(&self, values: &[f64], rows: &[usize]) -> bool {
-        let step = |pair: &[usize]| [&self.values[..], values].map(|own| own[pair[0]].total_cmp(&own[pair[1]]));
-        let mut steps = rows.windows(2).map(step);
-        steps.clone().all(|[own, other]| own == other) || steps.all(|[own, other]| own == other.reverse())
+    pub fn course_of(&self, column: &Column<'_>) -> Option<Course> {
+        course(column, &self.scores.uniform, &self.rows)
     }
 
     /// Curves for a trend of any shape, and the places where it may jump. Those of its ranks suit skewed values,
@@ -87,7 +98,7 @@ impl Axis {
             let [least, most] = [f64::min, f64::max].map(|pick| self.values.iter().copied().fold(0.0, pick));
             let cycles = cosines(self.values.iter().map(|value| (value - least) / (most - least)), count);
             let curves = [self.scores.curves(count), cycles].map(|own| linear.new_part(own, LEAST_NEW_CURVE));
-            (curves, Cuts::new(&self.scores.uniform, linear))
+            (curves, Cuts::new(&self.scores.uniform, self.rows.clone(), linear))
         })
     }
 }
@@ -188,7 +199,9 @@ impl Dictionary {
         let axis = |(Covariate { values, scores, .. }, term): (Covariate, usize)| {
             let bins = BINS.min(samples / 4) as f64;
             let groups = Groups::of(scores.uniform.iter().map(|rank| (rank * bins) as u32));
-            Axis { bins: Partition::new(groups, linear), values, scores, term, fine: OnceLock::new() }
+            let mut rows = Vec::from_iter(0..samples);
+            rows.sort_by(|&a, &b| scores.uniform[a].total_cmp(&scores.uniform[b]));
+            Axis { rows, bins: Partition::new(groups, linear), values, scores, term, fine: OnceLock::new() }
         };
         Self {
             columns: Mat::from_fn(samples, all.len(), |row, column| all[column][row] as f32),

@@ -1,7 +1,7 @@
 //! A model that grows by the terms that its responses show.
 
 use super::design::{Design, Repeats};
-use super::dictionary::{Axis, Dictionary, Term};
+use super::dictionary::{Dictionary, Term};
 use super::evidence::Standard;
 use super::partition::Partition;
 use super::span::{DEPENDENT, Span, bind, owned};
@@ -31,6 +31,8 @@ pub(in crate::conditional) struct Fit<'a> {
     own: Mat<f64>,
     /// For each column of the dictionary, its squared norm beside the model.
     norms: Vec<f64>,
+    /// For each axis, how much of its bins' dimension they take.
+    overlaps: Vec<f64>,
     /// The share of the samples that are observed.
     observed: f64,
     caution: Caution,
@@ -62,7 +64,16 @@ impl<'a> Fit<'a> {
         let observed = 1.0 - gaps.len() as f64 / design.samples() as f64;
         let base = if gaps.is_empty() { Cow::Borrowed(base) } else { Cow::Owned(base.without(gaps)) };
         let (own, norms) = (Mat::zeros(design.samples(), 0), vec![observed; design.dictionary.columns.ncols()]);
-        Self { design, most: 2 * base.freedom() / 3, base, own, norms, observed, caution }
+        Self {
+            design,
+            most: 2 * base.freedom() / 3,
+            overlaps: vec![0.0; design.dictionary.axes.len()],
+            base,
+            own,
+            norms,
+            observed,
+            caution,
+        }
     }
 
     /// For a variable with only this many samples outside its largest tie. More terms would fit them one by one.
@@ -80,11 +91,6 @@ impl<'a> Fit<'a> {
     /// The degrees of freedom that it takes, besides the mean.
     pub fn size(&self) -> usize {
         ((self.observed * self.design.samples() as f64).round() as usize).saturating_sub(1 + self.freedom())
-    }
-
-    /// See [`Axis::determines`].
-    pub fn determines(&self, values: &[f64], rows: &[usize]) -> bool {
-        self.design.dictionary.axes.iter().any(|axis| axis.determines(values, rows))
     }
 
     /// The terms added.
@@ -134,6 +140,10 @@ impl<'a> Fit<'a> {
         for overlaps in self.products(new).col_iter() {
             self.norms.iter_mut().zip(overlaps.iter()).for_each(|(norm, &own)| *norm -= f64::from(own * own));
         }
+        self.overlaps
+            .iter_mut()
+            .zip(&self.design.dictionary.axes)
+            .for_each(|(own, axis)| *own += axis.bins.between(new));
         self.own = bind(new.nrows(), self.own.col_iter().chain(new.col_iter()));
     }
 
@@ -179,17 +189,23 @@ impl<'a> Fit<'a> {
         self.design.dictionary.terms.iter().map(margin).collect()
     }
 
-    fn margin_of(&self, partition: &Partition, residuals: MatRef<'_, f64>, standard: Standard) -> f64 {
-        let explained = partition.explains(residuals.subcols(0, 1), self.own.as_ref());
-        explained.map_or(f64::NEG_INFINITY, |(squares, degrees)| standard.margin(squares / self.observed, degrees))
+    /// A partition's margin in the first column of `residuals`, if the terms added take this `overlap` of its dimension.
+    fn margin_of(&self, partition: &Partition, overlap: f64, residuals: MatRef<'_, f64>, standard: Standard) -> f64 {
+        let (squares, degrees) = (partition.between(residuals.subcols(0, 1)), partition.degrees - overlap);
+        if degrees > 0.5 { standard.margin(squares / self.observed, degrees) } else { f64::NEG_INFINITY }
+    }
+
+    /// That of each axis's bins.
+    fn margins_of_bins(&self, residuals: MatRef<'_, f64>, standard: Standard) -> impl Iterator<Item = f64> {
+        let axes = self.design.dictionary.axes.iter().zip(&self.overlaps);
+        axes.map(move |(axis, &overlap)| self.margin_of(&axis.bins, overlap, residuals, standard))
     }
 
     /// Whether the dictionary has anything for these `residuals`, at the cost of one pass over it.
     pub fn shows_any(&self, residuals: MatRef<'_, f64>) -> bool {
         let standards = self.standards(residuals);
-        let mut bins = self.design.dictionary.axes.iter().map(|axis| &axis.bins);
         self.margins(residuals, &standards).into_iter().any(|margin| margin > 0.0)
-            || bins.any(|bins| self.margin_of(bins, residuals, standards[0]) > 0.0)
+            || self.margins_of_bins(residuals, standards[0]).any(|margin| margin > 0.0)
     }
 
     /// Whether they show the leading ones among these `columns`.
@@ -210,7 +226,8 @@ impl<'a> Fit<'a> {
         // Missed intercepts add up to a large bias, so little evidence is enough.
         let level = if self.own.ncols() > 0 { 0.7 } else { 1.7 };
         let standard = Standard { level, ..first };
-        let margins = self.design.repeats.iter().map(|own| (self.margin_of(&own.partition, residuals, standard), own));
+        let margin = |own: &Partition| self.margin_of(own, own.between(self.own()), residuals, standard);
+        let margins = self.design.repeats.iter().map(|own| (margin(&own.partition), own));
         margins.filter(|own| own.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0)).map(|own| own.1)
     }
 
@@ -260,8 +277,8 @@ impl<'a> Fit<'a> {
             let value = |row, column| f64::from(dictionary.columns[(row, term.columns.start + column)]);
             offers.push(offer(Mat::from_fn(residuals.nrows(), term.columns.len(), value), term.is_whole, 0.0));
         }
-        let promise = |axis: &Axis| margins[axis.term].max(self.margin_of(&axis.bins, residuals, standards[0]));
-        let best = dictionary.axes.iter().map(|axis| (promise(axis), axis)).max_by(|a, b| a.0.total_cmp(&b.0));
+        let axes = self.margins_of_bins(residuals, standards[0]).zip(&dictionary.axes);
+        let best = axes.map(|(bins, axis)| (bins.max(margins[axis.term]), axis)).max_by(|a, b| a.0.total_cmp(&b.0));
         if let Some((_, axis)) = best.filter(|own| own.0 > NEAR_MISS) {
             let (curves, cuts) = axis.fine(&self.design.linear);
             for own in curves {

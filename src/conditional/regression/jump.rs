@@ -4,7 +4,7 @@ use super::span::{DEPENDENT, Span};
 use faer::{Col, Mat, MatRef};
 
 /// A step with fewer samples on one side would only fit those.
-const LEAST_SIDE: usize = 4;
+pub(super) const LEAST_SIDE: usize = 4;
 
 /// The places at which a column can be cut.
 pub(super) struct Cuts {
@@ -15,9 +15,8 @@ pub(super) struct Cuts {
 }
 
 impl Cuts {
-    pub fn new(values: &[f64], Span { groups, columns, .. }: &Span) -> Self {
-        let mut rows: Vec<usize> = (0..values.len()).collect();
-        rows.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    /// Of a column with these `values`, whose `rows` are in increasing order.
+    pub fn new(values: &[f64], rows: Vec<usize>, Span { groups, columns, .. }: &Span) -> Self {
         let (mut below, mut centred_norm) = (vec![0.0; groups.sizes.len()], 0.0);
         let (mut overlaps, mut steps) = (Col::<f64>::zeros(columns.ncols()), Vec::new());
         for (pair, count) in rows.windows(2).zip(1..) {

@@ -4,6 +4,7 @@
 //! a fitted column.
 
 mod design;
+mod determined;
 mod dictionary;
 mod evidence;
 mod fit;
@@ -14,7 +15,8 @@ mod span;
 mod trend;
 
 pub(crate) use design::Design;
+pub(super) use determined::Course;
 pub(super) use fit::{Caution, Fit};
 pub(super) use scores::Scores;
 pub(super) use span::{DEPENDENT, Groups, bind, column, owned, scatter};
-pub(super) use trend::Trend;
+pub(super) use trend::{Trend, settle};

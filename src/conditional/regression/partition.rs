@@ -45,7 +45,7 @@ impl Partition {
     }
 
     /// The sum of squares that it explains in all `columns`.
-    fn between(&self, columns: MatRef<'_, f64>) -> f64 {
+    pub fn between(&self, columns: MatRef<'_, f64>) -> f64 {
         let mut squares = 0.0;
         for column in 0..columns.ncols() {
             let (values, mut rest) = (slice(columns, column), &self.rows[..]);
@@ -63,11 +63,5 @@ impl Partition {
             }
         }
         squares
-    }
-
-    /// The sum of squares of `residuals` between its groups, and its degrees of freedom beside a fit's `own` columns.
-    pub fn explains(&self, residuals: MatRef<'_, f64>, own: MatRef<'_, f64>) -> Option<(f64, f64)> {
-        let degrees = self.degrees - self.between(own);
-        (degrees > 0.5).then(|| (self.between(residuals), degrees))
     }
 }

@@ -91,7 +91,7 @@ impl<'a> Trend<'a> {
 
 /// Rounds away the last bits, so that values which are equal in theory are ranked as ties.
 #[inline(always)]
-fn settle(value: f64) -> f64 {
+pub(in crate::conditional) fn settle(value: f64) -> f64 {
     const GRID: f64 = (1 << 26) as f64;
     (value * GRID + ROUNDER - ROUNDER) / GRID
 }

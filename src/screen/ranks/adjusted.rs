@@ -21,7 +21,7 @@ impl Ranks<'_> {
     pub fn adjusted_for(mut self, z: &Variable<'_>) -> Result<Self> {
         let adjuster = if_testable(Adjuster::new(z, self.measure, self.control))?.map_err(|_| {
             let problem =
-                format!("has so many terms that under 3 of the {} samples are left to test with", self.samples);
+                format!("leaves under 3 degrees of freedom: {} samples are too few for so many terms", self.samples);
             Error::invalid("z", problem)
         })?;
         self.adjuster = Some(adjuster);

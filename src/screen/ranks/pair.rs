@@ -61,12 +61,12 @@ impl Ranks<'_> {
         self.classes.get_or_make((x.class, y.class, freedom), || Ok((model()?.class(), USUAL_BYTES)))
     }
 
-    /// A rough pair on the samples that it has, in `blocks` if it needs them and they are wanted.
-    pub(super) fn refined<'f>(&self, pair: EmbeddedPair<'f>, blocks: bool) -> Result<EmbeddedPair<'f>> {
+    /// A rough pair on the samples that it has, `for_a_test` or for its coefficient.
+    pub(super) fn refined<'f>(&self, pair: EmbeddedPair<'f>, for_a_test: bool) -> Result<EmbeddedPair<'f>> {
         let (Some(adjuster), Some(both), true) = (&self.adjuster, adjusted(pair.members), pair.is_rough) else {
             return Ok(pair);
         };
-        let PermutationTest { comparison, model, atoms } = adjuster.problem(both, blocks)?;
+        let PermutationTest { comparison, model, atoms } = adjuster.problem(both, for_a_test)?;
         let atoms = [atoms.0, atoms.1].map(|atoms| Cow::Owned(Atoms::Dense(atoms)));
         Ok(EmbeddedPair { comparison, model, is_rough: false, atoms, ..pair })
     }
@@ -106,6 +106,11 @@ impl Ranks<'_> {
 }
 
 impl EmbeddedPair<'_> {
+    /// The most by which refining it may multiply −ln p.
+    pub fn slack(&self) -> f64 {
+        if self.is_rough { 1.5 } else { 1.0 }
+    }
+
     /// The side with the fewest non-zero samples, if that is how it is held and the other's basis is narrow.
     fn sparser(&self) -> Option<(usize, &SparseAtoms)> {
         const NARROW: usize = 64;

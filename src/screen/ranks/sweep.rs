@@ -101,7 +101,7 @@ impl<'a> RankTests<'a> {
     fn test_own(&self, mut pair: EmbeddedPair<'_>, batch: &mut Batch) -> Result<Option<f64>> {
         let (mut cross, mut value) = pair.measure(&self.ranks)?;
         let is_large = self.whole.pairs > SMALL_SCREEN;
-        let optimistic = if is_large { pair.model.saddlepoint()?.optimistic_p(value) } else { 0.0 };
+        let optimistic = if is_large { pair.model.saddlepoint()?.optimistic_p(value).powf(pair.slack()) } else { 0.0 };
         if optimistic > batch.most_p {
             return Ok(None);
         }
@@ -207,7 +207,8 @@ impl<'a> RankTests<'a> {
         lock(table).can_reach(self.nulls.budget.least_p(&product.freest_pair()?.model));
         let test = |piece| {
             let (mut batch, mut places) = (self.batch(table), Vec::new());
-            let least = product.first.model.saddlepoint()?.critical_value(batch.most_p);
+            let least =
+                product.first.model.saddlepoint()?.critical_value(batch.most_p.powf(product.first.slack().recip()));
             batch.tests = product.sift(piece, least, |place, _| places.push(place))?;
             for place in places {
                 self.ranks.control.check()?;
