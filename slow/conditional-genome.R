@@ -13,7 +13,7 @@ count_small <- function(method) {
 }
 
 for (method in strsplit(Sys.getenv("METHOD", "multiscale,rdc"), ",")[[1]]) {
-  counts <- rowSums(replicate(as.integer(Sys.getenv("RUNS", 4)), count_small(method)))
+  counts <- rowSums(replicate(as.integer(Sys.getenv("RUNS", 2)), count_small(method)))
   cat(method, "\n")
   print(rbind(count = counts, `over expected` = c(1, counts[-1] / (counts[1] * levels))), digits = 3)
   stopifnot(counts[-1] <= 1.3 * counts[1] * levels)

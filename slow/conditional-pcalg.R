@@ -5,10 +5,14 @@ if (!requireNamespace("pcalg", quietly = TRUE)) {
 }
 
 truth <- graph::ftM2graphNEL(cbind(c("a", "b", "c", "d"), c("c", "c", "d", "e")), V = letters[1:5])
+# By default pcalg orients by the first set that passes, which a weak dependence can mislead. The majority rule asks all.
 check_recovery("pcalg", function(data) {
+  learn <- function(...) pcalg::pc(..., alpha = 0.01, labels = names(data))
+  by_majority <- function(...) learn(..., maj.rule = TRUE, solve.confl = TRUE, u2pd = "relaxed")
   learned <- list(
-    rankdep = pcalg::pc(list(data = data), rankdep::pcalg_test, alpha = 0.01, labels = names(data)),
-    gaussian = pcalg::pc(list(C = cor(data), n = nrow(data)), pcalg::gaussCItest, alpha = 0.01, labels = names(data))
+    rankdep = by_majority(list(data = data), rankdep::pcalg_test),
+    `rankdep, first set` = learn(list(data = data), rankdep::pcalg_test),
+    gaussian = by_majority(list(C = cor(data), n = nrow(data)), pcalg::gaussCItest)
   )
   vapply(learned, pcalg::shd, 0, truth)
 })

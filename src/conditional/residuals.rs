@@ -69,7 +69,12 @@ impl<'a> Response<'a> {
     fn mean<'d>(&self, linear: &Fit<'d>) -> Result<Trend<'d>> {
         /// Ranks blur a strong effect, so they must be likelier by this logarithm.
         const BENEFIT_OF_DOUBT: f64 = 3.0;
+        /// Scales that share this much of their variance are the same.
+        const ALIKE: f64 = 0.995;
         let (raw, scores) = (Trend::selected(&self.scaled, linear.clone(), &[])?, Scores::of(self.values)?.normal);
+        if dot(&self.scaled, &scores).powi(2) > ALIKE * dot(&scores, &scores) {
+            return Ok(raw);
+        }
         let ranked = Trend::selected(&scores, linear.clone(), &[])?;
         let mut rows = Vec::from_iter((0..scores.len()).filter(|&row| !self.values[row].is_nan()));
         rows.sort_unstable_by(|&a, &b| scores[a].total_cmp(&scores[b]));

@@ -6,6 +6,8 @@ use std::array::from_fn;
 
 /// From this many columns on both sides, the general routine is quicker.
 const WIDE: usize = 24;
+/// The rows of a column that stay in registers.
+const RUN: usize = 16;
 
 /// A column of a matrix that is stored by columns.
 #[inline(always)]
@@ -82,42 +84,52 @@ inner_products!(
 
 /// `target += factor · a · weights`.
 pub(crate) fn add_combinations(target: &mut Mat<f64>, factor: f64, a: MatRef<'_, f64>, weights: MatRef<'_, f64>) {
-    const QUADS: usize = 8;
     if a.ncols().min(target.ncols()) >= WIDE {
         return faer::linalg::matmul::matmul(target, faer::Accum::Add, a, weights, factor, faer::Par::Seq);
     }
     let mut terms = Vec::with_capacity(a.ncols());
-    for column in 0..target.ncols() {
+    // Two columns at a time share their loads. A last odd one is paired with itself.
+    for first in (0..target.ncols()).step_by(2) {
+        let places = [first, (first + 1).min(target.ncols() - 1)];
+        let term = |k: usize| (places.map(|place| factor * weights[(k, place)]), slice(a, k));
         terms.clear();
-        terms.extend(
-            weights
-                .col(column)
-                .iter()
-                .zip(0..)
-                .filter(|own| *own.0 != 0.0)
-                .map(|(weight, k)| (factor * weight, slice(a, k))),
-        );
-        let (runs, rest) = target.col_as_slice_mut(column).as_chunks_mut::<{ 4 * QUADS }>();
+        terms.extend((0..a.ncols()).map(term).filter(|own| own.0 != [0.0; 2]));
+        let whole = target.nrows() / RUN * RUN;
         vectorized(
             #[inline(always)]
             || {
-                for (run, start) in runs.iter_mut().zip((0..).step_by(4 * QUADS)) {
-                    let mut sums: [F64x4; QUADS] = bytemuck::cast(*run);
-                    for &(weight, values) in &terms {
-                        let values = values[start..start + 4 * QUADS].as_chunks::<4>().0;
-                        for quad in 0..QUADS {
-                            sums[quad] = sums[quad].plus_scaled(weight, F64x4(values[quad]));
+                for start in (0..whole).step_by(RUN) {
+                    let mut sums =
+                        [quads(&target.col_as_slice(first)[start..]), quads(&target.col_as_slice(places[1])[start..])];
+                    for &(weights, values) in &terms {
+                        let values = quads(&values[start..]);
+                        for side in 0..2 {
+                            sums[side] = from_fn(|quad| sums[side][quad].plus_scaled(weights[side], values[quad]));
                         }
                     }
-                    *run = bytemuck::cast(sums);
+                    for side in 0..2 {
+                        let run: [f64; RUN] = bytemuck::cast(sums[side]);
+                        target.col_as_slice_mut(places[side])[start..][..RUN].copy_from_slice(&run);
+                    }
                 }
-                for &(weight, values) in &terms {
-                    let values = &values[values.len() - rest.len()..];
-                    rest.iter_mut().zip(values).for_each(|(sum, value)| *sum = weight.mul_add(*value, *sum));
+                for (side, place) in (first..=places[1]).enumerate() {
+                    let rest = &mut target.col_as_slice_mut(place)[whole..];
+                    for (weights, values) in &terms {
+                        rest.iter_mut()
+                            .zip(&values[whole..])
+                            .for_each(|(sum, own)| *sum = weights[side].mul_add(*own, *sum));
+                    }
                 }
             },
         );
     }
+}
+
+/// The first run of these values.
+#[inline(always)]
+fn quads(values: &[f64]) -> [F64x4; RUN / 4] {
+    let quads = values[..RUN].as_chunks::<4>().0;
+    [F64x4(quads[0]), F64x4(quads[1]), F64x4(quads[2]), F64x4(quads[3])]
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@
 use super::jump::LEAST_SIDE;
 use crate::data::{Column, MISSING};
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 /// How a variable runs along a column of z with no sign of noise.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +25,7 @@ pub(super) fn course(column: &Column<'_>, values: &[f64], rows: &[usize]) -> Opt
         Column::Categorical(codes) => codes[row].into(),
     };
     let mut observed = rows.iter().map(|&row| (values[row], own(row))).filter(|point| !point.1.is_nan());
-    let (mut last, mut heading, mut left) = (observed.next()?, Ordering::Equal, HashSet::new());
+    let (mut last, mut heading, mut left) = (observed.next()?, Ordering::Equal, BTreeSet::new());
     let [mut steps, mut turns, mut flats, mut run, mut longest, mut seen] = [0, 0, 0, 1, 1, 1];
     for point in observed {
         match point.1.partial_cmp(&last.1)? {
@@ -41,7 +41,7 @@ pub(super) fn course(column: &Column<'_>, values: &[f64], rows: &[usize]) -> Opt
                 (steps, turns, heading, run) = (steps + 1, turns + usize::from(is_turn), direction, 1);
             }
         }
-        if turns > rows.len() / STEPS_FOR_A_TURN {
+        if turns > 2 + seen / 8 {
             return None;
         }
         (last, longest, seen) = (point, longest.max(run), seen + 1);
