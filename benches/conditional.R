@@ -19,9 +19,10 @@ study <- all_data()
 patients <- complete.cases(study$sheet[c("age", "sex")])
 probes <- study$genes[patients, ]
 sheet <- study$sheet[patients, ]
-race("ALL against lineage, given age and sex", function() dep_screen(probes, substr(sheet$BT, 1, 1), sheet[c("age", "sex")]))
+z <- sheet[c("age", "sex")]
+race("ALL against lineage, given age and sex", function() dep_screen(probes, substr(sheet$BT, 1, 1), z))
 race(
-  "All pairs of ALL given age and sex, `top = 1e5`", function() dep_screen(probes, z = sheet[c("age", "sex")], top = 1e5),
+  "All pairs of ALL given age and sex, `top = 1e5`", function() dep_screen(probes, z = z, top = 1e5),
   "without `z`", function() dep_screen(probes, top = 1e5)
 )
 

@@ -8,7 +8,8 @@ levels <- 10^-(3:7)
 
 count_small <- function(method) {
   shuffled <- apply(unname(study$genotypes), 2, sample)
-  found <- dep_screen(shuffled, unname(study$genes), unname(study$covariates), method, max_p = max(levels), adjust = "none")
+  genes <- unname(study$genes)
+  found <- dep_screen(shuffled, genes, unname(study$covariates), method, max_p = max(levels), adjust = "none")
   c(tests = attr(found, "about")$tests, setNames(colSums(outer(found$p.value, levels, "<=")), format(levels)))
 }
 

@@ -5,7 +5,8 @@ draws <- as.integer(Sys.getenv("DRAWS", 1000))
 
 size <- function(draws) {
   # CHS's tail takes long, and plays no part at 5%.
-  suppressMessages(if (method == "chs") rejection_rate(draws, method, B = 199, tail = FALSE) else rejection_rate(draws, method))
+  options <- if (method == "chs") list(B = 199, tail = FALSE)
+  suppressMessages(do.call("rejection_rate", c(list(draws, method), options)))
 }
 
 # Among so many cells some pass 8% by chance, so those are measured afresh with four times the draws.

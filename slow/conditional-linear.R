@@ -31,8 +31,12 @@ simulated <- function(n, d, draw_y) {
   }
   rowSums(replicate(40, one()))
 }
-phenotypes <- list(groups = function(n) sample(rep_len(0:1, n)), genotype = function(n) rbinom(n, 2, 0.3), number = rnorm)
-sizes <- list(c(16, 1), c(16, 2), c(33, 4), c(60, 10), c(100, 1), c(200, 20), c(358, 25), c(358, 60), c(1000, 3), c(1000, 60))
+phenotypes <- list(
+  groups = function(n) sample(rep_len(0:1, n)), genotype = function(n) rbinom(n, 2, 0.3), number = rnorm
+)
+sizes <- list(
+  c(16, 1), c(16, 2), c(33, 4), c(60, 10), c(100, 1), c(200, 20), c(358, 25), c(358, 60), c(1000, 3), c(1000, 60)
+)
 shares <- sapply(phenotypes, function(draw_y) {
   vapply(sizes, function(size) Reduce(`/`, simulated(size[1], size[2], draw_y)), 0)
 })
@@ -56,7 +60,8 @@ real <- rbind(
 print(real)
 
 # Reported only: against another probe, many of the linear model's hits rest on a few outlying samples.
-by_probe <- sapply(sample(ncol(probes), 20), function(j) discoveries(probes, probes[, j], patients[c("lineage", "age", "sex")]))
+known <- patients[c("lineage", "age", "sex")]
+by_probe <- sapply(sample(ncol(probes), 20), function(j) discoveries(probes, probes[, j], known))
 cat("ALL against 20 probes:", rowSums(by_probe), "hits; quartiles of the share:\n")
 print(round(quantile(by_probe["rankdep", ] / by_probe["linear", ]), 2))
 # One phenotype in forty that is fitted badly moves a share by 0.025.

@@ -5,7 +5,7 @@ if (!requireNamespace("pcalg", quietly = TRUE)) {
 }
 
 truth <- graph::ftM2graphNEL(cbind(c("a", "b", "c", "d"), c("c", "c", "d", "e")), V = letters[1:5])
-# By default pcalg orients by the first set that passes, which a weak dependence can mislead. The majority rule asks all.
+# By default pcalg orients by the first set that passes, which a weak dependence can mislead.
 check_recovery("pcalg", function(data) {
   learn <- function(...) pcalg::pc(..., alpha = 0.01, labels = names(data))
   by_majority <- function(...) learn(..., maj.rule = TRUE, solve.confl = TRUE, u2pd = "relaxed")

@@ -140,7 +140,10 @@ design_cells <- function(n) {
       batch_dates = shared(function() data.frame(day = as.Date("2020-01-01") + pick(sample(700, 10)), noise()), 0.7),
       crossed_factors = twin_cell(
         function() data.frame(factor(pick(2)), factor(pick(5)), factor(pick(n / 10)), factor(pick(3))),
-        function(z) as.integer(z[[1]]) * as.integer(z[[4]]) / 2 + sin(as.integer(z[[3]])) + as.integer(z[[2]]) * noise() / 3
+        function(z) {
+          z <- data.matrix(z)
+          z[, 1] * z[, 4] / 2 + sin(z[, 3]) + z[, 2] * noise() / 3
+        }
       )
     ),
     if (n > 100) list(fast_sine = twin_cell(function() normal_z(n, 1), function(z) sin(10 * z[, 1]) + 0.3 * noise()))
@@ -156,6 +159,7 @@ held_out_cells <- function(n) {
       sex = sample(c("f", "m"), n, TRUE), site = sample(letters[1:4], n, TRUE, 4:1)
     )
   }
+  normal <- function(d) function() normal_z(n, d)
   uniform <- function(d) function() matrix(stats::runif(n * d), n)
   list(
     biomarker = twin_cell(clinic, function(z) exp(z$age / 40 + (z$sex == "m") * z$bmi / 30 + noise() / 2)),
@@ -166,8 +170,8 @@ held_out_cells <- function(n) {
     season = twin_cell(uniform(2), function(z) cos(6 * pi * z[, 1]) + z[, 2] + noise() / 2),
     hinge = twin_cell(uniform(3), function(z) 6 * pmax(z[, 1] + z[, 2] - 1, 0) + stats::rt(n, 4) / 2),
     methylation = twin_cell(uniform(4), function(z) stats::rbeta(n, 1 + 20 * z[, 1]^2, 1 + 8 * z[, 2])),
-    ancestry = twin_cell(function() normal_z(n, 6), function(z) stats::rbinom(n, 2, stats::plogis(z[, 1] - z[, 2] / 2 - 1))),
-    outliers = twin_cell(function() normal_z(n, 8), function(z) index_of(z) + noise() * (1 + 9 * (stats::runif(n) < 0.05)))
+    ancestry = twin_cell(normal(6), function(z) stats::rbinom(n, 2, stats::plogis(z[, 1] - z[, 2] / 2 - 1))),
+    outliers = twin_cell(normal(8), function(z) index_of(z) + noise() * (1 + 9 * (stats::runif(n) < 0.05)))
   )
 }
 

@@ -37,7 +37,7 @@ test_that("the kind of z decides the scheme and the method", {
 test_that("a small study with covariates finds what the linear model finds", {
   set.seed(10)
   y <- sample(rep(0:1, c(17, 16)))
-  z <- data.frame(age = runif(33, 37, 91), rin = runif(33), pmi = rnorm(33), tissue = rep(c("A", "B", "C"), c(21, 6, 6)))
+  z <- data.frame(age = runif(33, 37, 91), rin = runif(33), pmi = rnorm(33), tissue = rep(letters[1:3], c(21, 6, 6)))
   genes <- matrix(rnorm(33 * 300), 33) + z$age / 20 + outer(y, rep(c(2, 0), c(60, 240)))
   linear <- vapply(summary(lm(genes ~ y + ., z)), function(fit) coef(fit)["y", 4], 0)
   expect_gte(sum(dep_screen(genes, y, z)$adj.p.value <= 0.05), 0.9 * sum(p.adjust(linear, "BH") <= 0.05))
@@ -46,7 +46,8 @@ test_that("a small study with covariates finds what the linear model finds", {
 test_that("pairs are tested exactly, with the signed-rank test's power", {
   set.seed(11)
   subject <- factor(rep(1:15, 2))
-  genes <- matrix(rnorm(15 * 300, sd = 3), 15)[subject, ] + rnorm(30 * 300) + outer(rep(0:1, each = 15), rep(c(1.5, 0), 150))
+  genes <- matrix(rnorm(15 * 300, sd = 3), 15)[subject, ] + rnorm(30 * 300) +
+    outer(rep(0:1, each = 15), rep(c(1.5, 0), 150))
   signed_rank <- apply(genes, 2, function(gene) wilcox.test(gene[1:15], gene[16:30], paired = TRUE)$p.value)
   found <- dep_screen(genes, rep(c("before", "after"), each = 15), subject)
   expect_true(attr(found, "about")$exact)

@@ -158,7 +158,9 @@ impl<'a> Fit<'a> {
     fn standards(&self, residuals: MatRef<'_, f64>) -> Vec<Standard> {
         /// With fewer degrees of freedom, a chance term would take much of a variable, so each one short raises the level.
         const AMPLE: f64 = 40.0;
+        /// A missed term of the shape biases only the finer resolutions, so it needs more evidence and may be larger.
         const SHAPE_DOUBT: f64 = 0.7;
+        const SHAPE_ALLOWANCE: f64 = 1.4;
         let (freedom, choice) = (self.freedom() as f64, (self.design.dictionary.terms.len() as f64).ln());
         // A term with this χ² in both variables moves their correlation by χ² / √freedom standard errors.
         let (level, bias) = match self.caution {
@@ -169,7 +171,7 @@ impl<'a> Fit<'a> {
             squares: own.squared_norm_l2(),
             freedom,
             level: level + if place == 0 { 0.0 } else { SHAPE_DOUBT },
-            excess: bias * freedom.sqrt(),
+            excess: bias * freedom.sqrt() * if place == 0 { 1.0 } else { SHAPE_ALLOWANCE },
         };
         residuals.col_iter().enumerate().map(standard).collect()
     }
