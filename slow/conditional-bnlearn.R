@@ -8,7 +8,8 @@ run_in_conda <- function(prefix) {
     stop("Install the R package bnlearn, or micromamba, which will fetch it from conda-forge.")
   }
   if (!dir.exists(file.path(prefix, "lib/R/library/bnlearn"))) {
-    stopifnot(system2("micromamba", c("create -y -q -c conda-forge -p", shQuote(prefix), "r-bnlearn r-cli")) == 0)
+    packages <- "r-bnlearn r-cli r-parallelly r-utf8"
+    stopifnot(system2("micromamba", c("create -y -q -c conda-forge -p", shQuote(prefix), packages)) == 0)
   }
   # A tarball builds apart from the checkout, whose target/ belongs to this R.
   work <- tempfile()
