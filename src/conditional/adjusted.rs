@@ -174,10 +174,9 @@ impl<'a> Adjuster<'a> {
         let basis: Arc<Basis> = basis_of(columns.as_ref(), &kept, &scales)?.into();
         let tied = (!is_continuous).then_some(largest_tie);
         let leverage = tied.filter(|_| basis.rank() > 0).map_or(0.0, |_| fit.leverage_at(columns.col_as_slice(0)));
-        let (ranks, side) = (
-            if ranks.is_empty() { ranks } else { fit.residuals(owned(column(&ranks))).col_as_slice(0).to_vec() },
-            subject.side,
-        );
+        let ranks =
+            if ranks.is_empty() { ranks } else { fit.residuals(owned(column(&ranks))).col_as_slice(0).to_vec() };
+        let side = subject.side;
         let profile = self.profile(&basis, &[design.samples()], tied, side)?;
         Ok(Adjusted {
             basis,
@@ -203,10 +202,9 @@ impl<'a> Adjuster<'a> {
     ) -> Result<Arc<Profile>> {
         let own = || Profile::of_samples(basis.clone(), Ties::of_distinct(blocks), tied.unwrap_or(0.0)).into();
         let (&[samples], None, 1..) = (blocks, tied, basis.rank()) else { return Ok(own()) };
-        let support = || Support::of_distinct(samples);
         let key = (samples, basis.rank(), basis.scales.clone(), side);
         self.stand_ins.get_or_make(key, || {
-            let (support, kept) = (support(), Vec::from_iter(0..basis.rank()));
+            let (support, kept) = (Support::of_distinct(samples), Vec::from_iter(0..basis.rank()));
             let plain = &self.functions.of(&support, side)?.basis;
             // RDC's rank rule may keep fewer functions of these ranks than of the variable's own.
             let plain = if plain.rank() < basis.rank() {

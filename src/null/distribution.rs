@@ -23,7 +23,7 @@ pub(crate) struct Null {
 impl Null {
     /// The exact null, if it has at most this many `tables`.
     pub fn exact(model: &NullModel, tables: usize, control: &Control) -> Result<Option<Self>> {
-        if model.is_projected() {
+        if !model.may_have_few(tables) {
             return Ok(None);
         }
         Ok(enumerate(&model.comparison, model.margins(), tables, control)?.map(|tables| {

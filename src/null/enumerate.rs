@@ -49,9 +49,6 @@ pub(super) fn enumerate(
     most: usize,
     control: &Control,
 ) -> Result<Option<Vec<(f64, f64)>>> {
-    if !may_be_few(margins, most) {
-        return Ok(None);
-    }
     let (mut pools, mut needs) = (Vec::new(), Vec::new());
     for (x, y) in margins.varying() {
         // The side with fewer ties gives the rows, so that the search stays shallow.

@@ -102,7 +102,7 @@ impl NullModel {
         Margins { x: &self.profiles[0].ties, y: &self.profiles[1].ties }
     }
 
-    /// False if it surely has more tables than this.
+    /// False if it surely has more tables than this, or if listing them would not make it exact.
     pub fn may_have_few(&self, tables: usize) -> bool {
         !self.is_projected() && may_be_few(self.margins(), tables)
     }

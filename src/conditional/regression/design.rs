@@ -4,11 +4,11 @@ use super::determined::Course;
 use super::dictionary::{Covariate, Dictionary};
 use super::partition::Partition;
 use super::scores::Scores;
-use super::span::{Groups, Span, bind, column, scatter};
+use super::span::{Groups, Span, bind, scatter};
 use crate::data::{Column, Ranked, Scale, Strata, Variable};
 use crate::error::{Result, Untestable};
 use crate::memory::require_memory;
-use faer::Mat;
+use faer::{ColRef, Mat};
 use std::sync::OnceLock;
 
 const LEAST_FREEDOM: usize = 3;
@@ -54,13 +54,9 @@ impl Design {
                 (_, 1) => {}
                 (_, 2) => numbers.push(Covariate::number(&Vec::from_iter(values.labels.iter().map(|&at| at.into())))?),
                 _ if is_numbering => factors.push(values),
-                (Column::Numeric(own), count) if !is_cheap_factor(count, samples) => {
+                (Column::Numeric(own), count) => {
                     numbers.extend(Covariate::numbers(own)?);
-                    repeated.push(values);
-                }
-                (Column::Numeric(own), _) => {
-                    numbers.extend(Covariate::numbers(own)?);
-                    factors.push(values);
+                    if is_cheap_factor(count, samples) { factors.push(values) } else { repeated.push(values) }
                 }
                 _ => factors.push(values),
             }
@@ -87,18 +83,11 @@ impl Design {
         let repeats = partitions.filter(|own| (0.5..=room).contains(&own.degrees));
         let repeats = repeats.map(|partition| Repeats { partition, design: OnceLock::new() }).collect();
         factors.retain(|factor| factor.sizes.len() <= MOST_WRITTEN_LEVELS);
+        let modifiers = Vec::from_iter(numbers.iter().filter_map(|own| modifier(&own.scores)));
         Ok(Self {
             z: z.of_rows(&Vec::from_iter(0..samples)),
             repeats,
-            modifiers: bind(
-                samples,
-                numbers
-                    .iter()
-                    .filter_map(|own| modifier(&own.scores))
-                    .collect::<Vec<_>>()
-                    .iter()
-                    .map(|own| column(own).col(0)),
-            ),
+            modifiers: bind(samples, modifiers.iter().map(|own| ColRef::from_slice(own))),
             dictionary: Dictionary::new(numbers, &factors, &linear, &mean),
             trends,
             linear,
@@ -133,11 +122,11 @@ impl Design {
 
     /// The same with an intercept or a slope for each of these groups.
     pub(super) fn with<'a>(&self, repeats: &'a Repeats) -> Result<&'a Self> {
-        let make = || {
-            let factor = Variable::categorical(&repeats.partition.groups.labels[..]);
-            match &repeats.partition.slopes {
-                Some(slopes) => Self::with_trends(&self.z, [&self.trends[..], std::slice::from_ref(slopes)].concat()),
-                None => Self::with_trends(&Variable::joined([&self.z, &factor]), self.trends.clone()),
+        let make = || match &repeats.partition.slopes {
+            Some(slopes) => Self::with_trends(&self.z, [&self.trends[..], std::slice::from_ref(slopes)].concat()),
+            None => {
+                let factor = Variable::categorical(&repeats.partition.groups.labels[..]);
+                Self::with_trends(&Variable::joined([&self.z, &factor]), self.trends.clone())
             }
         };
         repeats.design.get_or_init(make).as_ref().map_err(Clone::clone)

@@ -7,6 +7,7 @@ use super::partition::Partition;
 use super::span::{DEPENDENT, Span, bind, owned};
 use crate::error::Result;
 use crate::numeric::tall::{inner_products, single_inner_products};
+use crate::numeric::vector::{update_with, weighted_dot};
 use faer::{Mat, MatRef};
 use std::borrow::Cow;
 
@@ -106,15 +107,14 @@ impl<'a> Fit<'a> {
     pub fn leverage(&self) -> Cow<'_, [f64]> {
         let mut leverage = Cow::Borrowed(&self.base.leverage[..]);
         for own in 0..self.own.ncols() {
-            leverage.to_mut().iter_mut().zip(self.own.col_as_slice(own)).for_each(|(sum, value)| *sum += value * value);
+            update_with(leverage.to_mut(), self.own.col_as_slice(own), |sum, value| sum + value * value);
         }
         leverage
     }
 
     /// The mean leverage, besides the mean's, weighted by the squares of a function with unit norm.
     pub fn leverage_at(&self, function: &[f64]) -> f64 {
-        let total: f64 = self.leverage().iter().zip(function).map(|(leverage, value)| leverage * value * value).sum();
-        (total - 1.0 / function.len() as f64).clamp(0.0, 1.0)
+        (weighted_dot(&self.leverage(), function, function) - 1.0 / function.len() as f64).clamp(0.0, 1.0)
     }
 
     pub fn residuals(&self, columns: Mat<f64>) -> Mat<f64> {

@@ -158,9 +158,8 @@ impl<'a> Ranks<'a> {
             };
         }
         let atoms = features.map(|feature| self.dense(&feature.atoms));
-        let scale = self.scale;
         let [x, y] =
-            [0, 1].map(|own| Ranked::where_observed(&features[own].support, &atoms[own], &atoms[1 - own], scale));
+            [0, 1].map(|own| Ranked::where_observed(&features[own].support, &atoms[own], &atoms[1 - own], self.scale));
         SharedSamples {
             fingerprints: [x.support.fingerprint(), y.support.fingerprint()],
             supports: [Cow::Owned(x.support), Cow::Owned(y.support)],
