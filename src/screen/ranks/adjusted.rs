@@ -1,4 +1,4 @@
-//! Features given covariates. Each has its own basis, and those without large ties still share a null.
+//! Features given covariates. Each has its own basis, and one profile stands for all that have no large tie.
 
 use super::embedding::{Feature, Pattern, Ranks, shape_of};
 use crate::conditional::{Adjusted, Adjuster};
