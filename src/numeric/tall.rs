@@ -43,11 +43,11 @@ macro_rules! inner_products {
                     }
                 }
             }
-            if a.ncols().min(b.ncols()) >= WIDE {
+            let is_square = a.as_ptr() == b.as_ptr() && a.shape() == b.shape();
+            if a.ncols().min(b.ncols()) >= if is_square { 3 * WIDE } else { WIDE } {
                 return a.transpose() * b;
             }
             let mut out = Mat::zeros(a.ncols(), b.ncols());
-            let is_square = a.as_ptr() == b.as_ptr() && a.shape() == b.shape();
             vectorized(
                 #[inline(always)]
                 || match b.ncols() {

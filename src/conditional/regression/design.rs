@@ -63,6 +63,7 @@ impl Design {
         }
         let rows = (width > 1).then(|| Ranked::new(z, &Strata::default(), Scale::Copula)).transpose()?;
         repeated.extend(rows.map(|rows| Groups::new(rows.atom_of)));
+        repeated.retain(|groups| groups.sizes.len() < samples);
         factors.sort_by_key(|factor| factor.sizes.len());
         let written = factors.iter().rev().skip(1).map(|factor| factor.sizes.len()).sum::<usize>() + numbers.len();
         let bytes = 3 * size_of::<f64>() * samples * (written + Dictionary::MOST_COLUMNS.min(samples));

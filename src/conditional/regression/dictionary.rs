@@ -5,7 +5,7 @@ use super::determined::{Course, course};
 use super::jump::Cuts;
 use super::partition::Partition;
 use super::scores::{Scores, cosines};
-use super::span::{DEPENDENT, Groups, Span, bind, column};
+use super::span::{DEPENDENT, Groups, Span, Unmixed, bind, column};
 use crate::data::Column;
 use crate::error::Result;
 use faer::{ColRef, Mat};
@@ -42,7 +42,7 @@ pub(super) struct Axis {
     /// Its coarse curves' place among the terms.
     pub term: usize,
     pub bins: Partition,
-    fine: OnceLock<([Mat<f64>; 2], Cuts)>,
+    fine: OnceLock<([Unmixed; 2], Cuts)>,
 }
 
 /// Columns that enter a fit together or, unless they are `whole`, from the first up to any other.
@@ -92,12 +92,13 @@ impl Axis {
 
     /// Curves for a trend of any shape, and the places where it may jump. Those of its ranks suit skewed values,
     /// and those of the values suit a cycle, which ranking would make rough.
-    pub fn fine(&self, linear: &Span) -> &([Mat<f64>; 2], Cuts) {
+    pub fn fine(&self, linear: &Span) -> &([Unmixed; 2], Cuts) {
         self.fine.get_or_init(|| {
             let count = FINE_CURVES.min(linear.freedom() / 3).max(COARSE_CURVES);
             let [least, most] = [f64::min, f64::max].map(|pick| self.values.iter().copied().fold(0.0, pick));
             let cycles = cosines(self.values.iter().map(|value| (value - least) / (most - least)), count);
-            let curves = [self.scores.curves(count), cycles].map(|own| linear.new_part(own, LEAST_NEW_CURVE));
+            let beside = |curves| Unmixed::new(curves, |curves| linear.residuals(curves)).distinct(LEAST_NEW_CURVE);
+            let curves = [self.scores.curves(count), cycles].map(beside);
             (curves, Cuts::new(&self.scores.uniform, self.rows.clone(), linear))
         })
     }
@@ -203,8 +204,12 @@ impl Dictionary {
             rows.sort_by(|&a, &b| scores.uniform[a].total_cmp(&scores.uniform[b]));
             Axis { rows, bins: Partition::new(groups, linear), values, scores, term, fine: OnceLock::new() }
         };
+        let mut columns = Mat::zeros(samples, all.len());
+        for (target, own) in columns.col_iter_mut().zip(all) {
+            faer::zip!(target, own).for_each(|faer::unzip!(single, value)| *single = *value as f32);
+        }
         Self {
-            columns: Mat::from_fn(samples, all.len(), |row, column| all[column][row] as f32),
+            columns,
             terms: terms.collect(),
             linear_columns,
             axes: numbers.into_iter().filter(has_curves).zip(first_curves..).map(axis).collect(),

@@ -4,9 +4,9 @@ use super::design::{Design, Repeats};
 use super::dictionary::{Dictionary, Term};
 use super::evidence::Standard;
 use super::partition::Partition;
-use super::span::{DEPENDENT, Span, bind, owned};
+use super::span::{DEPENDENT, Span, Unmixed, bind, owned};
 use crate::error::Result;
-use crate::numeric::tall::{inner_products, single_inner_products};
+use crate::numeric::tall::single_inner_products;
 use crate::numeric::vector::{update_with, weighted_dot};
 use faer::{Mat, MatRef};
 use std::borrow::Cow;
@@ -41,9 +41,9 @@ pub(in crate::conditional) struct Fit<'a> {
     most: usize,
 }
 
-/// Orthonormal columns that may join a model, and what their being picked from many costs.
-struct Offer {
-    columns: Mat<f64>,
+/// Columns beside the base that may join a model, and what their being picked from many costs.
+struct Offer<'o> {
+    columns: Cow<'o, Unmixed>,
     is_whole: bool,
     cost: f64,
 }
@@ -212,8 +212,7 @@ impl<'a> Fit<'a> {
 
     /// Whether they show the leading ones among these `columns`.
     pub fn shows(&self, residuals: MatRef<'_, f64>, columns: Mat<f64>) -> bool {
-        let offer = Offer { columns: self.orthonormalise(columns).0, is_whole: false, cost: 0.0 };
-        self.judge(&offer, residuals, &self.standards(residuals)).0 > 0.0
+        self.judge(&self.offer(columns, false, 0.0), residuals, &self.standards(residuals)).0 > 0.0
     }
 
     /// Whether the model explains more than chance would of a response with this sum of squares.
@@ -245,52 +244,49 @@ impl<'a> Fit<'a> {
         self.repeats_in(residuals).filter(fits).into_iter().for_each(|own| self.add(own.partition.columns()));
     }
 
-    /// The best margin of an offer's leading columns, and their number.
-    fn judge(&self, offer: &Offer, residuals: MatRef<'_, f64>, standards: &[Standard]) -> (f64, usize) {
-        let width = offer.columns.ncols().min(self.room());
-        if offer.is_whole && width < offer.columns.ncols() {
-            return (f64::NEG_INFINITY, 0);
-        }
-        let products = inner_products(offer.columns.subcols(0, width), residuals);
-        let (margin, length) = best_lead(products, &vec![1.0; width], standards, offer.is_whole);
-        (margin - offer.cost, length)
+    fn offer(&self, columns: Mat<f64>, is_whole: bool, cost: f64) -> Offer<'static> {
+        Offer { columns: Cow::Owned(Unmixed::new(columns, |columns| self.base.residuals(columns))), is_whole, cost }
     }
 
-    /// What [`Self::judge`] would roughly make of `columns` that are orthonormal beside the base.
-    fn estimate(&self, columns: MatRef<'_, f64>, residuals: MatRef<'_, f64>, standards: &[Standard]) -> (f64, usize) {
-        let overlaps = inner_products(self.own(), columns);
-        let norms = Vec::from_iter(overlaps.col_iter().map(|own| self.observed - own.squared_norm_l2()));
-        best_lead(inner_products(columns, residuals), &norms, standards, false)
+    /// The best margin of an offer's leading columns in any response, their number, and the places of all new ones.
+    fn judge(&self, offer: &Offer<'_>, residuals: MatRef<'_, f64>, standards: &[Standard]) -> (f64, usize, Vec<usize>) {
+        let (products, mut new) = offer.columns.products(self.own(), residuals);
+        if offer.is_whole && self.room() < new.len() {
+            return (f64::NEG_INFINITY, 0, new);
+        }
+        new.truncate(self.room());
+        let lead = |(response, standard): (usize, &Standard)| {
+            let squares = products.col_as_slice(response)[..new.len()].iter().map(|own| (own * own, 1.0));
+            standard.best_lead(squares, offer.is_whole)
+        };
+        let best = standards.iter().enumerate().map(lead).max_by(|a, b| a.0.total_cmp(&b.0));
+        let (margin, length) = best.unwrap_or((f64::NEG_INFINITY, 0));
+        (margin - offer.cost, length, new)
     }
 
     /// The dictionary's likeliest terms, and fine curves and a step along the axis that shows most.
-    fn offers(&self, residuals: MatRef<'_, f64>, standards: &[Standard], extras: &[Mat<f64>]) -> Vec<Offer> {
+    fn offers(&self, residuals: MatRef<'_, f64>, standards: &[Standard]) -> Vec<Offer<'a>> {
         const LIKELIEST: usize = 2;
         const NEAR_MISS: f64 = -1.5;
         const COST_OF_FINE_CURVES: f64 = 1.0;
-        const SPARE_CURVES: usize = 4;
         const COST_OF_A_STEP: f64 = 1.5;
         let (dictionary, margins) = (&self.design.dictionary, self.margins(residuals, standards));
-        let offer = |columns, is_whole, cost| Offer { columns: self.orthonormalise(columns).0, is_whole, cost };
-        let mut offers = Vec::from_iter(extras.iter().map(|columns| offer(columns.clone(), false, 0.0)));
+        let mut offers = Vec::new();
         let mut likely = Vec::from_iter(dictionary.terms.iter().zip(&margins).filter(|own| *own.1 > NEAR_MISS));
         likely.sort_by(|a, b| b.1.total_cmp(a.1));
         for (term, _) in likely.into_iter().take(LIKELIEST) {
             let value = |row, column| f64::from(dictionary.columns[(row, term.columns.start + column)]);
-            offers.push(offer(Mat::from_fn(residuals.nrows(), term.columns.len(), value), term.is_whole, 0.0));
+            offers.push(self.offer(Mat::from_fn(residuals.nrows(), term.columns.len(), value), term.is_whole, 0.0));
         }
         let axes = self.margins_of_bins(residuals, standards[0]).zip(&dictionary.axes);
         let best = axes.map(|(bins, axis)| (bins.max(margins[axis.term]), axis)).max_by(|a, b| a.0.total_cmp(&b.0));
         if let Some((_, axis)) = best.filter(|own| own.0 > NEAR_MISS) {
             let (curves, cuts) = axis.fine(&self.design.linear);
-            for own in curves {
-                let (margin, length) = self.estimate(own.as_ref(), residuals, standards);
-                let leading = || owned(own.subcols(0, own.ncols().min(length + SPARE_CURVES)));
-                offers.extend(
-                    (margin > COST_OF_FINE_CURVES + NEAR_MISS).then(|| offer(leading(), false, COST_OF_FINE_CURVES)),
-                );
-            }
-            offers.extend(cuts.best_step(residuals).map(|step| offer(step, true, COST_OF_A_STEP)));
+            offers.extend(curves.iter().map(|own| match self.base {
+                Cow::Borrowed(_) => Offer { columns: Cow::Borrowed(own), is_whole: false, cost: COST_OF_FINE_CURVES },
+                Cow::Owned(_) => self.offer(owned(own.columns.as_ref()), false, COST_OF_FINE_CURVES),
+            }));
+            offers.extend(cuts.best_step(residuals).map(|step| self.offer(step, true, COST_OF_A_STEP)));
         }
         offers
     }
@@ -302,11 +298,12 @@ impl<'a> Fit<'a> {
         const BEYOND_DOUBT: f64 = 5.0;
         const NEXT_CURVES: usize = 2;
         let (whole, mut residuals) = (responses.squared_norm_l2(), self.residuals(responses));
+        let extras = Vec::from_iter(extras.iter().map(|columns| self.offer(owned(columns.as_ref()), false, 0.0)));
         while residuals.squared_norm_l2() > EXACT_FIT * whole && self.room() > 0 {
             let standards = self.standards(residuals.as_ref());
-            let offers = self.offers(residuals.as_ref(), &standards, extras);
-            let judged = offers.iter().map(|offer| (self.judge(offer, residuals.as_ref(), &standards), offer));
-            let Some(((margin, mut length), offer)) =
+            let offers = self.offers(residuals.as_ref(), &standards);
+            let judged = extras.iter().chain(&offers).map(|own| (self.judge(own, residuals.as_ref(), &standards), own));
+            let Some(((margin, mut length, places), offer)) =
                 judged.filter(|own| own.0.0 > 0.0).max_by(|a, b| a.0.0.total_cmp(&b.0.0))
             else {
                 break;
@@ -314,19 +311,14 @@ impl<'a> Fit<'a> {
             if margin > BEYOND_DOUBT {
                 (self.caution, length) = (Caution::Lenient, length + if length > 1 { NEXT_CURVES } else { 0 });
             }
-            let new = offer.columns.subcols(0, length.min(offer.columns.ncols()).min(self.room()));
-            self.take(new);
-            residuals = super::span::beside(new, residuals);
+            let chosen = places.iter().take(length).map(|&place| offer.columns.columns.col(place));
+            let new = self.orthonormalise(bind(residuals.nrows(), chosen)).0;
+            if new.ncols() == 0 {
+                break;
+            }
+            self.take(new.as_ref());
+            residuals = super::span::beside(new.as_ref(), residuals);
         }
         residuals
     }
-}
-
-/// The best margin in any response, which has a column of `products`, and the number of columns that it takes.
-fn best_lead(products: Mat<f64>, norms: &[f64], standards: &[Standard], is_whole: bool) -> (f64, usize) {
-    let lead = |(response, standard): (usize, &Standard)| {
-        let squares = products.col_as_slice(response).iter().map(|own| own * own);
-        standard.best_lead(squares.zip(norms.iter().copied()), is_whole)
-    };
-    standards.iter().enumerate().map(lead).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((f64::NEG_INFINITY, 0))
 }

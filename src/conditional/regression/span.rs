@@ -1,6 +1,6 @@
 //! Projections off the means of groups of rows, and off orthonormal columns.
 
-use crate::numeric::tall::{add_combinations, inner_products};
+use crate::numeric::tall::{add_combinations, inner_products, slice};
 use crate::numeric::vector::{dot, sum, update, update_with};
 use faer::{ColRef, Mat, MatRef};
 
@@ -192,16 +192,59 @@ pub(super) fn orthonormalise(
     residuals: impl FnOnce(Mat<f64>) -> Mat<f64>,
     least_new: f64,
 ) -> (Mat<f64>, Vec<usize>) {
-    let width = columns.ncols();
-    let squares = Vec::from_iter((0..width).map(|place| dot(columns.col_as_slice(place), columns.col_as_slice(place))));
-    let columns = residuals(columns);
-    let gram = inner_products(columns.as_ref(), columns.as_ref());
-    // Column k of `mix` says how the kth orthonormal column is made from `columns`.
+    let raw = Unmixed::new(columns, residuals);
+    let (mix, kept) = recipes(raw.gram.as_ref(), &raw.squares, least_new);
+    let mut basis = Mat::zeros(raw.columns.nrows(), kept.len());
+    add_combinations(&mut basis, 1.0, raw.columns.as_ref(), mix.as_ref());
+    (basis, kept)
+}
+
+/// Columns with what Gram-Schmidt needs of them. Most that a fit considers need never be made orthonormal.
+#[derive(Clone)]
+pub(super) struct Unmixed {
+    pub columns: Mat<f64>,
+    gram: Mat<f64>,
+    /// Their squared norms before anything was projected out.
+    squares: Vec<f64>,
+}
+
+impl Unmixed {
+    /// The `residuals` of `columns`.
+    pub fn new(columns: Mat<f64>, residuals: impl FnOnce(Mat<f64>) -> Mat<f64>) -> Self {
+        let squares = (0..columns.ncols()).map(|place| columns.col_as_slice(place)).map(|own| dot(own, own)).collect();
+        let columns = residuals(columns);
+        Self { gram: inner_products(columns.as_ref(), columns.as_ref()), columns, squares }
+    }
+
+    /// Only those that have more than the share `least_new` of their norm beside the earlier ones.
+    pub fn distinct(self, least_new: f64) -> Self {
+        let kept = recipes(self.gram.as_ref(), &self.squares, least_new).1;
+        Self {
+            columns: bind(self.columns.nrows(), kept.iter().map(|&place| self.columns.col(place))),
+            gram: Mat::from_fn(kept.len(), kept.len(), |a, b| self.gram[(kept[a], kept[b])]),
+            squares: kept.iter().map(|&place| self.squares[place]).collect(),
+        }
+    }
+
+    /// The products of `residuals` with their orthonormal basis beside `known`, and the places of those that it keeps.
+    /// The residuals too are orthogonal to `known`.
+    pub fn products(&self, known: MatRef<'_, f64>, residuals: MatRef<'_, f64>) -> (Mat<f64>, Vec<usize>) {
+        let overlaps = inner_products(known, self.columns.as_ref());
+        let gram = &self.gram - inner_products(overlaps.as_ref(), overlaps.as_ref());
+        let (mix, kept) = recipes(gram.as_ref(), &self.squares, DEPENDENT);
+        (inner_products(mix.as_ref(), inner_products(self.columns.as_ref(), residuals).as_ref()), kept)
+    }
+}
+
+/// Gram-Schmidt on a `gram` matrix: how each orthonormal column is made from the given ones, and which it stands for.
+fn recipes(gram: MatRef<'_, f64>, squares: &[f64], least_new: f64) -> (Mat<f64>, Vec<usize>) {
+    let width = squares.len();
     let (mut mix, mut kept, mut recipe) = (Mat::<f64>::zeros(width, width), Vec::new(), vec![0.0; width]);
-    for (place, squares) in squares.into_iter().enumerate() {
-        let (products, mut new) = (&gram.col_as_slice(place)[..place], gram[(place, place)]);
+    for (place, squares) in squares.iter().enumerate() {
+        let (products, mut new) = (slice(gram, place), gram[(place, place)]);
         recipe.fill(0.0);
-        for earlier in (0..kept.len()).map(|earlier| &mix.col_as_slice(earlier)[..place]) {
+        for (earlier, &last) in kept.iter().enumerate() {
+            let earlier = &mix.col_as_slice(earlier)[..=last];
             let overlap: f64 = earlier.iter().zip(products).map(|(a, b)| a * b).sum();
             recipe.iter_mut().zip(earlier).for_each(|(own, earlier)| *own -= overlap * earlier);
             new -= overlap * overlap;
@@ -212,9 +255,8 @@ pub(super) fn orthonormalise(
             kept.push(place);
         }
     }
-    let mut basis = Mat::zeros(columns.nrows(), kept.len());
-    add_combinations(&mut basis, 1.0, columns.as_ref(), mix.as_ref().subcols(0, kept.len()));
-    (basis, kept)
+    mix.truncate(width, kept.len());
+    (mix, kept)
 }
 
 /// A copy, by whole columns.

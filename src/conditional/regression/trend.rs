@@ -37,7 +37,7 @@ impl<'a> Trend<'a> {
         const MOST_ROUNDS: usize = 3;
         let mut trend = Self::of(response, fit);
         for _ in 0..MOST_ROUNDS {
-            let offered = Vec::from_iter(trend.link()?.into_iter().chain(extras.iter().cloned()));
+            let offered = Vec::from_iter(trend.link()?.into_iter().chain(extras.iter().map(|own| owned(own.as_ref()))));
             let (size, mut fit) = (trend.fit.size(), trend.fit);
             let residuals = fit.select(owned(column(response)), &offered);
             trend = Self::from_residuals(response, fit, &residuals);
