@@ -48,6 +48,9 @@ pub enum Untestable {
     /// There are under two samples, or so few that the two bases must overlap.
     #[error("too few samples")]
     TooFewSamples,
+    /// A censored outcome has under two events, or under two more for each term of `z`.
+    #[error("too few events")]
+    TooFewEvents,
 }
 
 impl Error {

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | How strong is the dependence? | [`rdc`], [`chs`], [`chs_cond`], [`chs_joint`] |
 //! | Is there any, and still so given `z`? | [`dep_test`], [`joint_test`] |
+//! | The same with several samples a subject, or a censored outcome? | [`subject_test`], [`survival_test`] |
 //! | Which of these thousands of features, or pairs of them, are related? | [`Screen`] |
 //! | Which genes mark each cluster, whatever the cells' depth? | [`Screen::markers`], [`Depth`] |
 //! | Which genes have a variant nearby that acts on them? | [`Screen::cis`], [`GenotypeFile`] |
@@ -44,6 +45,7 @@ mod random;
 mod scheme;
 mod screen;
 mod select;
+mod study;
 mod test;
 
 pub use coefficient::{chs, chs_cond, chs_joint, rdc};
@@ -66,4 +68,5 @@ pub use screen::{
     ScreenResult, Selection, Skipped, Source, Verdict,
 };
 pub use select::{Selected, Step, dep_select};
-pub use test::{dep_test, joint_test};
+pub use study::{Subjects, Survival};
+pub use test::{dep_test, joint_test, subject_test, survival_test};

@@ -10,7 +10,7 @@ use crate::null::{Budget, Effort, Null, NullModel, PValue, Permutations, Tilt};
 use crate::scheme::{Conditioning, Scheme};
 
 /// How many values of the null a result keeps.
-const NULL_SAMPLE_SIZE: usize = 999;
+pub(crate) const NULL_SAMPLE_SIZE: usize = 999;
 
 /// What to test with.
 #[derive(Clone, Debug, Default)]
@@ -54,10 +54,12 @@ pub struct TestResult {
     pub outcomes: usize,
     /// Which samples were exchanged.
     pub scheme: Scheme,
-    /// The number of samples in blocks where both variables vary.
+    /// The number of samples in blocks where both variables vary, or of such subjects.
     pub informative: usize,
     /// Up to 999 values from the statistic's null distribution or, with the saddlepoint, from its Gaussian limit.
     pub null: Vec<f64>,
+    /// See [`Hit::hazard_ratio`](crate::Hit::hazard_ratio).
+    pub hazard_ratio: Option<f64>,
 }
 
 /// Two bases, the samples that join them, and the blocks within which those are exchangeable.
@@ -82,7 +84,7 @@ impl PermutationTest {
         Ok(Self { comparison, model, atoms: x.paired_atoms(&y) })
     }
 
-    pub fn test(self, scheme: Scheme, effort: Effort, options: &TestOptions, control: &Control) -> Result<TestResult> {
+    pub fn test(&self, scheme: Scheme, effort: Effort, options: &TestOptions, control: &Control) -> Result<TestResult> {
         let (model, budget) = (&self.model, Budget::unshared(&options.permutations, 1));
         let cross = self.comparison.cross((&self.atoms.0, &self.atoms.1), control)?;
         let (measure, observed) = (options.measure_for(scheme), self.comparison.observe(&cross));
@@ -96,7 +98,7 @@ impl PermutationTest {
             None => Some(model.saddlepoint()?.p_value(&cross, value, budget.floor(), &mut Tilt::default())?),
         };
         let (p_value, outcomes, null) = if let Some(p_value) = saddlepoint {
-            (p_value, 0, model.saddlepoint()?.sample(NULL_SAMPLE_SIZE))
+            (p_value, 0, model.saddlepoint()?.limit.sample(NULL_SAMPLE_SIZE))
         } else {
             let mut null = exact.map_or_else(|| Null::sampled(model, effort, budget.seed(), control), Ok)?;
             null.follow(value, control)?;
@@ -108,6 +110,7 @@ impl PermutationTest {
             resolution: observed.resolution,
             p_value,
             outcomes,
+            hazard_ratio: None,
             scheme,
             informative: model.margins().informative(),
             null: null.into_iter().map(|value| measure.statistic(model.observed_value(value))).collect(),

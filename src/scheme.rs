@@ -24,6 +24,26 @@ pub enum Scheme {
     /// All of them, once each variable is adjusted for a continuous `z`, or for factors that cross into
     /// too many strata. The test is approximate.
     Adjusted,
+    /// This many whole subjects, as a variable is fixed within them.
+    BetweenSubjects(usize),
+    /// The signs of this many subjects' own effects, as both variables vary within them.
+    WithinSubjects(usize),
+    /// At each event of a censored outcome, those who are still at risk. The test is approximate.
+    RiskSets,
+}
+
+/// What tests are given: `z`, and its strata unless it is adjusted for.
+pub(crate) struct Given {
+    pub z: Option<Variable<'static>>,
+    pub strata: Option<Strata>,
+}
+
+impl Given {
+    /// For the recommended measure.
+    pub fn new(z: Option<Variable<'static>>) -> Result<Self> {
+        let (scheme, strata) = Scheme::choose(z.as_ref(), None, &Conditioning::default())?;
+        Ok(Self { z, strata: (scheme != Scheme::Adjusted).then_some(strata) })
+    }
 }
 
 /// How a `z` with continuous columns is treated.

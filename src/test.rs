@@ -4,13 +4,14 @@ use crate::coefficient::joint_terms;
 use crate::conditional::Adjuster;
 use crate::conditional::matched::{Covariates, Prepared};
 use crate::control::Control;
-use crate::data::{Variable, complete_length};
-use crate::error::Result;
+use crate::data::{Strata, Variable, complete_length};
+use crate::error::{Error, Result, Untestable};
 use crate::measure::{Measure, Side};
 use crate::null::{Effort, PValue};
-use crate::permutation_test::{PermutationTest, TestOptions, TestResult};
+use crate::permutation_test::{NULL_SAMPLE_SIZE, PermutationTest, TestOptions, TestResult};
 use crate::random::derive;
-use crate::scheme::Scheme;
+use crate::scheme::{Given, Scheme};
+use crate::study::{Design, Input, Outcome, Study, Subjects, Survival};
 
 /// Tests whether `x` and `y` are independent, given `z` if there is one. No value may be missing.
 ///
@@ -50,6 +51,93 @@ pub fn dep_test(
             (_, _, measure) => (PermutationTest::within(&strata, x, y, measure, control)?, effort),
         };
         problem.test(scheme, effort, options, control)
+    })
+}
+
+/// The same for samples that come from `subjects`, which may have any codes.
+///
+/// If either variable is fixed within subjects, whole subjects are permuted. Otherwise the test is of the effect of
+/// `y` on `x` in the population, from which each subject's own may differ. The two change places if only `x` has
+/// few values, as a treatment does.
+pub fn subject_test(
+    [x, y]: [&Variable<'_>; 2],
+    subjects: &[u32],
+    z: Option<&Variable<'_>>,
+    options: &TestOptions,
+    control: &Control,
+) -> Result<TestResult> {
+    complete_length(&[("x", x), ("y", y), ("subject", &Variable::categorical(subjects))])?;
+    let subjects = Subjects::new(subjects)?.meeting(&[("x", vec![x.clone()]), ("y", vec![y.clone()])])?;
+    let design = Design { subjects: Some(&subjects), survival: None };
+    if subjects.are_compared || !is_set_by_design(x)? || is_set_by_design(y)? {
+        return study_test([x, y], design, z, options, control);
+    }
+    let result = study_test([y, x], design, z, options, control).map_err(|error| match error {
+        Error::Untestable(Untestable::ConstantX) => Untestable::ConstantY.into(),
+        Error::Untestable(Untestable::ConstantY) => Untestable::ConstantX.into(),
+        other => other,
+    })?;
+    Ok(TestResult { resolution: result.resolution.map(|(y, x)| (x, y)), ..result })
+}
+
+/// Whether it has few values, as treatments and visit days do, and is not mostly one of several, as counts are.
+fn is_set_by_design(variable: &Variable<'_>) -> Result<bool> {
+    let (samples, ties) = (variable.shape().0, Strata::of(variable)?.sizes(variable.shape().0));
+    Ok(ties.len() == 2 || 2 * ties.len() <= samples && ties.iter().all(|&tie| 2 * tie as usize <= samples))
+}
+
+/// Tests whether the hazard of a censored outcome depends on `x`, in any way and at any time. With `subjects`, each
+/// has one outcome and several samples of `x`.
+pub fn survival_test(
+    x: &Variable<'_>,
+    y: &Survival,
+    subjects: Option<&[u32]>,
+    z: Option<&Variable<'_>>,
+    options: &TestOptions,
+    control: &Control,
+) -> Result<TestResult> {
+    let subjects = subjects.map(Subjects::new).transpose()?;
+    study_test(
+        [x, &y.times.clone().into()],
+        Design { subjects: subjects.as_ref(), survival: Some(y) },
+        z,
+        options,
+        control,
+    )
+}
+
+fn study_test(
+    [x, y]: [&Variable<'_>; 2],
+    design: Design<'_>,
+    z: Option<&Variable<'_>>,
+    options: &TestOptions,
+    control: &Control,
+) -> Result<TestResult> {
+    options.validate()?;
+    let samples = complete_length(&Vec::from_iter([("x", x), ("y", y)].into_iter().chain(z.map(|z| ("z", z)))))?;
+    design.validate(samples, options)?;
+    control.run(20.0 * samples as f64 * options.permutations.count as f64, || {
+        let study = Study::new(design, z, Given::new(design.of_samples(z))?, samples, control)?;
+        let embed = |own: &Variable<'_>| study.embed(Input::Dense(Variable::joined([own])));
+        let ((x, y), scheme) = (control.both(|| embed(x), || embed(y))?, design.scheme().unwrap_or(Scheme::Free));
+        match study.test([&x, &y])? {
+            Outcome::ToPermute(problem) => {
+                let result = problem.test.test(scheme, Effort::single(&options.permutations), options, control)?;
+                let resolution = result.resolution.map(|own| problem.resolution(own));
+                Ok(TestResult { resolution, informative: problem.informative, ..result })
+            }
+            Outcome::Tested(own) => Ok(TestResult {
+                statistic: own.observed.value,
+                estimate: own.observed.estimate,
+                resolution: own.observed.resolution,
+                p_value: own.p_value.at_least(options.permutations.p_min.unwrap_or(0.0)),
+                outcomes: 0,
+                scheme,
+                informative: study.units().0,
+                null: own.limit().sample(NULL_SAMPLE_SIZE),
+                hazard_ratio: Some(own.hazard_ratio).filter(|ratio| !ratio.is_nan()),
+            }),
+        }
     })
 }
 

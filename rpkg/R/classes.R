@@ -67,8 +67,8 @@ check_readable <- function(x, place) {
   }
   if (inherits(x, c("Surv", "Surv2"))) {
     abort(
-      place, " is a <Surv> object, and censored times are not supported: as plain numbers they give false hits. ",
-      "Pass the times alone if none is censored, and otherwise use a survival model such as `survival::coxph()`."
+      place, " is a <Surv> object. Censored times can only be the one `y` of `dep_test()` or `dep_screen()`: ",
+      "as plain numbers they give false hits. See `?censoring`."
     )
   }
 }

@@ -4,7 +4,8 @@
 #' large each difference is. Counts and normalised counts are adjusted for sequencing [depth].
 #'
 #' The test finds shifts, and also differences in spread or in the share of zeros. It treats the samples
-#' as independent. Clusters that were made from the same genes differ by construction, so their
+#' as independent, unless their donors are given as `subject` (see [subjects]).
+#' Clusters that were made from the same genes differ by construction, so their
 #' p-values rank the markers but do not show that the clusters are real.
 #'
 #' `auc`, `log2fc`, `pct.in` and `pct.out` describe the data as a plot would show them: raw counts are
@@ -39,17 +40,21 @@ dep_markers <- function(x, groups, z = NULL, ..., adjust = "BH", max_p = 1, top 
   if (is.null(options[["features"]]) && length(dim(x)) == 2 && NROW(groups) == ncol(x) && ncol(x) != nrow(x)) {
     options$features <- c("rows", "columns")
   }
-  study <- as_study(list(x = x, groups = groups, z = z), options)
-  study <- with_depth(study, options)
+  study <- as_study(list(x = x, groups = groups, z = z, subject = options[["subject"]]), options)
+  study <- with_subjects(with_depth(study, options), options)
   study$depths$x <- study$depths$x %||% survey_depth(study, "x", "never", options[["threads"]])
   scheme <- scheme_of(study$given, options[["method"]] %||% "auto", options)
-  measure <- measure_options(scheme$method, options, c("method", screen_option_names))
+  scheme <- study_scheme(scheme, study[["subjects"]]$scheme$name, study)
+  measure <- measure_options(scheme$method, options, c("method", "subject", screen_option_names))
   selection <- c(selection_options(adjust, max_p, top), by_group = TRUE)
   settings <- list(measure = draw_weights(measure))
   settings$null <- null_options(options)
   codes <- study$groups[[1]]
   found <- run_screen(c(settings, list(selection = selection, groups = codes)), study, options)
 
+  if (found$tests == 0) {
+    check_subjects_in_z(list(groups = study$groups), study)
+  }
   labels <- attr(codes, "labels")
   study$features$y <- column_features(rep(study$groups, length(labels)), labels, NULL)
   study$rows$y <- seq_along(codes)

@@ -46,7 +46,7 @@
 #'   `SummarizedExperiment`, `ExpressionSet`, `EList`, `DGEList` or Seurat object.
 #' @param y A vector or factor, for a row per feature of `x`; more features, in any of the forms of
 #'   `x`, for all pairs between the two; or `NULL`, for each pair within `x`. With a container as
-#'   `x`, a character vector can name columns of its sample sheet.
+#'   `x`, a character vector can name columns of its sample sheet. It may be a `Surv`; see [censoring].
 #' @param z A vector, factor, matrix or data frame to condition on (see [conditioning]), names in
 #'   the sample sheet, or `NULL`.
 #' @param method A string; see [dep_test()].
@@ -58,6 +58,7 @@
 #'     default is the first. For a Seurat object it names an assay, or a layer of the default one.
 #'   * `depth`: with `"auto"`, counts and normalised counts are adjusted for sequencing [depth]. It may
 #'     also be `TRUE`, `FALSE`, or a number for each sample.
+#'   * `subject`: each sample's patient or donor, where they have several. See [subjects].
 #'   * `BPPARAM`: a BiocParallel back end to spread the work over. The result is identical to a
 #'     local run's.
 #'   * `checkpoint`: a string, the path of a folder that all workers can see. It is made if need be.
@@ -72,6 +73,7 @@
 #'   * `spearman`: the rank correlation, for direction. For two categories it is positive if the second has
 #'     more, in the order of `factor()`. For more categories it is `NA`.
 #'   * `resolution`: for the multiscale test, such as `"2x1"` for 2 functions of `x` by 1 of `y`.
+#'   * `hazard.ratio`: against a `Surv`; see [censoring].
 #'   * `adj.p.value`: see Adjustment.
 #'   * `status`: `"ok"`, or why a feature could not be tested. Against a phenotype such a feature
 #'     keeps its row, last; among pairs it is counted in a message.
@@ -90,11 +92,12 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
                        pairs = NULL, adjust = "BH", max_p = 1, top = Inf) {
   options <- list(...)
   check_exchangeable(list(x = x, y = y, z = z))
-  study <- as_study(list(x = x, y = y, z = z), options, short_label(substitute(y)))
-  study <- with_depth(study, options)
-  scheme <- scheme_of(study$given, method, options)
+  label <- short_label(substitute(y))
+  study <- as_study(list(x = x, y = y, z = z, subject = options[["subject"]]), options, label, takes_censored = TRUE)
+  study <- with_subjects(with_depth(study, options), options)
+  scheme <- study_scheme(scheme_of(study$given, method, options), study[["subjects"]]$scheme$name, study)
   options <- conditional_options(options, scheme)
-  measure <- measure_options(scheme$method, options, screen_option_names)
+  measure <- measure_options(scheme$method, options, c(screen_option_names, "subject"))
   selection <- selection_options(adjust, max_p, top)
   if (selection$adjust == "maxT" && is.null(y) && is.null(pairs)) {
     abort("`adjust = \"maxT\"` needs a `y` or `pairs`.")
@@ -102,11 +105,19 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   if (is.null(y) && is.null(pairs) && study$features$x$count < 2) {
     abort("`x` must have at least 2 features when there is no `y`, not 1.")
   }
-  pairs <- pair_indices(pairs, study$features$x, study$features$y %||% study$features$x)
+  outcome <- if (!is.null(study$survival)) column_features(study$survival[1], study$outcome, NULL)
+  pairs <- pair_indices(pairs, study$features$x, study$features$y %||% outcome %||% study$features$x)
   settings <- list(measure = draw_weights(measure))
   settings$null <- null_options(options)
   found <- run_screen(c(settings, list(selection = selection, pairs = pairs)), study, options)
 
+  if (!is.null(outcome)) {
+    study$features$y <- outcome
+    study$rows$y <- seq_along(study$rows$x)
+  }
+  if (found$tests == 0 && identical(study$features$y$count, 1L)) {
+    check_subjects_in_z(list(y = read_again(study, "y", 1L)), study)
+  }
   inform_informative(found$informative, length(study$rows$x), scheme, about_depth(study)$method)
   about <- about_screen(found, settings, selection, scheme, study)
   screen <- screen_table(found, study, about)

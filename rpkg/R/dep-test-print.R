@@ -23,11 +23,12 @@ print.dep_test <- function(x, digits = 4, ...) {
     if (!is.na(x$p.value)) {
       c(
         paste("canonical correlation:", format(unname(x$estimate), digits = digits)),
+        if (!is.null(x$hazard.ratio)) paste("hazard ratio, upper half of x to lower:", format(x$hazard.ratio, digits = digits)),
         if (!is.null(x$resolution)) {
           paste0("resolution: ", counted(x$resolution[1], "function"), " of x by ", x$resolution[2], " of y")
         },
         paste("p-value:", describe_precision(x)),
-        paste("permuted:", describe_scheme(x$scheme, x$strata))
+        describe_scheme(x)
       )
     },
     ""
@@ -53,16 +54,22 @@ describe_precision <- function(test) {
 }
 
 #' Which samples were exchanged, and whether that null is exact
-#' @param scheme A string: `"free"`, `"strata"`, `"adjusted"` or `"matched"`.
-#' @param strata A whole number.
+#' @param result A test, or a screen's list from [about_screen()].
 #' @noRd
-describe_scheme <- function(scheme, strata) {
-  switch(scheme,
-    free = "all samples (exact null)",
-    strata = paste("within", counted(strata), "strata of z (exact null)"),
-    adjusted = "samples adjusted for z (approximate null)",
+describe_scheme <- function(result) {
+  subjects <- if (!is.null(result$subjects)) counted(result$subjects, "subject")
+  what <- switch(result$scheme,
+    free = "permuted: all samples",
+    strata = paste("permuted: within", counted(result$strata), "strata of z"),
+    adjusted = "permuted: samples adjusted for z",
     matched = paste0(
-      "within blocks matched on z", if (strata > 1) paste(", in", counted(strata), "strata"), " (approximate null)"
+      "permuted: within blocks matched on z", if (result$strata > 1) paste(", in", counted(result$strata), "strata")
+    ),
+    `between subjects` = paste0("permuted: ", subjects, ", each as a whole"),
+    `within subjects` = paste("flipped: the signs of the effects within", subjects),
+    `risk sets` = paste0(
+      "compared: those at risk at each of ", counted(result$events, "event"), if (length(subjects)) " in ", subjects
     )
   )
+  paste(what, if (result$exact) "(exact null)" else "(approximate null)")
 }

@@ -39,7 +39,8 @@
 #' @inheritSection rdc Data
 #' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows. Rows with a
 #'   missing value are left out. Or `x` is a formula, `y ~ x` or `y ~ x | z`, in which `+` joins
-#'   columns into one variable and `.` stands for all other columns of `data`.
+#'   columns into one variable and `.` stands for all other columns of `data`. One of the two may be a `Surv`;
+#'   see [censoring].
 #' @param z The same, to condition on, or `NULL`. See [conditioning].
 #' @param method A string; see Methods.
 #' @param ... Options, by exact name: the measure's own (see [rdc()] and [chs()]); `p_min`, a number
@@ -49,13 +50,17 @@
 #' @param tail A flag: whether p-values may go below what `B` permutations can show.
 #' @param data A data frame, list or environment with the formula's variables.
 #' @param subset An expression, evaluated in `data`, that gives the rows to use.
+#' @param subject A vector or factor of each sample's patient or donor, where they have several; see [subjects].
+#'   With a formula it is evaluated in `data`. Otherwise it is one of the options.
 #' @param vars A list of variables, or a data frame or matrix with one in each column.
 #' @return A list of class `c("dep_test", "htest")`. Beside `statistic`, `parameter` and `p.value`:
 #'   * `estimate`: an effect size from 0 to 1, the largest canonical correlation of the functions used.
 #'   * `n`: the number of complete rows.
 #'   * `p.type`, `p.error`: see P-values. `B` is the number of permutations or tables, or 0 if none were needed.
 #'   * `resolution`: for the multiscale test, see Methods.
-#'   * `scheme`: `"free"`, `"strata"`, `"adjusted"` or `"matched"`; `exact` says whether its null is exact.
+#'   * `scheme`: `"free"`, `"strata"`, `"adjusted"` or `"matched"` (see [conditioning]), `"between subjects"`,
+#'     `"within subjects"` or `"risk sets"`. `exact` says whether its null is exact.
+#'   * `subjects`, `events`, `hazard.ratio`: where the study has those.
 #'   * `null`, `points`: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
 #'     2,000 of the data, for plots.
 #'
@@ -84,9 +89,14 @@ dep_test.default <- function(x, y, z = NULL, method = c("auto", "multiscale", "r
 
 #' @rdname dep_test
 #' @export
-dep_test.formula <- function(x, data = NULL, ..., subset) {
-  sides <- formula_variables(x, data, if (!missing(subset)) substitute(subset))
+dep_test.formula <- function(x, data = NULL, ..., subset, subject = NULL) {
+  sides <- formula_variables(x, data, if (!missing(subset)) substitute(subset), substitute(subject), parent.frame())
   options <- list(...)
+  options$subject <- sides$subject
+  # Within subjects, `x` is the response.
+  if (!is.null(sides$subject) && !is_censored(sides$y)) {
+    sides[c("x", "y", "labels")] <- list(sides$y, sides$x, sides$labels[c(2, 1, 3)])
+  }
   method <- options[["method"]] %||% "auto"
   options[["method"]] <- NULL
   test_pair(sides$x, sides$y, sides$z, method, options, sides$labels)
@@ -140,15 +150,22 @@ test_pair <- function(x, y, z, method, options, labels) {
   if (missing(y)) {
     abort("`y` is missing. To test the columns of `x` in pairs, use `dep_screen()`.")
   }
-  run_test("test", list(x = x, y = y, z = z), method, options, labels)
+  if (is_censored(x) && !is_censored(y)) {
+    return(test_pair(y, x, z, method, options, labels[c(2, 1, 3)]))
+  }
+  inputs <- list(x = x, y = if (is_censored(y)) censored_values(y) else y, z = z)
+  inputs$subject <- if (!is.null(options[["subject"]])) as_subject_numbers(options[["subject"]])
+  options[["subject"]] <- NULL
+  run_test("test", inputs, method, options, labels, is_censored(y))
 }
 
 #' Run a test on complete rows
 #' @param task A string: `"test"` or `"joint_test"`.
-#' @param inputs A named list of what the user gave, which ends with `z`.
+#' @param inputs A named list of what the user gave, with `z` and perhaps `subject` last.
+#' @param is_survival A flag: whether `y` holds times and events.
 #' @inheritParams test_pair
 #' @noRd
-run_test <- function(task, inputs, method, options, labels) {
+run_test <- function(task, inputs, method, options, labels, is_survival = FALSE) {
   check_exchangeable(inputs)
   variables <- as_variables(inputs)
   incomplete <- incomplete_rows(variables)
@@ -156,22 +173,31 @@ run_test <- function(task, inputs, method, options, labels) {
     variables <- lapply(variables, take_rows, !incomplete)
   }
   z <- variables[["z"]]
+  study <- list(z = z, subject = subject_codes(variables[["subject"]]), survival = if (is_survival) variables$y)
+  variables[["subject"]] <- NULL
   scheme <- scheme_of(z, method, options)
   options <- conditional_options(options, scheme)
   measure <- measure_options(scheme$method, options, c(null_option_names, "threads"))
   check_finite(variables, measure)
   measure <- draw_weights(measure, projected_columns(variables[[1]]), projected_columns(variables[[2]]))
   arguments <- if (task == "test") variables else list(vars = variables[names(variables) != "z"], z = z)
-  arguments <- c(arguments, list(measure = measure, null = null_options(options)))
+  arguments <- c(arguments, study[-1], list(measure = measure, null = null_options(options)))
   n <- sample_count(variables[[1]])
   result <- run_engine(task, arguments, options[["threads"]])
 
+  scheme <- study_scheme(scheme, result$scheme$name %||% "between subjects", study)
   if (inherits(result, "untestable")) {
+    check_subjects_in_z(if (task == "test") variables[2:1], study)
     warn_untestable(result, variables, scheme$name)
     result <- list(statistic = NA_real_, estimate = NA_real_, p.value = NA_real_, p.error = NA_real_)
   }
   inform_informative(result$informative, n, scheme)
-  new_dep_test(result, variables, measure, scheme, labels, is_joint = task == "joint_test")
+  test <- new_dep_test(result, variables, measure, scheme, labels, is_joint = task == "joint_test")
+  test$subjects <- scheme$subjects
+  if (is_survival) {
+    test[c("events", "hazard.ratio")] <- list(event_count(study), result$hazard.ratio)
+  }
+  test
 }
 
 #' Say how many samples are informative, if some strata are not
@@ -181,6 +207,12 @@ run_test <- function(task, inputs, method, options, labels) {
 #' @param depth A character vector: how a screen adjusted for depth, if it did.
 #' @noRd
 inform_informative <- function(informative, n, scheme, depth = NULL) {
+  if (scheme$name == "within subjects" && isTRUE(informative < scheme$subjects)) {
+    inform(
+      counted(informative), " of ", counted(scheme$subjects, "subject"), " are informative: ",
+      "in the others a variable is constant."
+    )
+  }
   strata <- c(if (scheme$name == "strata") "`z`", if ("strata" %in% depth) "depth")
   # The ends of the range of depth often hold one group alone.
   if (length(strata) && isTRUE(informative < if ("depth" %in% strata) n / 2 else n)) {
@@ -204,13 +236,13 @@ new_dep_test <- function(result, variables, measure, scheme, labels, is_joint) {
   given <- if (!is.null(variables[["z"]])) paste(" given", labels[[3]])
   name <- c(multiscale = "score", rdc = "RDC", chs = if (isFALSE(measure$copula)) "NHS" else "CHS")[[measure$method]]
   title <- if (measure$method == "multiscale") "Multiscale" else name
-  kind <- paste0(if (scheme$name != "free") "conditional ", if (is_joint) "joint ", "independence")
+  kind <- paste0(if (scheme$name != "free" && length(variables[["z"]])) "conditional ", if (is_joint) "joint ", "independence")
   test <- list(
     statistic = stats::setNames(result$statistic, name),
     parameter = measure_parameters(measure),
     p.value = result$p.value,
     estimate = c(`canonical correlation` = result$estimate),
-    method = paste(title, "permutation test of", kind),
+    method = paste(title, if (scheme$name == "risk sets") "log-rank test of" else "permutation test of", kind),
     data.name = paste0(labels[[1]], if (!is_joint) paste(" and", labels[[2]]), given),
     n = sample_count(variables[[1]]),
     p.error = result$p.error,

@@ -121,7 +121,7 @@ survey_depth <- function(study, side, rule, threads, sizes = study$features[[sid
   assay <- tolower(features$assay %||% "")
   arguments <- list(
     rule = rule, sizes = sizes, is_counts = grepl("count", assay) && !grepl("log|norm|cpm|tpm|scale", assay),
-    is_for_pairs = identical(names(study$features), "x") && is.null(study$groups)
+    is_for_pairs = identical(names(study$features), "x") && is.null(c(study$groups, study$survival))
   )
   found <- run_engine("depth", c(study_arguments(alone), arguments), threads, readers = list(x = study$readers[[side]]))
   found$side <- side

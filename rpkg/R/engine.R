@@ -133,11 +133,15 @@ apply_custom <- function(f, projections) {
 #' @noRd
 warn_untestable <- function(untestable, variables, scheme = "free") {
   n <- sample_count(variables[[1]])
+  if (untestable$reason == "too few events") {
+    return(warn("The result is NA: `y` has too few events."))
+  }
   if (untestable$reason == "too few samples") {
     overlap <- " The ranks of RDC's two feature sets add up to n or more, which forces a value of 1."
     cause <- switch(scheme,
       matched = " For CHS, a continuous `z` needs at least 10, and more than 3 for each of its columns.",
       adjusted = " The terms of `z` must leave at least 3 degrees of freedom, and RDC needs more.",
+      `between subjects` = " There are too few subjects for the strata of `z`.",
       if (n > 1) overlap
     )
     return(warn("The result is NA: too few samples (", n, " complete).", cause))
@@ -145,7 +149,11 @@ warn_untestable <- function(untestable, variables, scheme = "free") {
   constant <- Position(is_constant, variables)
   if (is.na(constant) || names(variables)[constant] == "z") {
     name <- if (untestable$reason == "constant") 1 else 2
-    cause <- if (is.null(variables$z)) "to this `f` or `sigma`" else "given `z`, so no sample is informative"
+    cause <- "given `z`, so no sample is informative"
+    if (is.null(variables$z)) {
+      cause <- c(free = "to this `f` or `sigma`", `risk sets` = "among those at risk")[scheme]
+      cause <- if (is.na(cause)) "given `subject`" else cause
+    }
     return(warn("The result is NA: `", names(variables)[name], "` is constant ", cause, "."))
   }
   warn("The result is NA: `", names(variables)[constant], "` is constant.")

@@ -2,8 +2,10 @@
 #' @param formula A formula.
 #' @param data A data frame, list, environment or `NULL`.
 #' @param subset An expression for the rows to use, or `NULL`.
+#' @param subject An expression for each row's subject, or for the name of that column, or `NULL`.
+#' @param frame An environment: the caller's.
 #' @noRd
-formula_variables <- function(formula, data, subset) {
+formula_variables <- function(formula, data, subset, subject = NULL, frame = environment(formula)) {
   if (length(formula) != 3) {
     abort("The formula must be `y ~ x` or `y ~ x | z`, not `", deparse1(formula), "`.")
   }
@@ -22,15 +24,24 @@ formula_variables <- function(formula, data, subset) {
       abort("`", deparse1(expression), "` cannot be evaluated: ", conditionMessage(error))
     })
   }
-  others <- lapply(setdiff(names(data), all.vars(formula)), as.name)
+  ids <- tryCatch(eval(subject, data, frame), error = function(error) {
+    abort("`subject` cannot be evaluated: ", conditionMessage(error))
+  })
+  if (is.character(ids) && length(ids) == 1) {
+    subject <- as.name(ids)
+    ids <- evaluate(subject)
+  }
+  others <- lapply(setdiff(names(data), c(all.vars(formula), all.vars(subject))), as.name)
   sides <- lapply(labels, function(expression) if (!is.null(expression)) formula_terms(expression, others))
   terms <- unique(do.call(c, sides))
-  values <- formula_values(stats::setNames(lapply(terms, evaluate), vapply(terms, deparse1, "")), terms, data)
+  values <- stats::setNames(lapply(terms, evaluate), vapply(terms, deparse1, ""))
+  values$`(subject)` <- if (!is.null(ids)) as_subject_numbers(ids)
+  values <- formula_values(values, c(terms, if (!is.null(ids)) list(subject)), data)
   rows <- check_subset(evaluate(subset), values)
   side <- function(own) {
     if (length(own)) `rownames<-`(values[rows, match(vapply(own, deparse1, ""), names(values)), drop = FALSE], NULL)
   }
-  c(stats::setNames(lapply(sides, side), c("x", "y", "z")), list(labels = labels))
+  c(stats::setNames(lapply(sides, side), c("x", "y", "z")), list(labels = labels, subject = unname(values[["(subject)"]][rows])))
 }
 
 #' `data`, with the variables of `expression` made safe for arithmetic, which would read codes and bits as numbers
@@ -68,6 +79,9 @@ formula_values <- function(values, terms, data) {
   labels <- Map(sample_names, values, terms)
   # Subsetting may drop a class, so classes are read first.
   read <- function(value, name) {
+    if (is_censored(value)) {
+      return(value)
+    }
     if (is.data.frame(value)) list2DF(c(split_columns(value, name))) else true_values(value, paste0("`", name, "`"))
   }
   values <- Map(read, values, names(values))

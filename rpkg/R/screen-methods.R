@@ -221,7 +221,7 @@ screen_heading <- function(screen) {
       if (isTRUE(about$by_group)) " of each group against the rest",
       if (length(about$parameter)) paste0(" (", format_settings(about$parameter), ")")
     ),
-    if (about$scheme != "free") paste("Permuted", describe_scheme(about$scheme, about$strata)),
+    if (about$scheme != "free") sub(":", "", sub("^(.)", "\\U\\1", describe_scheme(about), perl = TRUE)),
     depth_lines(about$depth)
   )
 }

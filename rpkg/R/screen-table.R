@@ -39,6 +39,8 @@ about_screen <- function(found, settings, selection, scheme, study) {
     selection,
     settings$null[c("B", "tail", "p_min")],
     list(scheme = scheme$name, strata = scheme$strata, exact = scheme$exact && is.null(depth)),
+    if (!is.null(scheme$subjects)) scheme["subjects"],
+    if (!is.null(study$survival)) list(events = event_count(study)),
     if (!is.null(depth)) list(depth = depth),
     list(tests = found$tests, skipped = found$untestable, least_p = found$least_p)
   )

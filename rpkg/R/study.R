@@ -1,14 +1,16 @@
 #' Gather a screen's inputs and line up their samples
 #'
-#' @param inputs A named list of what the user gave: `x` first, then any of `w`, `y`, `groups` and `z`.
+#' @param inputs A named list of what the user gave: `x` first, then any of `w`, `y`, `groups`, `z` and `subject`.
 #' @param options A list that may hold `features`, `assay` and `depth`.
 #' @param y_label A string: the name of a vector `y`.
+#' @param takes_censored A flag: whether `y` may be a `Surv`.
 #' @return A list of `features` (from [as_features()], by name), their `rows` in a common order, their
-#'   `readers`, which last until the caller returns, and on those rows `z`, `groups` and the `sizes` that
-#'   `depth` gave. Samples that lack one of those, or a single `y`, are left out.
+#'   `readers`, which last until the caller returns, and on those rows `z`, `groups`, `subject`, a
+#'   censored `y` as `survival`, and the `sizes` that `depth` gave.
+#'   Samples that lack one of those, or a single `y`, are left out.
 #' @noRd
-as_study <- function(inputs, options, y_label = "y") {
-  features <- study_features(inputs, options, y_label)
+as_study <- function(inputs, options, y_label = "y", takes_censored = FALSE) {
+  features <- study_features(inputs, options, y_label, takes_censored = takes_censored)
   is_file <- vapply(features, function(own) inherits(own$data, "genotype_file"), NA)
   study <- line_up(features, if (any(is_file)) shared_samples else align_samples)
   with_readers(study, parent.frame(), options[["threads"]])
@@ -19,8 +21,8 @@ as_study <- function(inputs, options, y_label = "y") {
 #' @param align A function such as [align_samples()].
 #' @noRd
 line_up <- function(features, align) {
-  rows <- align(features)
-  is_given <- names(features) %in% c("z", "groups", "depth")
+  rows <- stats::setNames(align(stats::setNames(features, sub("survival", "y", names(features)))), names(features))
+  is_given <- names(features) %in% c("z", "groups", "depth", "subject", "survival")
   is_needed <- is_given | (names(features) == "y" & identical(features$y$count, 1L))
   needed <- Map(function(own, rows) read_columns(own, seq_len(own$count), rows), features[is_needed], rows[is_needed])
   incomplete <- if (length(needed)) incomplete_rows(needed)
@@ -33,7 +35,8 @@ line_up <- function(features, align) {
   }
   list(
     features = features[!is_given], rows = rows[!is_given], z = if (length(rows[[1]]) > 1) needed$z,
-    groups = if (!is.null(needed$groups)) group_codes(needed$groups), sizes = needed$depth[[1]]
+    groups = if (!is.null(needed$groups)) group_codes(needed$groups), sizes = needed$depth[[1]],
+    subject = subject_codes(needed$subject), survival = needed$survival, outcome = features$survival$label
   )
 }
 
@@ -41,7 +44,7 @@ line_up <- function(features, align) {
 #' @param x_name A string: what the user calls `x`.
 #' @inheritParams as_study
 #' @noRd
-study_features <- function(inputs, options, y_label = "y", x_name = "x") {
+study_features <- function(inputs, options, y_label = "y", x_name = "x", takes_censored = FALSE) {
   if (is.null(inputs$x)) {
     abort("`", x_name, "` must be a matrix, data frame or container of features, not NULL.")
   }
@@ -49,8 +52,20 @@ study_features <- function(inputs, options, y_label = "y", x_name = "x") {
   assays <- rep_len(as.list(options[["assay"]] %||% list(NULL)), 2)
   features <- list(x = as_features(inputs$x, x_name, in_rows[1], assays[[1]]))
   inputs$depth <- if (gives_depths(options[["depth"]], !is.null(features$x$sheet))) options[["depth"]]
+  if (is.character(inputs$y) && length(inputs$y) == 1 && is_censored(features$x$sheet[[inputs$y]])) {
+    y_label <- inputs$y
+    inputs$y <- `rownames<-`(features$x$sheet[[y_label]], NULL)
+  }
+  if (takes_censored && is_censored(inputs$y)) {
+    features$survival <- c(as_features(censored_values(inputs$y), "y"), label = y_label)
+    inputs$y <- NULL
+  }
   for (name in names(Filter(Negate(is.null), inputs))[-1]) {
-    prepare <- if (name == "groups") as_group_labels else identity
+    prepare <- switch(name,
+      groups = as_group_labels,
+      subject = as_subject_numbers,
+      identity
+    )
     label <- if (name == "y") y_label else name
     features[[name]] <- from_sheet(inputs[[name]], name, features$x, prepare) %||%
       as_features(prepare(inputs[[name]]), name, name %in% c("y", "w") && in_rows[2], assays[[2]], label)
@@ -85,6 +100,7 @@ with_turns <- function(features, in_rows) {
       x = paste0("set `features = ", layout(!in_rows[1]), "`"),
       z = ,
       groups = ,
+      survival = ,
       depth = "transpose it with `t()`",
       paste0("set `features = c(", layout(in_rows[1]), ", ", layout(!in_rows[2]), ")`")
     )
@@ -106,7 +122,8 @@ features_in_rows <- function(features) {
 study_arguments <- function(study) {
   list(
     samples = length(study$rows$x), counts = lapply(study$features, `[[`, "count"), z = study$z,
-    are_sparse = lapply(study$features, is_stored_sparse), depths = lapply(study$depths, `[[`, "survey")
+    are_sparse = lapply(study$features, is_stored_sparse), depths = lapply(study$depths, `[[`, "survey"),
+    subjects = study[["subjects"]]$survey, survival = study$survival
   )
 }
 

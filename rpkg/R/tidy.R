@@ -24,7 +24,7 @@
 #' }
 #' @exportS3Method generics::tidy
 tidy.dep_test <- function(x, ...) { # nolint: object_name_linter.
-  as_tidy(lapply(unclass(x)[tidy_test_columns], unname))
+  as_tidy(lapply(c(unclass(x)[tidy_test_columns], hazard.ratio = x$hazard.ratio), unname))
 }
 
 tidy_test_columns <- c("estimate", "statistic", "p.value", "p.error", "p.type", "method")
@@ -33,6 +33,7 @@ tidy_test_columns <- c("estimate", "statistic", "p.value", "p.error", "p.type", 
 #' @exportS3Method generics::glance
 glance.dep_test <- function(x, ...) { # nolint: object_name_linter.
   about <- list(nobs = x$n, B = x$B, scheme = x$scheme, exact = x$exact)
+  about$subjects <- x$subjects
   as_tidy(c(lapply(unclass(x)[tidy_test_columns], unname), about, as.list(x$parameter)))
 }
 
@@ -51,7 +52,7 @@ glance.dep_screen <- function(x, level = 0.05, ...) { # nolint: object_name_lint
   about <- attr(x, "about")
   found <- count_significant(x, check_number(level, "level", 0, 1))
   counts <- list(rows = nrow(x), significant = found$count, complete = found$complete)
-  settings <- c(about[c("scheme", "exact")], as.list(about$parameter))
+  settings <- c(about[intersect(c("scheme", "exact", "subjects"), names(about))], as.list(about$parameter))
   as_tidy(c(about[c("method", "adjust", "tests", "skipped")], counts, settings))
 }
 

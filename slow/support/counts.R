@@ -49,3 +49,19 @@ hits_of <- function(...) {
   screen <- suppressWarnings(suppressMessages(rankdep::dep_screen(..., features = "rows")))
   screen$x[which(screen$adj.p.value <= 0.05)]
 }
+
+# 50,000 of those cells in 40 donors, whose numbers of cells, depths and rates all differ, and `labels` with no effect.
+donor_cells <- function(cells = 5e4) {
+  real <- pbmc_cells()
+  group <- rep(0:1, 20)
+  donor <- sample(40, cells, replace = TRUE, prob = exp(rnorm(40, group)))
+  counts <- `colnames<-`(real$counts[, sample(3774, cells, replace = TRUE)], NULL)
+  of_entry <- rep(donor, diff(counts@p))
+  kept <- matrix(runif(nrow(counts) * 40, 0.6, 1), ncol = 40)[cbind(counts@i + 1, of_entry)] * runif(40, 0.6)[of_entry]
+  counts@x <- as.double(rbinom(length(kept), counts@x, kept))
+  labels <- list(
+    `a random arm` = sample(group)[donor], `the arm with more cells` = group[donor],
+    `a state within donors` = rbinom(cells, 1, runif(40, 0.02, 0.3)[donor])
+  )
+  list(counts = Matrix::drop0(counts), donor = donor, labels = labels)
+}

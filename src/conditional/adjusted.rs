@@ -5,10 +5,9 @@ use super::regression::{Caution, Course, Design, Fit, Trend, column, owned, sett
 use super::residuals::{Findings, Response, gaps};
 use crate::cache::Cache;
 use crate::control::Control;
-use crate::data::{Column, Support, Variable};
+use crate::data::{Column, Strata, Support, Variable};
 use crate::error::{Error, Result, if_testable};
 use crate::measure::basis::Basis;
-use crate::measure::multiscale::HEAD_START;
 use crate::measure::{Measure, Side};
 use crate::null::{Profile, Ties};
 use crate::numeric::vector::dot;
@@ -73,6 +72,25 @@ impl<'a> Adjuster<'a> {
     pub fn linear_residuals(&self, columns: Mat<f64>, gaps: &[usize]) -> (Mat<f64>, usize) {
         let fit = Fit::linear(&self.design, gaps, Caution::Strict);
         (fit.residuals(columns), fit.freedom())
+    }
+
+    /// The levels of z's largest factor, and orthonormal terms beside them: the linear model's, and any that a
+    /// `response` shows.
+    pub fn terms_of(&self, response: Option<MatRef<'_, f64>>) -> (Strata, Mat<f64>) {
+        let mut fit = Fit::linear(&self.design, &[], Caution::Strict);
+        response.into_iter().for_each(|own| drop(fit.select(owned(own), &[])));
+        (self.design.strata(), fit.columns())
+    }
+
+    /// A variable whose functions are these `columns` already, with 0 in its `gaps`.
+    pub fn adjust_functions(&self, columns: Mat<f64>, scales: &[usize], gaps: Vec<usize>) -> Result<Adjusted> {
+        let mut fit = Fit::linear(&self.design, &gaps, Caution::Strict);
+        fit.select(owned(columns.subcols(0, columns.ncols().min(CHECKED))), &[]);
+        let (columns, mut kept) = fit.orthonormalise(columns);
+        kept.truncate(fit.freedom());
+        let (basis, tied, side) = (Arc::new(basis_of(columns.as_ref(), &kept, scales)?), Some(0.0), Side::X);
+        let (profile, freedom) = (self.profile(&basis, &[self.samples()], tied, side)?, fit.freedom());
+        Ok(Adjusted { basis, profile, freedom, gaps, tied, leverage: 0.0, drift: Vec::new(), ranks: Vec::new(), side })
     }
 
     /// Only a single column may have missing values.
@@ -276,8 +294,5 @@ type Fitted<'d> = (Fit<'d>, Tabulated, Vec<Vec<f64>>);
 
 /// The leading `columns`, which are those `kept` of a basis with these `scales`.
 pub(super) fn basis_of(columns: MatRef<'_, f64>, kept: &[usize], scales: &[usize]) -> Result<Basis> {
-    let mut basis = Basis::of_columns(columns.subcols(0, kept.len()))?;
-    basis.scales = scales.iter().map(|&size| kept.partition_point(|&place| place < size).max(1)).collect();
-    basis.head_start = HEAD_START;
-    Ok(basis)
+    Ok(Basis::of_columns(columns.subcols(0, kept.len()))?.of_kept(kept, scales))
 }

@@ -110,7 +110,7 @@ impl Adjuster<'_> {
             // permuted. So it must lose that here too, and no pair is rarer than all its events meeting.
             let share = ((1.0 - x.leverage) * (1.0 - y.leverage)).sqrt();
             let model = self.model_of(profiles, groups.freedom())?.no_rarer_than(all_meet(pair, rows.len()));
-            (model, [bases[0].times(share).into(), bases[1].clone()])
+            (model, [bases[0].times(&vec![share; bases[0].rank()]).into(), bases[1].clone()])
         } else {
             (self.model_of(profiles, freedom)?, bases)
         };

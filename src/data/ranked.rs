@@ -57,6 +57,11 @@ impl Strata {
         members
     }
 
+    /// Each stratum's number of rows among the first `samples`.
+    pub fn sizes(&self, samples: usize) -> Vec<u32> {
+        self.members(samples).iter().map(|rows| rows.len() as u32).collect()
+    }
+
     pub fn count(&self) -> usize {
         self.last + 1
     }
@@ -267,6 +272,6 @@ impl Ranked {
     }
 }
 
-fn as_numbers(codes: &[u32]) -> Vec<f64> {
+pub(super) fn as_numbers(codes: &[u32]) -> Vec<f64> {
     codes.iter().map(|&code| if code == MISSING { f64::NAN } else { f64::from(code) }).collect()
 }

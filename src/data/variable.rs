@@ -1,6 +1,6 @@
 //! The data as a caller hands them over.
 
-use super::ranked::{Ranked, Scale, Strata};
+use super::ranked::{Ranked, Scale, Strata, as_numbers};
 use super::rounding::without_rounding_noise;
 use crate::error::{Error, Result, Untestable};
 use crate::memory::require_memory;
@@ -73,6 +73,14 @@ impl Column<'_> {
         if let Self::Numeric(values) = self { Some(values) } else { None }
     }
 
+    /// With codes as numbers, and NaN for a missing one.
+    pub(crate) fn as_numbers(&self) -> Cow<'_, [f64]> {
+        match self {
+            Self::Numeric(values) => values[..].into(),
+            Self::Categorical(codes) => as_numbers(codes).into(),
+        }
+    }
+
     pub(crate) fn bytes(&self) -> &[u8] {
         match self {
             Self::Numeric(values) => bytemuck::cast_slice(values),
@@ -112,6 +120,10 @@ impl<'a> Variable<'a> {
     /// A copy of these samples.
     pub(crate) fn of_rows(&self, rows: &[usize]) -> Variable<'static> {
         Variable { columns: self.columns.iter().map(|column| column.of_rows(rows)).collect() }
+    }
+
+    pub(crate) fn owned(&self) -> Variable<'static> {
+        Variable { columns: self.columns.iter().map(|column| column.clone().into_owned()).collect() }
     }
 
     /// Whether each column takes one value, up to rounding error. No value may be missing.

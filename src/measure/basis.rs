@@ -68,10 +68,18 @@ impl Basis {
         Ok(basis)
     }
 
-    /// Its table times a `factor`. Its moments stay those of the original.
-    pub fn times(&self, factor: f64) -> Self {
+    /// As the columns that were `kept` of a basis with these `scales`, of which the coarsest has a head start.
+    pub fn of_kept(self, kept: &[usize], scales: &[usize]) -> Self {
+        let scales = scales.iter().map(|&size| kept.partition_point(|&place| place < size).max(1)).collect();
+        Self { scales, head_start: super::multiscale::HEAD_START, ..self }
+    }
+
+    /// With each function times its factor. Its moments stay those of the original.
+    pub fn times(&self, factors: &[f64]) -> Self {
         let mut scaled = self.clone();
-        update(F64x4::flat_mut(&mut scaled.table), |value| factor * value);
+        for row in F64x4::flat_mut(&mut scaled.table).chunks_mut(self.rank.next_multiple_of(4).max(1)) {
+            row.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+        }
         scaled
     }
 

@@ -95,17 +95,21 @@ fn eigenvalue_groups(values: &[f64], inputs: usize) -> Vec<usize> {
     SCALE_SIZES.iter().enumerate().map(next_cut).collect()
 }
 
-/// Each resolution's score is −ln of its tail, less a multiple of the log of its rank by size.
 pub(super) fn reduction(x: &Basis, y: &Basis, freedom: usize) -> Reduction {
+    reduction_of_scales([&x.scales, &y.scales], x.head_start.max(y.head_start), freedom)
+}
+
+/// Each resolution's score is −ln of its tail, less a multiple of the log of its rank by size.
+pub(crate) fn reduction_of_scales([x, y]: [&[usize]; 2], head_start: f64, freedom: usize) -> Reduction {
     let mirrored = RESOLUTIONS.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
-    let mut sizes: Vec<(usize, usize)> = mirrored.map(|(a, b)| (x.scales[a], y.scales[b])).collect();
+    let mut sizes: Vec<(usize, usize)> = mirrored.map(|(a, b)| (x[a], y[b])).collect();
     sizes.sort_unstable();
     sizes.dedup();
     let multiple = if sizes[0] == (1, 1) { PENALTY } else { WIDE_PENALTY };
     let penalty = |&(a, b): &(usize, usize)| {
         let smaller = sizes.iter().filter(|(c, d)| c * d < a * b).count();
         let equal = sizes.iter().filter(|(c, d)| c * d == a * b).count();
-        let lag = if smaller > 0 { x.head_start.max(y.head_start) } else { 0.0 };
+        let lag = if smaller > 0 { head_start } else { 0.0 };
         lag + multiple * (smaller as f64 + 0.5 * (equal + 1) as f64).ln()
     };
     Reduction::best_score(sizes.iter().map(|size| (*size, penalty(size))).collect(), freedom)

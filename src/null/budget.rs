@@ -70,6 +70,7 @@ pub(crate) struct Budget {
     options: Permutations,
     pub tests: f64,
     nulls: f64,
+    fewest_tables: usize,
     shares: HashMap<u64, f64>,
 }
 
@@ -86,12 +87,18 @@ impl Budget {
         // That is a lower bound, and far too low if the sample has met few nulls twice.
         let nulls = if 2.0 * once > sampled { nulls.max(tests * once / sampled) } else { nulls };
         shares.values_mut().for_each(|seen| *seen /= sampled);
-        Self { options: options.clone(), tests, nulls, shares }
+        Self { options: options.clone(), tests, nulls, fewest_tables: FEWEST_TABLES, shares }
     }
 
     /// For a screen in which each pair may need its own null.
     pub fn unshared(options: &Permutations, pairs: u64) -> Self {
-        Self { options: options.clone(), tests: pairs as f64, nulls: pairs as f64, shares: HashMap::new() }
+        let (tests, shares) = (pairs as f64, HashMap::new());
+        Self { options: options.clone(), tests, nulls: tests, fewest_tables: FEWEST_TABLES, shares }
+    }
+
+    /// Lets each null list this many `tables`, however many nulls there are.
+    pub fn list_at_least(&mut self, tables: usize) {
+        self.fewest_tables = self.fewest_tables.max(tables);
     }
 
     pub fn seed(&self) -> u64 {
@@ -138,12 +145,12 @@ impl Budget {
 
     /// The most tables that a pair with its own null lists.
     pub fn tables(&self) -> usize {
-        ((TABLES_IN_ALL / self.nulls) as usize).max(FEWEST_TABLES).min(self.options.count)
+        ((TABLES_IN_ALL / self.nulls) as usize).max(self.fewest_tables).min(self.options.count)
     }
 
     /// A pair with few tables lists them if its saddlepoint p-value is at most this.
     pub fn lists_up_to(&self) -> f64 {
-        if self.nulls * FEWEST_TABLES as f64 <= TABLES_IN_ALL { 1.0 } else { WORTH_LISTING }
+        if self.nulls * self.fewest_tables as f64 <= TABLES_IN_ALL { 1.0 } else { WORTH_LISTING }
     }
 
     /// No saddlepoint p-value is below this.

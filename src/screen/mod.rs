@@ -17,10 +17,13 @@ mod matched;
 mod max_t;
 mod p_values;
 mod part;
+mod permutations;
 mod plan;
 mod ranks;
 mod row;
+mod run;
 mod source;
+mod study;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -71,6 +71,9 @@ pub struct Hit {
     pub own_rdc: [f64; 2],
     /// In a screen of markers, how the group differs from the rest.
     pub contrast: Option<Contrast>,
+    /// Against a censored outcome, the hazard of x's upper half over that of its lower half, from Cox's model in
+    /// its ranks. NaN for other outcomes, and for more than two categories.
+    pub hazard_ratio: f64,
     /// The unadjusted p-value.
     pub p_value: PValue,
     /// Larger is stronger, whatever the tie pattern.
@@ -106,6 +109,7 @@ impl Hit {
             r_squared: f64::NAN,
             own_rdc: [f64::NAN; 2],
             contrast: None,
+            hazard_ratio: f64::NAN,
             p_value: PValue::sampled(0, 0),
             score: rounded(score),
         }

@@ -105,6 +105,11 @@ impl Design {
         self.linear.freedom()
     }
 
+    /// The levels of the largest factor, which has no columns.
+    pub fn strata(&self) -> Strata {
+        Strata::of_labels(self.linear.groups.labels.clone())
+    }
+
     /// How a variable's `column` runs along one of z's, if it is a function of that.
     pub(in crate::conditional) fn course_of(&self, column: &Column<'_>) -> Option<Course> {
         self.dictionary.axes.iter().filter_map(|axis| axis.course_of(column)).max()

@@ -1,6 +1,7 @@
 //! Projections off the means of groups of rows, and off orthonormal columns.
 
-use crate::numeric::tall::{add_combinations, inner_products, slice};
+use crate::numeric::matrix::recipes;
+use crate::numeric::tall::{add_combinations, inner_products};
 use crate::numeric::vector::{dot, sum, update, update_with};
 use faer::{ColRef, Mat, MatRef};
 
@@ -234,29 +235,6 @@ impl Unmixed {
         let (mix, kept) = recipes(gram.as_ref(), &self.squares, DEPENDENT);
         (inner_products(mix.as_ref(), inner_products(self.columns.as_ref(), residuals).as_ref()), kept)
     }
-}
-
-/// Gram-Schmidt on a `gram` matrix: how each orthonormal column is made from the given ones, and which it stands for.
-fn recipes(gram: MatRef<'_, f64>, squares: &[f64], least_new: f64) -> (Mat<f64>, Vec<usize>) {
-    let width = squares.len();
-    let (mut mix, mut kept, mut recipe) = (Mat::<f64>::zeros(width, width), Vec::new(), vec![0.0; width]);
-    for (place, squares) in squares.iter().enumerate() {
-        let (products, mut new) = (slice(gram, place), gram[(place, place)]);
-        recipe.fill(0.0);
-        for (earlier, &last) in kept.iter().enumerate() {
-            let earlier = &mix.col_as_slice(earlier)[..=last];
-            let overlap: f64 = earlier.iter().zip(products).map(|(a, b)| a * b).sum();
-            recipe.iter_mut().zip(earlier).for_each(|(own, earlier)| *own -= overlap * earlier);
-            new -= overlap * overlap;
-        }
-        if new > least_new * least_new * squares {
-            recipe[place] = 1.0;
-            mix.col_as_slice_mut(kept.len()).iter_mut().zip(&recipe).for_each(|(own, part)| *own = part / new.sqrt());
-            kept.push(place);
-        }
-    }
-    mix.truncate(width, kept.len());
-    (mix, kept)
 }
 
 /// A copy, by whole columns.

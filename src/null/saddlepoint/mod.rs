@@ -80,6 +80,11 @@ impl GaussianLimit {
         })
     }
 
+    /// Evenly spaced quantiles.
+    pub fn sample(&self, count: usize) -> Vec<f64> {
+        (0..count).map(|index| self.value(-((index as f64 + 0.5) / count as f64).ln())).collect()
+    }
+
     /// The value that has this −ln p.
     pub fn value(&self, height: f64) -> f64 {
         let size = self.table.size(height);
@@ -133,11 +138,6 @@ impl Saddlepoint<'_> {
     /// A value that every p-value of at most `p` reaches.
     pub fn critical_value(self, p: f64) -> f64 {
         if p < 1.0 { self.limit.value(-p.ln() / self.most_gain() * (1.0 - 1e-9)) } else { f64::NEG_INFINITY }
-    }
-
-    /// Evenly spaced quantiles of the limit.
-    pub fn sample(self, count: usize) -> Vec<f64> {
-        (0..count).map(|index| self.limit.value(-((index as f64 + 0.5) / count as f64).ln())).collect()
     }
 
     /// The p-value of a `cross`-product whose plain `value` this is. It is at least `floor`.

@@ -6,8 +6,9 @@ use super::ratios::{centred, median};
 use super::strata::by_depth;
 use super::survey::{Depth, Verdict};
 use super::thinning::{Thinning, stream_of};
-use crate::data::{Column, SparseColumn, Strata, Values, Variable};
+use crate::data::{Column, SparseColumn, Strata, Values};
 use crate::numeric::vector::{dot, update};
+use crate::scheme::Given;
 
 /// Where a negative binomial does not fit, bulk samples are thinned to this quantile of their sizes.
 const SHALLOW: f64 = 0.05;
@@ -27,15 +28,9 @@ enum Step {
     Quantiles(Thinning, Vec<f64>),
 }
 
-/// What a screen's tests are given: `z`, and its strata unless it is adjusted for.
-pub(in crate::screen) struct Given {
-    pub z: Option<Variable<'static>>,
-    pub strata: Option<Strata>,
-}
-
 impl Given {
     /// Adds the depth of either side or both, and says what each must do to its features.
-    pub fn add(&mut self, depths: [Option<Depth>; 2]) -> [Option<Equaliser>; 2] {
+    pub(in crate::screen) fn add(&mut self, depths: [Option<Depth>; 2]) -> [Option<Equaliser>; 2] {
         let with = |verdict| depths.iter().flatten().filter(move |own| own.verdict == verdict);
         // One depth is enough to make the samples exchangeable, and the best known is that of the most reads.
         let sparse = with(Verdict::Strata).max_by(|a, b| a.reads.total_cmp(&b.reads)).cloned();

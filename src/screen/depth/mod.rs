@@ -15,5 +15,5 @@ mod survey;
 mod thinning;
 mod totals;
 
-pub(super) use equaliser::{Equaliser, Given};
+pub(super) use equaliser::Equaliser;
 pub use survey::{Depth, DepthOptions, DepthRule, Doubt, Verdict};

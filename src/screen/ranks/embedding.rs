@@ -91,7 +91,7 @@ impl<'a> Ranks<'a> {
             measure,
             strata,
             samples,
-            stratum_sizes: strata.members(samples).iter().map(|rows| rows.len() as u32).collect(),
+            stratum_sizes: strata.sizes(samples),
             scale: measure.scale_in(strata, samples),
             markers: None,
             adjuster: None,

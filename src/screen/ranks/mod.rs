@@ -3,11 +3,11 @@
 
 mod adjusted;
 mod embedding;
+mod entrants;
 mod job;
 mod markers;
 pub(super) mod matrix;
 mod pair;
-mod permutations;
 mod sweep;
 mod tiles;
 

@@ -1,9 +1,9 @@
 //! Testing a unit: rectangles by a product that sifts them, and other pairs one by one.
 
 use super::embedding::{Feature, Ranks};
+use super::entrants::Entrants;
 use super::job::Jobs;
 use super::pair::EmbeddedPair;
-use super::permutations::SharedPermutations;
 use super::tiles::{self, LaneCache, Product};
 use crate::control::lock;
 use crate::error::{Result, if_testable};
@@ -27,7 +27,7 @@ pub(in crate::screen) struct RankTests<'a> {
     common: HashSet<u64>,
     drops_rows: bool,
     lanes: LaneCache,
-    max_t: Option<SharedPermutations>,
+    max_t: Option<Entrants<'a>>,
 }
 
 /// What came of some pairs that have their own nulls.
@@ -293,7 +293,7 @@ impl<'a> Sweep for RankTests<'a> {
             .collect();
         self.nulls.budget = budget;
         if self.whole.shape.by_family {
-            self.max_t = Some(SharedPermutations::new(&self.ranks, self.options));
+            self.max_t = Some(Entrants::new(&self.ranks, self.options));
         }
         Ok(self.nulls.budget.tests)
     }

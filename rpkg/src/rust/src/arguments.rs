@@ -2,7 +2,7 @@
 
 use extendr_api::prelude::*;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, ShapeBuilder};
-use rankdep::{Block, Column, Error, MISSING, Pairs, Result, SparseColumn, Variable, require_memory};
+use rankdep::{Block, Column, Error, MISSING, Pairs, Result, SparseColumn, Survival, Variable, require_memory};
 
 unsafe extern "C" {
     fn REAL_RO(vector: *mut std::ffi::c_void) -> *const f64;
@@ -181,6 +181,16 @@ impl Arguments {
 
     pub fn variable(&self, name: &str) -> Result<Variable<'static>> {
         self.list(name)?.into_variable()
+    }
+
+    /// From the columns of times and of events.
+    pub fn survival(&self, name: &str) -> Result<Survival> {
+        match &self.list(name)?.columns()?[..] {
+            [Column::Numeric(times), Column::Numeric(events)] => {
+                Survival::new(times.to_vec(), events.iter().map(|&event| event > 0.0).collect())
+            }
+            _ => Err(malformed(name)),
+        }
     }
 
     pub fn variables(&self, name: &str) -> Result<Vec<Variable<'static>>> {

@@ -27,6 +27,9 @@ impl From<Scheme> for Value {
             Scheme::Strata(strata) => ("strata", strata),
             Scheme::Matched(strata) => ("matched", strata),
             Scheme::Adjusted => ("adjusted", 1),
+            Scheme::BetweenSubjects(_) => ("between subjects", 1),
+            Scheme::WithinSubjects(_) => ("within subjects", 1),
+            Scheme::RiskSets => ("risk sets", 1),
         };
         let method = match scheme.recommended() {
             Measure::Multiscale => "multiscale",
@@ -50,6 +53,8 @@ impl From<TestResult> for Value {
             ("outcomes", (test.outcomes as f64).into()),
             ("informative", (test.informative as f64).into()),
             ("null", Self::Numbers(test.null)),
+            ("scheme", test.scheme.into()),
+            ("hazard.ratio", test.hazard_ratio.map_or(Self::Null, Self::from)),
         ];
         fields.extend(p_values(&[test.p_value], |&p_value| p_value));
         Self::List(fields)
@@ -63,6 +68,7 @@ pub enum Layout {
     Joint,
     Markers,
     Genes,
+    Survival,
 }
 
 impl Layout {
@@ -71,6 +77,7 @@ impl Layout {
             (Some(_), _) => Self::Joint,
             (_, Some(_)) => Self::Markers,
             _ if arguments.find("windows").is_some() => Self::Genes,
+            _ if arguments.find("survival").is_some() => Self::Survival,
             _ => Self::Plain,
         }
     }
@@ -98,6 +105,9 @@ pub fn screen(result: ScreenResult, layout: Layout) -> Value {
         let label = |hit: &Hit| resolution_label(hit.resolution);
         rows.push(("spearman", Value::numbers(&hits, |hit| hit.spearman)));
         rows.push(("resolution", Value::labels_by(&hits, |hit| hit.resolution, label)));
+    }
+    if layout == Layout::Survival {
+        rows.push(("hazard.ratio", Value::numbers(&hits, |hit| hit.hazard_ratio)));
     }
     if layout == Layout::Markers {
         let column = |field: fn(Contrast) -> f64| Value::numbers(&hits, |hit| hit.contrast.map_or(f64::NAN, field));

@@ -5,9 +5,25 @@ use crate::link::{Link, LinkedSource};
 use crate::results::Layout;
 use crate::value::{Task, Value, task};
 use crate::{options, results};
-use rankdep::{Control, Groups, Measure, Part, Plan, Result, Screen, Side, Source};
+use rankdep::{Control, Groups, Measure, Part, Plan, Result, Screen, Side, Source, Subjects};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+fn sources(arguments: &Arguments, link: Option<&Link>) -> Result<(LinkedSource, Option<LinkedSource>)> {
+    let y = arguments.list("counts")?.optional("y", |_, _| LinkedSource::new(arguments, "y", link))?;
+    Ok((LinkedSource::new(arguments, "x", link)?, y))
+}
+
+/// The subjects as a screen takes them, and their scheme.
+pub fn subjects(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
+    let ((x, y), codes) = (sources(arguments, link)?, arguments.codes("subject")?);
+    let phenotype = arguments.optional("phenotype", |own, name| own.list(name)?.owned_columns())?;
+    task(move |control| {
+        let y = phenotype.as_ref().map(|own| own as &dyn Source).or(y.as_ref().map(|y| y as &dyn Source));
+        let subjects = Subjects::survey(&codes, &x, y, control)?;
+        Ok(Value::List(vec![("scheme", subjects.scheme().into()), ("survey", serialised(&subjects)?)]))
+    })
+}
 
 /// A task that does `work` on the screen that the arguments describe.
 fn on_screen(
@@ -15,8 +31,9 @@ fn on_screen(
     link: Option<&Link>,
     work: impl FnOnce(Screen<'_>, &Control) -> Result<Value> + Send + 'static,
 ) -> Result<Task> {
-    let x = LinkedSource::new(arguments, "x", link)?;
-    let y = arguments.list("counts")?.optional("y", |_, _| LinkedSource::new(arguments, "y", link))?;
+    let (x, y) = sources(arguments, link)?;
+    let subjects: Option<Subjects> = arguments.optional("subjects", deserialised)?;
+    let survival = arguments.optional("survival", Arguments::survival)?;
     let depths = arguments.list("depths")?;
     let (x_depth, y_depth) = (depths.optional("x", deserialised)?, depths.optional("y", deserialised)?);
     let groups = arguments.optional("groups", |own, name| Groups::new(&own.codes(name)?))?;
@@ -37,12 +54,14 @@ fn on_screen(
             (None, Some(genes), ..) if let Some(windows) = windows => {
                 Screen::cis([&x, genes], windows, z.as_ref(), y_depth, options.permutations)?
             }
+            _ if let Some(y) = &survival => Screen::survival(&x, y, z.as_ref(), options)?.with_depth(x_depth, None)?,
             (Some(_), ..) => return Err(malformed("phenotype")),
             (.., Some(groups)) => {
                 Screen::markers(&x, groups, z.as_ref(), x_depth.ok_or_else(|| malformed("depths"))?, options)?
             }
             _ => Screen::new(&x, y, z.as_ref(), options)?.with_depth(x_depth, y_depth)?,
         };
+        let screen = subjects.iter().try_fold(screen, Screen::with_subjects)?;
         work(checkpoint.into_iter().fold(screen, Screen::with_checkpoint), control)
     })
 }

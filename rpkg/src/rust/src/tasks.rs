@@ -35,7 +35,15 @@ pub fn prepare(name: &str, arguments: &Arguments, link: Option<&Link>) -> Result
         "defaults" => task(|_| Ok(defaults())),
         "test" => {
             let ((x, y), z, options) = (pair()?, z()?, options::test(arguments, link)?);
-            task(move |control| rankdep::dep_test(&x, &y, z.as_ref(), &options, control))
+            let subjects = arguments.optional("subject", Arguments::codes)?;
+            let survival = arguments.optional("survival", Arguments::survival)?;
+            task(move |control| match (survival, subjects) {
+                (Some(y), subjects) => {
+                    rankdep::survival_test(&x, &y, subjects.as_deref(), z.as_ref(), &options, control)
+                }
+                (None, Some(subjects)) => rankdep::subject_test([&x, &y], &subjects, z.as_ref(), &options, control),
+                (None, None) => rankdep::dep_test(&x, &y, z.as_ref(), &options, control),
+            })
         }
         "joint_test" => {
             let (variables, z, options) = (arguments.variables("vars")?, z()?, options::test(arguments, link)?);
@@ -47,6 +55,7 @@ pub fn prepare(name: &str, arguments: &Arguments, link: Option<&Link>) -> Result
         "depth" => depth::survey(arguments, link),
         "catalogue" => genotypes::catalogue(arguments),
         "genotypes" => genotypes::read(arguments),
+        "subjects" => screen::subjects(arguments, link),
         "matrix" => screen::matrix(arguments, link),
         "screen" => screen::run(arguments, link),
         "plan" => screen::plan(arguments, link),

@@ -109,6 +109,7 @@ pub fn reason_name(reason: Untestable) -> &'static str {
         Untestable::ConstantX => "constant",
         Untestable::ConstantY => "constant y",
         Untestable::TooFewSamples => "too few samples",
+        Untestable::TooFewEvents => "too few events",
     }
 }
 

@@ -2,36 +2,28 @@
 //!
 //! All of a y's pairs see the same permutations, which keeps the dependence between features.
 //! They are compared on the scale of p-values (min-P), or sparse genes would set the threshold for all.
-//! Any fixed statistic gives a valid adjustment, so an x with missing values meets y's own functions,
-//! scaled to the samples that it has. It then shares their product with all other features.
 
-use super::embedding::{Feature, Ranks};
-use super::pair::EmbeddedPair;
-use crate::cache::Cache;
-use crate::control::chunks;
-use crate::data::MISSING;
-use crate::error::{Result, if_testable};
-use crate::measure::Side;
-use crate::measure::basis::Basis;
+use super::max_t::{Family, Interval};
+use crate::control::{Control, chunks};
+use crate::data::{MISSING, Strata};
+use crate::error::Result;
 use crate::measure::comparison::Comparison;
 use crate::measure::tile::{CacheLine, LANES, Packed, ROWS, Tile};
-use crate::null::{LogPMap, NullModel, Permutations, Tilt};
-use crate::numeric::vector::{F64x4, add_scaled, update, vectorized};
+use crate::null::{LogPMap, Permutations};
+use crate::numeric::vector::{F64x4, update, vectorized};
 use crate::random::{Stream, derive};
-use crate::screen::driver::{Area, Members};
-use crate::screen::max_t::{Family, Interval};
 use std::ops::Range;
 use std::sync::Arc;
 
-const CACHE_MEGABYTES: usize = 32;
 /// A slab of pairs has about this many samples in all, so that its packed bases stay small.
 const SLAB_VALUES: usize = 1 << 18;
 
-pub(super) struct SharedPermutations {
+pub(super) struct SharedPermutations<'a> {
     count: usize,
     seed: u64,
-    rows_by_stratum: Vec<Vec<usize>>,
-    maps: Cache<u64, Arc<LogPMap>>,
+    samples: usize,
+    pub rows_by_stratum: Vec<Vec<usize>>,
+    control: &'a Control,
 }
 
 /// The functions in a cache line.
@@ -41,7 +33,7 @@ const RUN: usize = 16;
 type Room = (Vec<CacheLine>, Vec<[CacheLine; LANES]>);
 
 /// A pair, ready to be permuted.
-struct Entrant {
+pub(super) struct Entrant {
     index: u32,
     comparison: Comparison,
     /// Each sample's atom of x, or `MISSING` where either lacks it.
@@ -69,114 +61,39 @@ struct Batch<'a> {
     takers: Vec<[u32; LANES]>,
 }
 
-impl SharedPermutations {
-    pub fn new(ranks: &Ranks<'_>, options: &Permutations) -> Self {
-        Self {
-            count: options.count,
-            seed: derive(options.seed, u64::MAX),
-            rows_by_stratum: ranks.strata.members(ranks.samples),
-            maps: Cache::new(CACHE_MEGABYTES),
-        }
+impl<'c> SharedPermutations<'c> {
+    pub fn new(samples: usize, strata: &Strata, options: &Permutations, control: &'c Control) -> Self {
+        let (seed, rows_by_stratum) = (derive(options.seed, u64::MAX), strata.members(samples));
+        Self { count: options.count, seed, samples, rows_by_stratum, control }
     }
 
-    /// What the permutations make of some `pairs` of one y, which has `size` in all.
-    pub fn family(&self, ranks: &Ranks<'_>, pairs: Vec<Members<'_, Feature>>, size: u32) -> Result<Family> {
-        let (permutations, seen, control) = (self.count as u32, pairs.len() as u32, ranks.control);
-        let mut family = Family { permutations, size, seen, members: Vec::new(), covered: Vec::new() };
-        let y = &ranks.dense(&pairs[0][1].feature.atoms)[..];
-        let basis = &ranks.pattern_of(&pairs[0][1].feature, Side::Y)?.basis;
-        let functions = Packed::new(basis.rank(), y.len(), [(&**basis, y)].into_iter())?;
-        for slab in pairs.chunks((SLAB_VALUES / ranks.samples.max(1)).max(16 * ROWS)) {
-            let entrant = |pair| Ok(if_testable(self.entrant(ranks, pair, y))?.ok());
-            let mut entrants: Vec<Entrant> =
-                ranks.map(&Area::Listed(slab.to_vec()), entrant)?.into_iter().flatten().collect();
-            entrants.sort_by(|a, b| a.class().cmp(&b.class()).then(a.strength().total_cmp(&b.strength())));
-            let bundles =
-                control.map(entrants.chunk_by(|a, b| a.class() == b.class()), |alike| bundle(ranks, alike))?;
-            let mut weakest_first: Vec<(usize, f32)> = entrants.iter().map(Entrant::strength).enumerate().collect();
-            weakest_first.sort_by(|a, b| a.1.total_cmp(&b.1));
-            let covered =
-                control.map(chunks(0..if entrants.is_empty() { 0 } else { self.count }, LANES), |numbers| {
-                    let scores = self.batch(numbers.start, y, &functions).scores(ranks, &bundles)?;
-                    Ok(cover(weakest_first.iter().map(|&(place, strength)| (strength, &scores[place])), numbers))
-                })?;
-            family.covered.extend(covered.into_iter().flatten());
-            family.members.extend(entrants.iter().map(|own| (own.index, own.strength())));
-        }
-        Ok(family)
+    /// An empty family, for `seen` of a y's `size` pairs.
+    pub fn family(&self, size: u32, seen: usize) -> Family {
+        Family { permutations: self.count as u32, size, seen: seen as u32, members: Vec::new(), covered: Vec::new() }
     }
 
-    fn entrant(&self, ranks: &Ranks<'_>, members: Members<'_, Feature>, y: &[u32]) -> Result<Entrant> {
-        let (pair, own_y) = (ranks.pair(members)?, &members[1].feature);
-        if own_y.adjusted.is_some() {
-            return self.adjusted_entrant(ranks, pair, y);
-        }
-        let atoms = ranks.dense(&ranks.shared(members).atoms[0]).into_owned();
-        let gaps = Vec::from_iter(
-            (0..y.len() as u32).filter(|&row| atoms[row as usize] == MISSING && y[row as usize] != MISSING),
-        );
-        let (mut model, mut scale, mut by_sample) = (pair.model, 1.0, Vec::new());
-        if !gaps.is_empty() {
-            let (observed, freedom) = (model.comparison.freedom, own_y.support.freedom());
-            let profiles = [model.profiles[0].clone(), ranks.pattern_of(own_y, Side::Y)?.profile.clone()];
-            let [of_x, of_y] = profiles.each_ref().map(|profile| profile.basis.clone());
-            scale = (of_y.moments[0] / self.spread(&of_y, y, &atoms) * observed as f64 / freedom as f64).sqrt();
-            by_sample.resize(of_x.rank().div_ceil(RUN) * y.len(), CacheLine([0.0; RUN]));
-            of_x.gather(&atoms, |sample, row| {
-                row.iter().enumerate().for_each(|(at, value)| {
-                    by_sample[at / RUN * y.len() + sample].0[at % RUN] = (scale * value) as f32
-                });
-            });
-            model = NullModel::new(Comparison::of_bases(ranks.measure, of_x, of_y, freedom)?, profiles);
-        }
-        let map = self.map(derive(pair.key, own_y.fingerprint), &model)?;
-        let mut entrant = Entrant {
-            index: members[0].index,
-            comparison: model.comparison,
-            atoms,
-            gaps,
-            scale,
-            by_sample,
-            least: 0.0,
-            map,
+    /// How many pairs to [add](Self::add) at once.
+    pub fn slab(&self) -> usize {
+        (SLAB_VALUES / self.samples.max(1)).max(16 * ROWS)
+    }
+
+    /// Permutes some `entrants`, whose y has these atoms.
+    pub fn add(&self, family: &mut Family, mut entrants: Vec<Entrant>, y: &[u32]) -> Result<()> {
+        let (Some(basis), control) = (entrants.first().map(|own| own.comparison.y.clone()), self.control) else {
+            return Ok(());
         };
-        entrant.least = entrant.value(ranks, |row| y[row as usize])? - entrant.comparison.reduction.tolerance;
-        Ok(entrant)
-    }
-
-    /// Its basis is 0 in its gaps, so y is permuted over all samples. Permutations spread y over more dimensions
-    /// than it lies in, and know nothing of gaps or blocks, so the pair's own strength comes from its own null.
-    fn adjusted_entrant(&self, ranks: &Ranks<'_>, pair: EmbeddedPair<'_>, atoms: &[u32]) -> Result<Entrant> {
-        let (index, model, is_rough) = (pair.members[0].index, pair.model.clone(), pair.is_rough);
-        let comparison =
-            Comparison { x: pair.comparison.x.clone(), y: pair.comparison.y.clone(), ..model.comparison.clone() };
-        let key = derive(pair.members[0].feature.fingerprint, pair.members[1].feature.fingerprint);
-        let pair = ranks.refined(pair, true)?;
-        let (cross, mut least) = pair.measure(ranks)?;
-        if is_rough {
-            let p = pair.model.saddlepoint()?.p_value(&cross, least, 0.0, &mut Tilt::default())?.p;
-            least = model.saddlepoint()?.limit.value(-p.ln());
-        }
-        let (map, gaps, by_sample) = (self.map(key, &model)?, Vec::new(), Vec::new());
-        Ok(Entrant { index, comparison, atoms: atoms.to_vec(), gaps, scale: 1.0, by_sample, least, map })
-    }
-
-    fn map(&self, key: u64, model: &NullModel) -> Result<Arc<LogPMap>> {
-        self.maps.get_or_make(key, || Ok((LogPMap::new(model)?.into(), size_of::<LogPMap>())))
-    }
-
-    /// The sum of squares of y's `basis` about its strata's means, over the samples that x has.
-    fn spread(&self, basis: &Basis, y: &[u32], x: &[u32]) -> f64 {
-        let of_stratum = |rows: &Vec<usize>| {
-            let (mut sums, mut squares, mut count) = (vec![F64x4::ZERO; basis.rows().quads], 0.0, 0.0_f64);
-            for row in rows.iter().filter(|&&row| x[row] != MISSING).map(|&row| basis.rows().get(y[row] as usize)) {
-                add_scaled(F64x4::flat_mut(&mut sums), 1.0, F64x4::flat(row));
-                (squares, count) = (squares + F64x4::dot(row, row), count + 1.0);
-            }
-            squares - F64x4::dot(&sums, &sums) / count.max(1.0)
-        };
-        // A basis can be blind to all that these samples differ in.
-        self.rows_by_stratum.iter().map(of_stratum).sum::<f64>().max(1e-6 * basis.moments[0])
+        let functions = Packed::new(basis.rank(), y.len(), [(&*basis, y)].into_iter())?;
+        entrants.sort_by(|a, b| a.class().cmp(&b.class()).then(a.strength().total_cmp(&b.strength())));
+        let bundles = control.map(entrants.chunk_by(|a, b| a.class() == b.class()), |alike| bundle(alike, control))?;
+        let mut weakest_first: Vec<(usize, f32)> = entrants.iter().map(Entrant::strength).enumerate().collect();
+        weakest_first.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let covered = control.map(chunks(0..self.count, LANES), |numbers| {
+            let scores = self.batch(numbers.start, y, &functions).scores(&bundles, control)?;
+            Ok(cover(weakest_first.iter().map(|&(place, strength)| (strength, &scores[place])), numbers))
+        })?;
+        family.covered.extend(covered.into_iter().flatten());
+        family.members.extend(entrants.iter().map(|own| (own.index, own.strength())));
+        Ok(())
     }
 
     /// The permutations from number `first` on.
@@ -209,6 +126,26 @@ fn next_in_cycle(row: u32, atoms: &[u32], next: impl Fn(usize) -> u32) -> u32 {
 }
 
 impl Entrant {
+    /// Without gaps. Its value as it is lies just above `least`.
+    pub fn new(index: u32, comparison: Comparison, atoms: Vec<u32>, least: f64, map: Arc<LogPMap>) -> Self {
+        Self { index, comparison, atoms, gaps: Vec::new(), scale: 1.0, by_sample: Vec::new(), least, map }
+    }
+
+    /// With these `gaps` and this `scale`, and the value that it has against these atoms of `y`.
+    pub fn observed(self, y: &[u32], gaps: Vec<u32>, scale: f64, control: &Control) -> Result<Self> {
+        let (basis, mut by_sample) = (&self.comparison.x, Vec::new());
+        if !gaps.is_empty() {
+            by_sample.resize(basis.rank().div_ceil(RUN) * y.len(), CacheLine([0.0; RUN]));
+            basis.gather(&self.atoms, |sample, row| {
+                for (at, value) in row.iter().enumerate() {
+                    by_sample[at / RUN * y.len() + sample].0[at % RUN] = (scale * value) as f32;
+                }
+            });
+        }
+        let own = Self { gaps, scale, by_sample, ..self };
+        Ok(Self { least: own.value(|row| y[row as usize], control)? - own.comparison.reduction.tolerance, ..own })
+    }
+
     fn strength(&self) -> f32 {
         self.map.at(self.least)
     }
@@ -219,25 +156,25 @@ impl Entrant {
     }
 
     /// In double precision, if each row has this atom of y.
-    fn value(&self, ranks: &Ranks<'_>, y: impl Fn(u32) -> u32) -> Result<f64> {
+    fn value(&self, y: impl Fn(u32) -> u32, control: &Control) -> Result<f64> {
         let observed = self.atoms.iter().zip(0..).filter(|(atom, _)| **atom != MISSING);
         let (x, y): (Vec<u32>, Vec<u32>) = observed.map(|(&atom, row)| (atom, y(row))).unzip();
-        let mut cross = self.comparison.cross((&x, &y), ranks.control)?;
+        let mut cross = self.comparison.cross((&x, &y), control)?;
         update(F64x4::flat_mut(&mut cross), |entry| self.scale * entry);
         Ok(self.comparison.value_of(&cross))
     }
 }
 
-fn bundle<'a>(ranks: &Ranks<'_>, entrants: &'a [Entrant]) -> Result<Bundle<'a>> {
+fn bundle<'a>(entrants: &'a [Entrant], control: &Control) -> Result<Bundle<'a>> {
     let pack = |entrants: &[Entrant]| {
         let variables = entrants.iter().map(|own| (&*own.comparison.x, &own.atoms));
-        let mut packed = Packed::new(entrants[0].comparison.x.rank(), ranks.samples, variables)?;
+        let mut packed = Packed::new(entrants[0].comparison.x.rank(), entrants[0].atoms.len(), variables)?;
         let scaled = entrants.iter().enumerate().filter(|(_, own)| !own.gaps.is_empty());
         scaled.for_each(|(place, own)| packed.scale(place, own.scale as f32));
         Ok(packed)
     };
     let fits = Tile::fits(&entrants[0].comparison.reduction);
-    Ok((entrants, fits.then(|| ranks.control.map(entrants.chunks(ROWS), pack)).transpose()?))
+    Ok((entrants, fits.then(|| control.map(entrants.chunks(ROWS), pack)).transpose()?))
 }
 
 impl Batch<'_> {
@@ -248,7 +185,7 @@ impl Batch<'_> {
     }
 
     /// Upper bounds on each entrant's strength under each permutation, where that can matter.
-    fn scores(&self, ranks: &Ranks<'_>, bundles: &[Bundle<'_>]) -> Result<Vec<[f32; LANES]>> {
+    fn scores(&self, bundles: &[Bundle<'_>], control: &Control) -> Result<Vec<[f32; LANES]>> {
         let (mut all, mut lanes) = (Vec::new(), None);
         for (entrants, packed) in bundles {
             let (Comparison { y, reduction, .. }, start) = (&entrants[0].comparison, all.len());
@@ -256,7 +193,7 @@ impl Batch<'_> {
             let Some(packed) = packed else {
                 for (scores, own) in all[start..].iter_mut().zip(*entrants) {
                     for (lane, score) in scores.iter_mut().enumerate() {
-                        *score = own.map.at(own.value(ranks, |row| self.taken(row, lane, &own.atoms))?);
+                        *score = own.map.at(own.value(|row| self.taken(row, lane, &own.atoms), control)?);
                     }
                 }
                 continue;
@@ -270,9 +207,9 @@ impl Batch<'_> {
                 }
             };
             let (mut tile, mut highs, mut room) =
-                (Tile::new(reduction, ranks.samples), [f32::MIN; LANES], Room::default());
+                (Tile::new(reduction, self.y.len()), [f32::MIN; LANES], Room::default());
             for ((scores, entrants), rows) in all[start..].chunks_mut(ROWS).zip(entrants.chunks(ROWS)).zip(packed) {
-                ranks.control.check()?;
+                control.check()?;
                 tile.compute(rows, lanes);
                 for (row, own) in entrants.iter().enumerate().filter(|(_, own)| !own.gaps.is_empty()) {
                     self.bridge_gaps(&mut tile, row, own, &mut room);

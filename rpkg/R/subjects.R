@@ -1,0 +1,129 @@
+#' Several samples from each subject
+#'
+#' Visits of one patient, and cells of one donor, are more alike than those of different ones. A test that
+#' ignores this finds differences between any two groups. Give each sample's subject as the option `subject`
+#' of [dep_test()], [dep_screen()] or [dep_markers()]: a vector or factor of identifiers, which may be numbers, or
+#' the name of such a column in the sample sheet or a formula's `data`. The result's `scheme` says which of
+#' two tests was done, and `subjects` how many there were.
+#'
+#' @section Between subjects:
+#' If `y` (or `x`) is fixed within each subject, as a diagnosis is, whole subjects are permuted. Each subject counts
+#' once, by the means of its samples' rank scores, weighted by how precise those are. The test finds a shift, and
+#' also a change in spread alone. With few subjects all their arrangements are listed: four against four allow
+#' no p-value below 2/70, however many cells they have.
+#'
+#' Columns of `z` that are fixed within subjects condition that test, as in [conditioning]. Those that vary, and
+#' [depth], are first taken out of the samples. The null is exact if `z` has only categories of subjects, and the
+#' numbers of samples are unrelated to `y`.
+#'
+#' @section Within subjects:
+#' If both vary within subjects, as a gene and the time do, each subject has its own effect of `y` on `x`. The test
+#' asks whether those effects have a common direction, by flipping their signs. Curves in `y` count too, and so
+#' does a change in the spread of `x` about each subject's own line. Only subjects in which `y` varies tell
+#' anything, and `m` of them allow no p-value below 2 / 2^m.
+#'
+#' `x` is the response, as a screen's features are. In a formula the left side is, and a single test
+#' changes the two round if only `x` has few values.
+#'
+#' Subjects in `z` ask another question: whether `x` and `y` are related in any subject. That is exact, and
+#' subjects that respond in opposite ways count as dependence. For pairs the two nearly agree.
+#'
+#' @section Limits:
+#' The method is `"multiscale"`, with up to four functions a side. There is one level of subjects: with families
+#' of patients, give the families. Phenotypes that are fixed and others that vary need separate screens. A
+#' screen's `spearman` is the correlation of the rank scores that were compared.
+#' @name subjects
+#' @seealso `vignette("designs")`, [censoring]
+#' @examples
+#' set.seed(1)
+#' # Each chick has one diet, and is weighed on twelve days
+#' dep_test(weight ~ Diet | Time, data = ChickWeight, subject = Chick)
+#' dep_test(weight ~ Time, data = ChickWeight, subject = Chick)
+NULL
+
+#' Identifiers as numbers, which pass the checks that are meant for categories
+#' @param subject What the user gave as `subject`.
+#' @noRd
+as_subject_numbers <- function(subject) {
+  if (length(dim(subject)) == 2 && ncol(subject) == 1) {
+    subject <- stats::setNames(subject[, 1, drop = TRUE], row_labels(subject))
+  }
+  ids <- true_values(subject, "`subject`")
+  if (!is.atomic(ids) || length(dim(ids)) > 1) {
+    abort("`subject` must be one vector or factor of identifiers, not ", describe(subject), ".")
+  }
+  if (is.character(ids) || is.factor(ids)) {
+    is_text <- is.character(ids)
+    spellings <- unique(as.character(ids))
+    ids <- trimmed_labels(spellings)[match(as.character(ids), spellings)]
+    labels <- unique(ids[!is_missing_label(ids)])
+    if (is_text) {
+      check_not_missing(labels, "`subject`")
+      check_spellings(labels, "`subject`")
+    }
+  } else {
+    labels <- unique(ids[!is.na(ids)])
+  }
+  stats::setNames(as.double(match(ids, labels)), row_labels(subject))
+}
+
+#' Each sample's subject from 1 on, or `NULL` if no subject has two samples
+#' @param subject A variable from [as_subject_numbers()] without missing values, or `NULL`.
+#' @noRd
+subject_codes <- function(subject) {
+  if (anyDuplicated(subject[[1]])) match(subject[[1]], unique(subject[[1]]))
+}
+
+#' Whether a column has one value in each group
+#' @param column One column of a variable.
+#' @param groups A vector as long.
+#' @noRd
+is_fixed_within <- function(column, groups) {
+  known <- !is.na(column)
+  all(column[known] == column[known][match(groups[known], groups[known])])
+}
+
+#' Add to a study with subjects what the engine makes of them, as `subjects`
+#' @inheritParams with_depth
+#' @noRd
+with_subjects <- function(study, options) {
+  if (!is.null(study[["subject"]])) {
+    phenotype <- study$groups %||% study$survival[1]
+    arguments <- c(study_arguments(study), list(subject = study[["subject"]], phenotype = phenotype))
+    study$subjects <- run_on_features("subjects", arguments, study, options[["threads"]])
+  }
+  study
+}
+
+#' The scheme of a study that may have subjects or a censored outcome
+#' @param scheme A list from [scheme_of()].
+#' @param name A string: the engine's name for the scheme of its subjects, or `NULL`.
+#' @param study A list that may hold `z`, `subject` and `survival`.
+#' @noRd
+study_scheme <- function(scheme, name, study) {
+  if (is.null(study[["subject"]]) && is.null(study$survival)) {
+    return(scheme)
+  }
+  name <- if (is.null(study$survival)) name else "risk sets"
+  is_exact <- identical(name, "between subjects") && all(vapply(study$z, is_fixed_within, NA, study[["subject"]])) &&
+    scheme_of(if (!is.null(study$z)) take_rows(study$z, !duplicated(study[["subject"]])))$exact
+  subjects <- if (!is.null(study[["subject"]])) max(study[["subject"]])
+  list(name = name, strata = 1, method = scheme$method, exact = is_exact, subjects = subjects)
+}
+
+#' Where nothing could be tested, refuse a `z` that holds subjects within which a variable is constant
+#' @param variables A named list of variables.
+#' @inheritParams study_scheme
+#' @noRd
+check_subjects_in_z <- function(variables, study) {
+  has_repeats <- function(column) length(unique(column)) %in% seq(4, length.out = max(0, length(column) / 1.5 - 3))
+  for (column in if (is.null(study[["subject"]])) Filter(has_repeats, study$z)) {
+    is_nested <- function(own) all(vapply(own, is_fixed_within, NA, column)) && length(unique(own[[1]])) > 1
+    for (name in names(Filter(is_nested, Filter(length, variables)))) {
+      abort(
+        "`", name, "` is constant within each of the ", counted(length(unique(column)), "group"), " of `z`, so ",
+        "nothing is left to test. If those are subjects, give them as `subject`, and not in `z`. See `?subjects`."
+      )
+    }
+  }
+}

@@ -1,0 +1,190 @@
+//! Comparing whole subjects, by the means of their samples' functions.
+
+use super::Embedded;
+use super::functions::{Functions, Input, Level};
+use super::subjects::Subjects;
+use super::units::{Problem, all_scales, bearable, join};
+use crate::control::Control;
+use crate::data::{MISSING, Strata, Variable};
+use crate::error::Result;
+use crate::measure::basis::Basis;
+use crate::numeric::vector::{F64x4, vectorized};
+use crate::scheme::Given;
+use faer::Mat;
+use std::collections::BTreeMap;
+
+pub(super) struct Between<'a> {
+    pub subjects: &'a Subjects,
+    /// Of the subjects.
+    pub level: Level<'a>,
+    /// The subjects in each of its strata.
+    members: Vec<Vec<usize>>,
+    /// How many samples each subject has in each of the samples' strata.
+    cells: Vec<((u32, usize), f64)>,
+}
+
+impl<'a> Between<'a> {
+    /// The `strata` are the samples', and `z` is the subjects'.
+    pub fn new(
+        subjects: &'a Subjects,
+        strata: &Strata,
+        z: Option<Variable<'static>>,
+        control: &'a Control,
+    ) -> Result<Self> {
+        let mut cells = BTreeMap::new();
+        for (row, &subject) in subjects.codes.iter().enumerate() {
+            *cells.entry((subject, strata.of_row(row))).or_insert(0.0) += 1.0;
+        }
+        let level = Level::new(subjects.count(), &Given::new(z)?, control)?;
+        Ok(Self { subjects, members: level.strata.members(level.samples), level, cells: cells.into_iter().collect() })
+    }
+
+    pub fn embed(&self, input: Input<'_>, of_samples: &Level<'_>) -> Result<Embedded> {
+        let count = self.subjects.count();
+        if let Some(variable) = self.subjects.of_fixed_input(&input) {
+            let (functions, adjusted) = self.level.embed(Input::Dense(variable).canonical())?;
+            let atoms = functions.atoms.dense(&self.level.strata, count);
+            let samples = atoms.iter().zip(&self.subjects.sizes).filter(|own| *own.0 != MISSING).map(|own| own.1);
+            return Ok(Embedded { samples: samples.sum::<u32>() as usize, functions, adjusted, spread: None });
+        }
+        let own = of_samples.embed(input.canonical())?.0;
+        let (mut means, sizes) = self.means(&own, &of_samples.strata);
+        let (samples, gaps) = (sizes.iter().sum::<f64>(), Vec::from_iter((0..count).filter(|&row| sizes[row] == 0.0)));
+        // Each function has a sum of squares of 1.
+        let noises = Vec::from_iter(means.col_iter().map(|means| {
+            let between: f64 = means.iter().zip(&sizes).map(|(mean, size)| size * mean * mean).sum();
+            (1.0 - between).max(0.0) / (samples - (count - gaps.len()) as f64).max(1.0)
+        }));
+        if let Some(adjuster) = &self.level.adjuster {
+            means = adjuster.linear_residuals(means, &gaps).0;
+        }
+        let observed = |rows: &Vec<usize>| Vec::from_iter(rows.iter().copied().filter(|&row| sizes[row] > 0.0));
+        let strata = Vec::from_iter(self.members.iter().map(observed).filter(|rows| !rows.is_empty()));
+        for (function, noise) in noises.into_iter().enumerate() {
+            whiten(means.col_as_slice_mut(function), &sizes, noise, &strata);
+        }
+        let (basis, adjusted) = match &self.level.adjuster {
+            Some(adjuster) => {
+                const FREEDOM_EACH: usize = 6;
+                let scales = bearable(own.scales, adjuster.freedom(), FREEDOM_EACH);
+                means.truncate(count, scales[2]);
+                let adjusted = adjuster.adjust_functions(means, &all_scales(scales), gaps.clone())?;
+                (adjusted.basis.clone(), Some(adjusted))
+            }
+            None => {
+                let all = Vec::from_iter(0..means.ncols());
+                (Basis::of_columns(means.as_ref())?.of_kept(&all, &all_scales(own.scales)).into(), None)
+            }
+        };
+        let functions = Functions::of_rows(basis, count, &gaps, own.has_order);
+        Ok(Embedded { functions, adjusted, spread: None, samples: samples as usize })
+    }
+
+    /// Each subject's means of the functions, and its number of samples.
+    fn means(&self, own: &Functions, strata: &Strata) -> (Mat<f64>, Vec<f64>) {
+        let (count, quads) = (self.subjects.count(), own.width().div_ceil(4));
+        let (mut sums, mut sizes) = (vec![F64x4::ZERO; count * quads], vec![0.0; count]);
+        let mut add = |subject: u32, atom: u32, times: f64| {
+            sizes[subject as usize] += times;
+            for (sum, &value) in sums[subject as usize * quads..][..quads].iter_mut().zip(own.at(atom)) {
+                *sum = sum.plus_scaled(times, value);
+            }
+        };
+        vectorized(
+            #[inline(always)]
+            || {
+                for &((subject, stratum), size) in &self.cells {
+                    own.unlisted(stratum).into_iter().for_each(|zero| add(subject, zero, size));
+                }
+                own.each_listed(
+                    #[inline(always)]
+                    |row, atom| {
+                        add(self.subjects.codes[row], atom, 1.0);
+                        if let Some(zero) = own.unlisted(strata.of_row(row)) {
+                            add(self.subjects.codes[row], zero, -1.0);
+                        }
+                    },
+                );
+            },
+        );
+        let mean = |row: usize, function: usize| F64x4::flat(&sums[row * quads..])[function] / sizes[row].max(1.0);
+        (Mat::from_fn(count, own.width(), mean), sizes)
+    }
+}
+
+/// Makes the `means` of subjects with unequal `sizes` exchangeable within `strata`, and gives them unit norm.
+///
+/// Each is weighted by its precision, given the `noise` of one sample. The residuals are then orthogonal to the
+/// roots of the weights, and the least rotation that makes them orthogonal to a constant leaves them uncorrelated.
+fn whiten(means: &mut [f64], sizes: &[f64], noise: f64, strata: &[Vec<usize>]) {
+    const ROUNDS: usize = 6;
+    let weighted_mean = |means: &[f64], rows: &[usize], weight: &dyn Fn(usize) -> f64| {
+        rows.iter().map(|&row| weight(row) * means[row]).sum::<f64>() / rows.iter().map(|&row| weight(row)).sum::<f64>()
+    };
+    // The variance between subjects, by restricted likelihood.
+    let (mut variance, noise) = (1.0, noise.max(1e-12 / sizes.iter().sum::<f64>()));
+    for _ in 0..ROUNDS {
+        let (weight, mut excess, mut total) = (|row: usize| (variance + noise / sizes[row]).recip(), 0.0, 0.0);
+        for rows in strata {
+            let (mean, whole) = (weighted_mean(means, rows, &weight), rows.iter().map(|&row| weight(row)).sum::<f64>());
+            for &row in rows {
+                let (square, free) = (weight(row).powi(2), 1.0 - weight(row) / whole);
+                excess += square * ((means[row] - mean).powi(2) - free * noise / sizes[row]);
+                total += square * free;
+            }
+        }
+        variance = (excess / total).max(0.0);
+    }
+    let weight = |row: usize| (variance + noise / sizes[row]).recip();
+    for rows in strata {
+        let (mean, even) = (weighted_mean(means, rows, &weight), (rows.len() as f64).sqrt().recip());
+        let total = rows.iter().map(|&row| weight(row)).sum::<f64>();
+        let root = |row: usize| (weight(row) / total).sqrt();
+        rows.iter().for_each(|&row| means[row] = (means[row] - mean) * weight(row).sqrt());
+        let turn = even * rows.iter().map(|&row| means[row]).sum::<f64>()
+            / (1.0 + even * rows.iter().map(|&row| root(row)).sum::<f64>());
+        rows.iter().for_each(|&row| means[row] -= turn * (root(row) + even));
+    }
+    // They are standard scores now, unless they were all equal but for rounding.
+    let norm = crate::numeric::vector::dot(means, means).sqrt();
+    means.iter_mut().for_each(|mean| *mean = if norm > 1e-6 { *mean / norm } else { 0.0 });
+}
+
+/// A pair on the subjects that both have.
+pub(super) fn problem([x, y]: [&Embedded; 2], level: &Level<'_>) -> Result<Problem> {
+    let test = match (&level.adjuster, &x.adjusted, &y.adjusted) {
+        (Some(adjuster), Some(x), Some(y)) => adjuster.problem([x, y], true)?,
+        _ => {
+            let [a, b] = [x, y].map(|own| own.functions.atoms.dense(&level.strata, level.samples));
+            let rows = Vec::from_iter((0..level.samples).filter(|&row| a[row] != MISSING && b[row] != MISSING));
+            join([&x.functions, &y.functions], &rows, level)?
+        }
+    };
+    let first = |basis: &Basis, atom: u32| basis.rows().get(atom as usize)[0].0[0];
+    let products = test.atoms.0.iter().zip(&test.atoms.1);
+    let products = products.map(|(&a, &b)| first(&test.comparison.x, a) * first(&test.comparison.y, b));
+    let correlation = if x.functions.has_order && y.functions.has_order { products.sum() } else { f64::NAN };
+    Ok(Problem { informative: test.model.margins().informative(), test, correlation, resolutions: Vec::new() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::whiten;
+    use crate::numeric::elementary::normal_quantile;
+    use crate::random::Stream;
+
+    #[test]
+    fn whitened_means_are_exchangeable_whatever_the_sizes() {
+        const DRAWS: usize = 20_000;
+        let (sizes, mut stream) = ([1.0, 1.0, 2.0, 30.0, 900.0, 900.0], Stream::new(1, 0));
+        let mut squares = [0.0; 6];
+        for _ in 0..DRAWS {
+            let mut means = sizes.map(|size: f64| 5.0 + normal_quantile(stream.uniform()) / size.sqrt());
+            // A larger noise keeps the estimate of the subjects' variance at its true 0.
+            whiten(&mut means, &sizes, 100.0, &[Vec::from_iter(0..6)]);
+            assert!(means.iter().sum::<f64>().abs() < 1e-9);
+            squares.iter_mut().zip(means).for_each(|(sum, mean)| *sum += mean * mean / DRAWS as f64);
+        }
+        assert!(squares.iter().all(|own| (6.0 * own - 1.0).abs() < 0.04), "{squares:?}");
+    }
+}
