@@ -118,8 +118,9 @@ fn study_test(
     design.validate(samples, options)?;
     control.run(20.0 * samples as f64 * options.permutations.count as f64, || {
         let study = Study::new(design, z, Given::new(design.of_samples(z))?, samples, control)?;
-        let embed = |own: &Variable<'_>| study.embed(Input::Dense(Variable::joined([own])));
-        let ((x, y), scheme) = (control.both(|| embed(x), || embed(y))?, design.scheme().unwrap_or(Scheme::Free));
+        let embed = |side, own: &Variable<'_>| study.embed(side, Input::Dense(Variable::joined([own])));
+        let ((x, y), scheme) =
+            (control.both(|| embed(Side::X, x), || embed(Side::Y, y))?, design.scheme().unwrap_or(Scheme::Free));
         match study.test([&x, &y])? {
             Outcome::ToPermute(problem) => {
                 let result = problem.test.test(scheme, Effort::single(&options.permutations), options, control)?;

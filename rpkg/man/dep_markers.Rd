@@ -41,7 +41,8 @@ large each difference is. Counts and normalised counts are adjusted for sequenci
 }
 \details{
 The test finds shifts, and also differences in spread or in the share of zeros. It treats the samples
-as independent. Clusters that were made from the same genes differ by construction, so their
+as independent, unless their donors are given as \code{subject} (see \link{subjects}).
+Clusters that were made from the same genes differ by construction, so their
 p-values rank the markers but do not show that the clusters are real.
 
 \code{auc}, \code{log2fc}, \code{pct.in} and \code{pct.out} describe the data as a plot would show them: raw counts are

@@ -23,7 +23,7 @@ dep_screen(
 
 \item{y}{A vector or factor, for a row per feature of \code{x}; more features, in any of the forms of
 \code{x}, for all pairs between the two; or \code{NULL}, for each pair within \code{x}. With a container as
-\code{x}, a character vector can name columns of its sample sheet.}
+\code{x}, a character vector can name columns of its sample sheet. It may be a \code{Surv}; see \link{censoring}.}
 
 \item{z}{A vector, factor, matrix or data frame to condition on (see \link{conditioning}), names in
 the sample sheet, or \code{NULL}.}
@@ -39,6 +39,7 @@ the sample sheet, or \code{NULL}.}
 default is the first. For a Seurat object it names an assay, or a layer of the default one.
 \item \code{depth}: with \code{"auto"}, counts and normalised counts are adjusted for sequencing \link{depth}. It may
 also be \code{TRUE}, \code{FALSE}, or a number for each sample.
+\item \code{subject}: each sample's patient or donor, where they have several. See \link{subjects}.
 \item \code{BPPARAM}: a BiocParallel back end to spread the work over. The result is identical to a
 local run's.
 \item \code{checkpoint}: a string, the path of a folder that all workers can see. It is made if need be.
@@ -61,6 +62,7 @@ A data frame of class \code{dep_screen}, sorted by \code{p.value} and then by ef
 \item \code{spearman}: the rank correlation, for direction. For two categories it is positive if the second has
 more, in the order of \code{factor()}. For more categories it is \code{NA}.
 \item \code{resolution}: for the multiscale test, such as \code{"2x1"} for 2 functions of \code{x} by 1 of \code{y}.
+\item \code{hazard.ratio}: against a \code{Surv}; see \link{censoring}.
 \item \code{adj.p.value}: see Adjustment.
 \item \code{status}: \code{"ok"}, or why a feature could not be tested. Against a phenotype such a feature
 keeps its row, last; among pairs it is counted in a message.

@@ -22,7 +22,7 @@ dep_test(x, ...)
   tail = TRUE
 )
 
-\method{dep_test}{formula}(x, data = NULL, ..., subset)
+\method{dep_test}{formula}(x, data = NULL, ..., subset, subject = NULL)
 
 rdc_test(x, y, ...)
 
@@ -35,7 +35,8 @@ chs_joint_test(vars, z = NULL, ...)
 \arguments{
 \item{x, y}{Vectors, factors, matrices or data frames, with the same samples in rows. Rows with a
 missing value are left out. Or \code{x} is a formula, \code{y ~ x} or \code{y ~ x | z}, in which \code{+} joins
-columns into one variable and \code{.} stands for all other columns of \code{data}.}
+columns into one variable and \code{.} stands for all other columns of \code{data}. One of the two may be a \code{Surv};
+see \link{censoring}.}
 
 \item{...}{Options, by exact name: the measure's own (see \code{\link[=rdc]{rdc()}} and \code{\link[=chs]{chs()}}); \code{p_min}, a number
 below which no p-value is sought (1e-300); \code{threads}, a whole number (see \link{rankdep}); and
@@ -53,6 +54,9 @@ below which no p-value is sought (1e-300); \code{threads}, a whole number (see \
 
 \item{subset}{An expression, evaluated in \code{data}, that gives the rows to use.}
 
+\item{subject}{A vector or factor of each sample's patient or donor, where they have several; see \link{subjects}.
+With a formula it is evaluated in \code{data}. Otherwise it is one of the options.}
+
 \item{vars}{A list of variables, or a data frame or matrix with one in each column.}
 }
 \value{
@@ -62,7 +66,9 @@ A list of class \code{c("dep_test", "htest")}. Beside \code{statistic}, \code{pa
 \item \code{n}: the number of complete rows.
 \item \code{p.type}, \code{p.error}: see P-values. \code{B} is the number of permutations or tables, or 0 if none were needed.
 \item \code{resolution}: for the multiscale test, see Methods.
-\item \code{scheme}: \code{"free"}, \code{"strata"}, \code{"adjusted"} or \code{"matched"}; \code{exact} says whether its null is exact.
+\item \code{scheme}: \code{"free"}, \code{"strata"}, \code{"adjusted"} or \code{"matched"} (see \link{conditioning}), \code{"between subjects"},
+\code{"within subjects"} or \code{"risk sets"}. \code{exact} says whether its null is exact.
+\item \code{subjects}, \code{events}, \code{hazard.ratio}: where the study has those.
 \item \code{null}, \code{points}: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
 2,000 of the data, for plots.
 }

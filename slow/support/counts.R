@@ -3,6 +3,7 @@
 # PBMC_RDS may name a file with list(counts, cells): the UMI counts of Zheng et al. (2017) as subsampled in the
 # fastTopics package, with genes in rows, and the cells' `type`. Without it, cells of the same shape are simulated.
 pbmc_cells <- function() {
+  loadNamespace("Matrix")
   if (nzchar(Sys.getenv("PBMC_RDS"))) {
     data <- readRDS(Sys.getenv("PBMC_RDS"))
     return(list(counts = data$counts, type = data$cells$type))

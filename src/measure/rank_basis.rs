@@ -14,7 +14,7 @@ const FINEST: usize = SCALE_SIZES[SCALE_SIZES.len() - 1];
 const COARSE: usize = 4;
 /// The trend leaves out this much of each tail.
 const CLIPPED: f64 = 0.125;
-/// A tie of more than this many samples, in a stratum of at least this many, is averaged by a formula.
+/// A tie of more than this many samples, in a stratum of at least this many or of a coarse column, is averaged by a formula.
 const WIDE: (u32, u32) = (4, 128);
 
 /// A tie, in shares of its stratum.
@@ -38,7 +38,7 @@ pub(super) fn rank_basis(support: &Support, control: &Control) -> Result<Basis> 
             let (start, half_step) = (places.len(), 0.5 / f64::from(size));
             if support.is_aligned {
                 places.push(support.coordinates[0][atom]);
-            } else if count > WIDE.0 && size >= WIDE.1 {
+            } else if count > WIDE.0 && (size >= WIDE.1 || support.is_coarse) {
                 let [middle, half] = [2 * below + count, count].map(|steps| f64::from(steps) * half_step);
                 wide.push(WideTie { middle, half, half_step });
             } else {

@@ -147,8 +147,8 @@ impl<'a> StudyTests<'a> {
 impl Embedding for StudyTests<'_> {
     type Feature = Feature;
 
-    fn embed(&self, _: Side, values: Values<'_>) -> Result<Feature> {
-        Ok(Feature { embedded: self.study.embed(values.into())?, contrasts: Vec::new() })
+    fn embed(&self, side: Side, values: Values<'_>) -> Result<Feature> {
+        Ok(Feature { embedded: self.study.embed(side, values.into())?, contrasts: Vec::new() })
     }
 
     fn embed_equalised(&self, side: Side, values: Values<'_>, depth: &Equaliser) -> Result<Feature> {

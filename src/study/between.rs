@@ -4,11 +4,12 @@ use super::Embedded;
 use super::functions::{Functions, Input, Level};
 use super::subjects::Subjects;
 use super::units::{Problem, all_scales, bearable, join};
+use crate::conditional::is_tied;
 use crate::control::Control;
-use crate::data::{MISSING, Strata, Variable};
+use crate::data::{Column, MISSING, Strata, Variable};
 use crate::error::Result;
 use crate::measure::basis::Basis;
-use crate::numeric::vector::{F64x4, vectorized};
+use crate::numeric::vector::{F64x4, dot, known, vectorized};
 use crate::scheme::Given;
 use faer::Mat;
 use std::collections::BTreeMap;
@@ -45,9 +46,15 @@ impl<'a> Between<'a> {
             let (functions, adjusted) = self.level.embed(Input::Dense(variable).canonical())?;
             let atoms = functions.atoms.dense(&self.level.strata, count);
             let samples = atoms.iter().zip(&self.subjects.sizes).filter(|own| *own.0 != MISSING).map(|own| own.1);
-            return Ok(Embedded { samples: samples.sum::<u32>() as usize, functions, adjusted, spread: None });
+            return Ok(Embedded {
+                samples: samples.sum::<u32>() as usize,
+                functions,
+                adjusted,
+                details: Default::default(),
+                damping: 1.0,
+            });
         }
-        let own = of_samples.embed(input.canonical())?.0;
+        let own = of_samples.embed(self.detrended(input.canonical())?)?.0;
         let (mut means, sizes) = self.means(&own, &of_samples.strata);
         let (samples, gaps) = (sizes.iter().sum::<f64>(), Vec::from_iter((0..count).filter(|&row| sizes[row] == 0.0)));
         // Each function has a sum of squares of 1.
@@ -60,9 +67,11 @@ impl<'a> Between<'a> {
         }
         let observed = |rows: &Vec<usize>| Vec::from_iter(rows.iter().copied().filter(|&row| sizes[row] > 0.0));
         let strata = Vec::from_iter(self.members.iter().map(observed).filter(|rows| !rows.is_empty()));
-        for (function, noise) in noises.into_iter().enumerate() {
-            whiten(means.col_as_slice_mut(function), &sizes, noise, &strata);
-        }
+        let whitened = |(function, noise)| whiten(means.col_as_slice_mut(function), &sizes, noise, &strata);
+        let spreads = Vec::from_iter(noises.into_iter().enumerate().map(whitened));
+        let largest = sizes.iter().copied().fold(0.0, f64::max);
+        let is_uneven = sizes.iter().any(|&size| size > 0.0 && 2.0 * size < largest);
+        let damping = spreads.first().copied().filter(|_| is_uneven).unwrap_or(1.0);
         let (basis, adjusted) = match &self.level.adjuster {
             Some(adjuster) => {
                 const FREEDOM_EACH: usize = 6;
@@ -77,7 +86,26 @@ impl<'a> Between<'a> {
             }
         };
         let functions = Functions::of_rows(basis, count, &gaps, own.has_order);
-        Ok(Embedded { functions, adjusted, spread: None, samples: samples as usize })
+        Ok(Embedded { functions, adjusted, details: Default::default(), samples: samples as usize, damping })
+    }
+
+    /// A continuous column less the linear model of its subjects' means, which ranking would bend.
+    fn detrended<'i>(&self, input: Input<'i>) -> Result<Input<'i>> {
+        let (Some(adjuster), Input::Dense(variable)) = (&self.level.adjuster, &input) else { return Ok(input) };
+        let [Column::Numeric(values)] = &variable.columns[..] else { return Ok(input) };
+        let (codes, mut sums) = (&self.subjects.codes, vec![(0.0, 0.0); self.level.samples]);
+        for (value, &subject) in values.iter().zip(codes).filter(|own| own.0.is_finite()) {
+            let (sum, count) = &mut sums[subject as usize];
+            (*sum, *count) = (*sum + value, *count + 1.0_f64);
+        }
+        if is_tied(values, known(values).count())? || sums.iter().any(|own| !own.0.is_finite()) {
+            return Ok(input);
+        }
+        let gaps = Vec::from_iter((0..sums.len()).filter(|&row| sums[row].1 == 0.0));
+        let means = Mat::from_fn(sums.len(), 1, |row, _| sums[row].0 / sums[row].1.max(1.0));
+        let fitted = &means - adjuster.linear_residuals(means.clone(), &gaps).0;
+        let left = values.iter().zip(codes).map(|(value, &subject)| value - fitted[(subject as usize, 0)]);
+        Ok(Input::Dense(Vec::from_iter(left).into()))
     }
 
     /// Each subject's means of the functions, and its number of samples.
@@ -116,7 +144,8 @@ impl<'a> Between<'a> {
 ///
 /// Each is weighted by its precision, given the `noise` of one sample. The residuals are then orthogonal to the
 /// roots of the weights, and the least rotation that makes them orthogonal to a constant leaves them uncorrelated.
-fn whiten(means: &mut [f64], sizes: &[f64], noise: f64, strata: &[Vec<usize>]) {
+/// Returns their spread as a share of what the noise alone would give, or 1 if that is less.
+fn whiten(means: &mut [f64], sizes: &[f64], noise: f64, strata: &[Vec<usize>]) -> f64 {
     const ROUNDS: usize = 6;
     let weighted_mean = |means: &[f64], rows: &[usize], weight: &dyn Fn(usize) -> f64| {
         rows.iter().map(|&row| weight(row) * means[row]).sum::<f64>() / rows.iter().map(|&row| weight(row)).sum::<f64>()
@@ -146,13 +175,15 @@ fn whiten(means: &mut [f64], sizes: &[f64], noise: f64, strata: &[Vec<usize>]) {
         rows.iter().for_each(|&row| means[row] -= turn * (root(row) + even));
     }
     // They are standard scores now, unless they were all equal but for rounding.
-    let norm = crate::numeric::vector::dot(means, means).sqrt();
+    let norm = dot(means, means).sqrt();
     means.iter_mut().for_each(|mean| *mean = if norm > 1e-6 { *mean / norm } else { 0.0 });
+    let freedom = strata.iter().map(|rows| rows.len() - 1).sum::<usize>() as f64;
+    if variance > 0.0 { 1.0 } else { (norm / freedom.sqrt()).min(1.0) }
 }
 
 /// A pair on the subjects that both have.
 pub(super) fn problem([x, y]: [&Embedded; 2], level: &Level<'_>) -> Result<Problem> {
-    let test = match (&level.adjuster, &x.adjusted, &y.adjusted) {
+    let mut test = match (&level.adjuster, &x.adjusted, &y.adjusted) {
         (Some(adjuster), Some(x), Some(y)) => adjuster.problem([x, y], true)?,
         _ => {
             let [a, b] = [x, y].map(|own| own.functions.atoms.dense(&level.strata, level.samples));
@@ -164,6 +195,7 @@ pub(super) fn problem([x, y]: [&Embedded; 2], level: &Level<'_>) -> Result<Probl
     let products = test.atoms.0.iter().zip(&test.atoms.1);
     let products = products.map(|(&a, &b)| first(&test.comparison.x, a) * first(&test.comparison.y, b));
     let correlation = if x.functions.has_order && y.functions.has_order { products.sum() } else { f64::NAN };
+    test.comparison.x = test.comparison.x.times(&vec![x.damping * y.damping; test.comparison.x.rank()]).into();
     Ok(Problem { informative: test.model.margins().informative(), test, correlation, resolutions: Vec::new() })
 }
 

@@ -99,9 +99,15 @@ impl Functions {
     pub fn each_listed(&self, mut visit: impl FnMut(usize, u32)) {
         match &self.atoms {
             Atoms::Dense(atoms) => {
-                atoms.iter().enumerate().filter(|own| *own.1 != MISSING).for_each(|(row, &atom)| visit(row, atom));
+                for (row, &atom) in atoms.iter().enumerate().filter(|own| *own.1 != MISSING) {
+                    visit(row, atom);
+                }
             }
-            Atoms::Sparse(own) => own.rows.iter().zip(&own.atoms).for_each(|(&row, &atom)| visit(row as usize, atom)),
+            Atoms::Sparse(own) => {
+                for (&row, &atom) in own.rows.iter().zip(&own.atoms) {
+                    visit(row as usize, atom);
+                }
+            }
         }
     }
 

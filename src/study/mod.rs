@@ -20,13 +20,13 @@ use crate::conditional::Adjusted;
 use crate::control::Control;
 use crate::data::{Atoms, MISSING, Strata, Variable};
 use crate::error::{Error, Result, require};
-use crate::measure::Measure;
+use crate::measure::{Measure, Side};
 use crate::permutation_test::{PermutationTest, TestOptions};
 use crate::scheme::{Given, Scheme};
 use between::Between;
 use functions::{Functions, Level};
 use survival::Hazards;
-use within::{Spread, Within};
+use within::{Details, Within};
 
 /// What a test or a screen knows of its samples besides `z`.
 #[derive(Clone, Copy, Default)]
@@ -47,8 +47,10 @@ pub(crate) struct Embedded {
     functions: Functions,
     /// Given covariates of the subjects.
     adjusted: Option<Adjusted>,
-    spread: Option<Spread>,
+    details: Details,
     samples: usize,
+    /// A factor on its products. Small subjects that all lack a rare value would otherwise look too alike.
+    damping: f64,
 }
 
 /// What comes of a pair.
@@ -123,14 +125,20 @@ impl<'a> Study<'a> {
         Ok(Self { hazards: hazards.transpose()?, of_samples, between, within })
     }
 
-    pub fn embed(&self, input: Input<'_>) -> Result<Embedded> {
+    pub fn embed(&self, side: Side, input: Input<'_>) -> Result<Embedded> {
         if let Some(between) = &self.between {
             return between.embed(input, &self.of_samples);
         }
         let input = input.canonical();
-        let spread = self.within.as_ref().and_then(|within| within.spread(&input, &self.of_samples));
-        let functions = self.of_samples.embed(input)?.0;
-        Ok(Embedded { samples: functions.observed(self.of_samples.samples), functions, adjusted: None, spread })
+        let values = self.within.as_ref().and_then(|within| within.values(&input, &self.of_samples));
+        let (mut functions, Level { samples, strata, .. }) = (self.of_samples.embed(input)?.0, &self.of_samples);
+        let squares = self.within.as_ref().map_or_else(faer::Mat::new, |within| within.block_squares(&functions));
+        if side == Side::Y {
+            // Each x looks up its own rows in it.
+            functions.atoms = Atoms::Dense(functions.atoms.dense(strata, *samples).into_owned());
+        }
+        let details = Details { values, squares };
+        Ok(Embedded { samples: functions.observed(*samples), functions, adjusted: None, details, damping: 1.0 })
     }
 
     /// A censored `y` is the study's own, so it may be any variable here.
@@ -149,16 +157,19 @@ impl<'a> Study<'a> {
         if let Some(within) = &self.within {
             return Ok((within.problem([x, y])?.test, true));
         }
-        let (level, y) = (self.level(), self.hazards.as_ref().map_or(&y.functions, |own| &own.residuals));
+        let (level, is_damped) = (self.level(), x.damping * y.damping < 1.0);
+        let y = self.hazards.as_ref().map_or(&y.functions, |own| &own.residuals);
         let is_whole = [&x.functions, y].iter().all(|own| own.observed(level.samples) == level.samples);
         let test = units::join([&x.functions, y], &Vec::from_iter(0..level.samples), level)?;
-        Ok((test, is_whole && level.adjuster.is_none() && self.hazards.is_none()))
+        Ok((test, is_whole && !is_damped && level.adjuster.is_none() && self.hazards.is_none()))
     }
 
     /// How many samples a pair has, at most.
     pub fn shared_samples(&self, pair: [&Embedded; 2]) -> usize {
         match pair.map(|own| &own.functions.atoms) {
-            [Atoms::Dense(x), Atoms::Dense(y)] if self.between.is_none() => {
+            [Atoms::Dense(x), Atoms::Dense(y)]
+                if self.between.is_none() && pair.iter().all(|own| own.samples < x.len()) =>
+            {
                 x.iter().zip(y).filter(|(x, y)| **x != MISSING && **y != MISSING).count()
             }
             _ => pair[0].samples.min(pair[1].samples),

@@ -20,8 +20,19 @@ pub(super) struct Within<'a> {
     signs: Strata,
 }
 
-/// One numeric column's own values, less what z explains. They are NaN in a block that lacks any.
-pub(super) struct Spread(Vec<f64>);
+/// What is known of a variable besides its functions.
+pub(super) struct Details {
+    /// One numeric column's own values, less what z explains. They are NaN in a block that lacks any.
+    pub values: Option<Vec<f64>>,
+    /// Of each function in each block.
+    pub squares: Mat<f64>,
+}
+
+impl Default for Details {
+    fn default() -> Self {
+        Self { values: None, squares: Mat::new() }
+    }
+}
 
 /// For each subject, the products of some functions of x with those of y, and their variances if the two were
 /// independent.
@@ -42,7 +53,7 @@ impl<'a> Within<'a> {
         (2 * self.subjects.count(), &self.signs)
     }
 
-    pub fn spread(&self, input: &Input<'_>, level: &Level<'_>) -> Option<Spread> {
+    pub fn values(&self, input: &Input<'_>, level: &Level<'_>) -> Option<Vec<f64>> {
         let Input::Dense(variable) = input else { return None };
         let [Column::Numeric(values)] = &variable.columns[..] else { return None };
         let gaps = Vec::from_iter((0..values.len()).filter(|&row| !values[row].is_finite()));
@@ -55,7 +66,7 @@ impl<'a> Within<'a> {
         let mut left = left.col_as_slice(0).to_vec();
         gaps.iter().for_each(|&row| left[row] = f64::NAN);
         self.members.iter().for_each(|rows| centre(&mut left, rows));
-        Some(Spread(left))
+        Some(left)
     }
 
     pub fn problem(&self, [x, y]: [&Embedded; 2]) -> Result<Problem> {
@@ -64,10 +75,10 @@ impl<'a> Within<'a> {
         if coarsest == 0 || first == 0 {
             return Err(if first == 0 { Untestable::ConstantY } else { Untestable::ConstantX }.into());
         }
-        let (of_y, count) = (self.block_squares(&y.functions, third), self.subjects.count());
-        let means = self.parts(&x.functions, &y.functions, &of_y);
-        let spreads = x.spread.as_ref().and_then(|own| self.spread_of(own, y));
-        let spreads = spreads.map(|own| self.parts(&own, &y.functions, &of_y));
+        let (of_y, count) = (&y.details.squares, self.subjects.count());
+        let means = self.parts([&x.functions, &y.functions], [&x.details.squares, of_y]);
+        let spreads = x.details.values.as_ref().and_then(|own| self.spread_of(own, y));
+        let spreads = spreads.map(|own| self.parts([&own, &y.functions], [&self.block_squares(&own), of_y]));
         // From coarse to fine: the trend, then curves in y and a change of spread, and then finer curves.
         let of_means = |functions: std::ops::Range<usize>| {
             functions.flat_map(|b| (0..coarsest).map(move |a| a * third + b)).map(|entry| (&means, entry))
@@ -78,7 +89,7 @@ impl<'a> Within<'a> {
         let informative = means.variances.row_iter().filter(|own| own.norm_max() > 0.0).count();
         let mut scales = bearable(all, informative, SUBJECTS_EACH);
 
-        let weights = self.weights(&means, &of_y);
+        let weights = self.weights(&means, of_y);
         let weighted = |row: usize, entry: usize| weights[row] * entries[entry].0.products[(row, entries[entry].1)];
         let mut parts = Mat::from_fn(count, scales[2], weighted);
         // Few events leave most parts small and of one sign, so they count as no less varied than chance makes them.
@@ -113,10 +124,10 @@ impl<'a> Within<'a> {
         Ok(Problem { test, correlation, resolutions, informative })
     }
 
-    /// For each block, the sums of squares of the first `width` functions.
-    fn block_squares(&self, own: &Functions, width: usize) -> Mat<f64> {
-        let mut squares = Mat::zeros(self.members.len(), width);
-        for function in 0..width {
+    /// For each block, the sums of squares of each function.
+    pub fn block_squares(&self, own: &Functions) -> Mat<f64> {
+        let mut squares = Mat::zeros(self.members.len(), own.width());
+        for function in 0..own.width() {
             let (value, squares) = (|atom| F64x4::flat(own.at(atom))[function], squares.col_as_slice_mut(function));
             let unlisted = |block: usize| own.unlisted(block).map_or(0.0, |zero| value(zero).powi(2));
             for (block, rows) in self.members.iter().enumerate() {
@@ -131,7 +142,7 @@ impl<'a> Within<'a> {
     }
 
     /// Of x's coarsest functions, with a column for each of them and each of y's.
-    fn parts(&self, x: &Functions, y: &Functions, of_y: &Mat<f64>) -> Parts {
+    fn parts(&self, [x, y]: [&Functions; 2], [of_x, of_y]: [&Mat<f64>; 2]) -> Parts {
         let (count, rows, columns, quads) = (self.subjects.count(), x.scales[0], y.width(), y.width().div_ceil(4));
         let mut sums = vec![F64x4::ZERO; count * rows * quads];
         let partners = y.atoms.dense(&self.blocks, self.subjects.samples());
@@ -157,7 +168,7 @@ impl<'a> Within<'a> {
                 );
             },
         );
-        let (of_x, mut variances) = (self.block_squares(x, rows), Mat::zeros(count, rows * columns));
+        let mut variances = Mat::zeros(count, rows * columns);
         for (block, members) in self.members.iter().enumerate().filter(|own| own.1.len() > 1) {
             for entry in 0..rows * columns {
                 variances[(self.subjects.codes[members[0]] as usize, entry)] +=
@@ -183,14 +194,14 @@ impl<'a> Within<'a> {
 
     /// The squares of x's residuals about each block's own line in y, or its own means in y's categories.
     /// Subjects that respond each in their own way would otherwise pass for a change in spread.
-    fn spread_of(&self, Spread(x): &Spread, y: &Embedded) -> Option<Functions> {
+    fn spread_of(&self, x: &[f64], y: &Embedded) -> Option<Functions> {
         const MOST_LEVERAGE: f64 = 0.999;
         let atoms = y.functions.atoms.dense(&self.blocks, x.len());
-        let mut terms = match &y.spread {
-            Some(Spread(values)) => faer::ColRef::from_slice(values).as_mat().to_owned(),
+        let mut terms = match &y.details.values {
+            Some(values) => faer::ColRef::from_slice(values).as_mat().to_owned(),
             None => y.functions.table(&atoms).subcols(0, y.functions.scales[0]).to_owned(),
         };
-        let (mut left, mut squares, mut whole) = (x.clone(), vec![0.0; x.len()], 0.0);
+        let (mut left, mut squares, mut whole) = (x.to_vec(), vec![0.0; x.len()], 0.0);
         let mut leverage = vec![0.0; x.len()];
         let is_whole = |rows: &&Vec<usize>| rows.iter().all(|&row| !x[row].is_nan() && atoms[row] != MISSING);
         for rows in self.members.iter().filter(|rows| rows.len() > 2).filter(is_whole) {

@@ -32,10 +32,10 @@ test_that("classes that as.double() may misread give their true values", {
   expect_identical(dep_test(y ~ scale(x), answers)$n, 54L)
 })
 
-test_that("distances, censored times and unknown classes are refused", {
+test_that("distances, start and stop times, and unknown classes are refused", {
   skip_if_not_installed("survival")
   refused <- list(
-    "<Surv>" = survival::Surv(abs(y), x > 0), "class <angle>" = structure(x, class = "angle"),
+    "<Surv>" = survival::Surv(-abs(y), abs(y), x > 0), "class <angle>" = structure(x, class = "angle"),
     "class <angle>" = structure(x, class = c("angle", "numeric"))
   )
   each_call(c(entry_points, formula = function(x, y) dep_test(y ~ x, subset = 1:50)), function(call, name) {

@@ -63,5 +63,6 @@ test_that("the assay that was taken is named, and a sheet's columns keep their m
   experiment$batch <- S4Vectors::Rle(sheet$group)
   experiment$survival <- survival::Surv(1:40, rep(0:1, 20))
   expect_identical(run(experiment, "batch"), run(experiment, "group"))
-  expect_refused(run(experiment, "survival"), "<Surv>")
+  expect_identical(run(experiment, "survival")$p.value, run(experiment, experiment$survival)$p.value)
+  expect_refused(run(experiment, z = "survival"), "<Surv>")
 })
