@@ -3,7 +3,7 @@ library(rankdep)
 library(survival)
 options(cli.progress_show_after = Inf)
 set.seed(as.integer(Sys.getenv("SEED", 1)))
-parts <- strsplit(Sys.getenv("PARTS", "size,tails,power"), ",")[[1]]
+parts <- strsplit(Sys.getenv("PARTS", "size,tails,maxT,power"), ",")[[1]]
 
 censored <- function(death, last_seen) Surv(pmin(death, last_seen), death <= last_seen)
 normals <- function(n, features) matrix(rnorm(n * features), n)
@@ -66,6 +66,16 @@ if ("size" %in% parts) {
 if ("tails" %in% parts) {
   tails <- t(sapply(laws[c(2, 4, 6, 8, 10, 12, 14)], rates, as.integer(Sys.getenv("RUNS", 100)), 2e4, 10^-(3:6)))
   print(round(rbind(tails, all = colMeans(tails)), 2))
+}
+
+if ("maxT" %in% parts) {
+  close <- function(features) {
+    cause <- rnorm(80)
+    list(x = cause + normals(80, features) / 4, y = censored(rexp(80), rexp(80, exp(2.5 * cause))))
+  }
+  errs <- function(law) min(screen(law(25), adjust = "maxT", B = 199, threads = 1)$adj.p.value, na.rm = TRUE) <= 0.05
+  families <- c(laws[c(2, 4, 7, 14)], `censoring follows closely` = close)
+  print(cbind(`family-wise error` = vapply(families, function(law) mean(replicate(1000, errs(law))), 0)))
 }
 
 if ("power" %in% parts) {

@@ -9,6 +9,7 @@
 //! | Which genes mark each cluster, whatever the cells' depth? | [`Screen::markers`], [`Depth`] |
 //! | Which genes have a variant nearby that acts on them? | [`Screen::cis`], [`GenotypeFile`] |
 //! | Which pairs of features, taken together, are related to a phenotype? | [`Screen::joint`] |
+//! | Does it rise, fall or turn? | [`Screen::shapes`] |
 //! | Which functions of the two are correlated? | [`rdc_fit`] |
 //! | Which few features tell most about `y` together? | [`dep_select`] |
 //!
@@ -45,6 +46,7 @@ mod random;
 mod scheme;
 mod screen;
 mod select;
+mod shape;
 mod study;
 mod test;
 
@@ -68,5 +70,6 @@ pub use screen::{
     ScreenResult, Selection, Skipped, Source, Verdict,
 };
 pub use select::{Selected, Step, dep_select};
+pub use shape::{Description, Shape};
 pub use study::{Subjects, Survival};
 pub use test::{dep_test, joint_test, subject_test, survival_test};

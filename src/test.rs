@@ -67,7 +67,7 @@ pub fn subject_test(
     control: &Control,
 ) -> Result<TestResult> {
     complete_length(&[("x", x), ("y", y), ("subject", &Variable::categorical(subjects))])?;
-    let subjects = Subjects::new(subjects)?.meeting(&[("x", vec![x.clone()]), ("y", vec![y.clone()])])?;
+    let subjects = Subjects::new(subjects)?.meeting(std::slice::from_ref(x), Some(std::slice::from_ref(y)))?;
     let design = Design { subjects: Some(&subjects), survival: None };
     if subjects.are_compared || !is_set_by_design(x)? || is_set_by_design(y)? {
         return study_test([x, y], design, z, options, control);

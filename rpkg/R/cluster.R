@@ -24,7 +24,7 @@ run_screen <- function(arguments, study, options) {
   threads <- worker_threads(options[["threads"]], back_end, length(plan$shares))
   results <- run_jobs(lapply(plan$shares, as_job), threads, back_end)
   parts <- c(results, if (!is.null(plan$done)) list(plan$done))
-  kind <- arguments[intersect(c("phenotype", "groups", "windows", "survival"), names(arguments))]
+  kind <- arguments[intersect(c("phenotype", "groups", "windows", "survival", "two_groups"), names(arguments))]
   run_engine("combine", c(list(parts = parts), kind), 1)
 }
 

@@ -67,7 +67,7 @@ dep_screen_joint <- function(x, w, y, z = NULL, ..., pairs = NULL, adjust = "BH"
   # Like CHS, a joint screen keeps to strata however thin they are.
   about <- about_screen(found, settings, selection, scheme_of(study$z, "chs"), study)
   rows <- labelled_rows(found$rows)
-  about$points <- top_points(rows, study, list(x = "x", w = "w", y = "y"))
+  about <- with_plot_data(about, rows, study, list(x = "x", w = "w", y = "y"))
   inform_skipped(about$skipped)
   screen <- new_dep_screen(name_rows(rows, study$features[c("x", "w")]), about)
   warn_if_too_coarse(screen, about)

@@ -72,7 +72,11 @@
 #'   * `n`, `statistic`, `estimate`, `p.value`, `p.error`, `p.type`: as in [dep_test()].
 #'   * `spearman`: the rank correlation, for direction. For two categories it is positive if the second has
 #'     more, in the order of `factor()`. For more categories it is `NA`.
-#'   * `resolution`: for the multiscale test, such as `"2x1"` for 2 functions of `x` by 1 of `y`.
+#'   * `resolution`: for the multiscale test, such as `"2x1"` for 2 functions of `x` by 1 of `y`. It is not
+#'     a shape: see [dep_shape()].
+#'   * `auc`, `difference`: against a `y` with two values, the chance that a sample of the second group has more
+#'     than one of the first (ties count half), and the second's mean less the first's, in the data's units. Raw
+#'     counts are brought to the mean depth for these, and nothing is adjusted for `z`.
 #'   * `hazard.ratio`: against a `Surv`; see [censoring].
 #'   * `adj.p.value`: see Adjustment.
 #'   * `status`: `"ok"`, or why a feature could not be tested. Against a phenotype such a feature
@@ -94,6 +98,7 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   check_exchangeable(list(x = x, y = y, z = z))
   label <- short_label(substitute(y))
   study <- as_study(list(x = x, y = y, z = z, subject = options[["subject"]]), options, label, takes_censored = TRUE)
+  check_subjects_in_z(list(y = study$survival), study)
   study <- with_subjects(with_depth(study, options), options)
   scheme <- study_scheme(scheme_of(study$given, method, options), study[["subjects"]]$scheme$name, study)
   options <- conditional_options(options, scheme)
@@ -109,17 +114,19 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   pairs <- pair_indices(pairs, study$features$x, study$features$y %||% outcome %||% study$features$x)
   settings <- list(measure = draw_weights(measure))
   settings$null <- null_options(options)
-  found <- run_screen(c(settings, list(selection = selection, pairs = pairs)), study, options)
+  request <- list(selection = selection, pairs = pairs, two_groups = if (study$has_two_groups) TRUE)
+  found <- run_screen(c(settings, request), study, options)
 
   if (!is.null(outcome)) {
     study$features$y <- outcome
     study$rows$y <- seq_along(study$rows$x)
   }
-  if (found$tests == 0 && identical(study$features$y$count, 1L)) {
+  if (found$tests == 0 && !is.null(study$features$y)) {
     check_subjects_in_z(list(y = read_again(study, "y", 1L)), study)
   }
   inform_informative(found$informative, length(study$rows$x), scheme, about_depth(study)$method)
   about <- about_screen(found, settings, selection, scheme, study)
+  about$shapes <- shapes_of_hits(found$rows, study, options)
   screen <- screen_table(found, study, about)
   warn_if_too_coarse(screen, about)
   screen

@@ -27,6 +27,7 @@ print.dep_test <- function(x, digits = 4, ...) {
         if (!is.null(x$resolution)) {
           paste0("resolution: ", counted(x$resolution[1], "function"), " of x by ", x$resolution[2], " of y")
         },
+        describe_shape(x$shape, digits),
         paste("p-value:", describe_precision(x)),
         describe_scheme(x)
       )
@@ -34,6 +35,17 @@ print.dep_test <- function(x, digits = 4, ...) {
     ""
   ))
   invisible(x)
+}
+
+#' A test's shape as a line of text, if it has one
+#' @param shape A list from [shape_of_test()], or `NULL`.
+#' @inheritParams print.dep_test
+#' @noRd
+describe_shape <- function(shape, digits) {
+  if (!is.null(shape)) {
+    turn <- if (!is.na(shape$turn)) paste0(" at ", shape$along, " = ", format(shape$turn, digits = min(digits, 3)))
+    paste0("shape of ", setdiff(c("x", "y"), shape$along), " along ", shape$along, ": ", shape$shape, turn)
+  }
 }
 
 #' How a test's p-value was got, and how precise it is

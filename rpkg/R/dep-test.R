@@ -8,7 +8,7 @@
 #' * `"multiscale"` tries several resolutions, from a rank correlation to 16 functions of the ranks,
 #'   and its null pays for the choice. It loses little to Spearman's test on monotone signals and
 #'   finds the others too. It is deterministic and symmetric. `resolution` says how many functions
-#'   of `x` and of `y` won. It is not a shape: a strong straight line often wins at 2 by 2.
+#'   of `x` and of `y` won. It is not a shape: a strong straight line can win at 2 by 2. See [dep_shape()].
 #' * `"rdc"` tests [rdc()]. Under one seed, the statistic equals it.
 #' * `"chs"` tests [chs()], with `eps = 0.01` unless it is given, because the coefficient's default
 #'   makes a weak test. Given the same `eps`, the statistic equals it.
@@ -58,10 +58,12 @@
 #'   * `n`: the number of complete rows.
 #'   * `p.type`, `p.error`: see P-values. `B` is the number of permutations or tables, or 0 if none were needed.
 #'   * `resolution`: for the multiscale test, see Methods.
+#'   * `shape`: if the p-value is at most 0.05, and two single columns show one, a list of the `shape` and the `turn`
+#'     as in [dep_shape()], and which variable it runs `along`.
 #'   * `scheme`: `"free"`, `"strata"`, `"adjusted"` or `"matched"` (see [conditioning]), `"between subjects"`,
 #'     `"within subjects"` or `"risk sets"`. `exact` says whether its null is exact.
 #'   * `subjects`, `events`, `hazard.ratio`: where the study has those.
-#'   * `null`, `points`: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
+#'   * `null`, `points`, `context`: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
 #'     2,000 of the data, for plots.
 #'
 #'   Data that cannot be tested, such as a constant, give `NA` with a warning.
@@ -175,9 +177,10 @@ run_test <- function(task, inputs, method, options, labels, is_survival = FALSE)
   z <- variables[["z"]]
   study <- list(z = z, subject = subject_codes(variables[["subject"]]), survival = if (is_survival) variables$y)
   variables[["subject"]] <- NULL
+  check_subjects_in_z(list(y = study$survival), study)
   scheme <- scheme_of(z, method, options)
   options <- conditional_options(options, scheme)
-  measure <- measure_options(scheme$method, options, c(null_option_names, "threads"))
+  measure <- measure_options(scheme$method, options, c(null_option_names, "threads", if (task == "test") "subject"))
   check_finite(variables, measure)
   measure <- draw_weights(measure, projected_columns(variables[[1]]), projected_columns(variables[[2]]))
   arguments <- if (task == "test") variables else list(vars = variables[names(variables) != "z"], z = z)
@@ -194,6 +197,10 @@ run_test <- function(task, inputs, method, options, labels, is_survival = FALSE)
   inform_informative(result$informative, n, scheme)
   test <- new_dep_test(result, variables, measure, scheme, labels, is_joint = task == "joint_test")
   test$subjects <- scheme$subjects
+  if (task == "test" && is.null(scheme$subjects) && !is_survival && isTRUE(test$p.value <= 0.05)) {
+    test$shape <- shape_of_test(variables, options[["threads"]])
+  }
+  test$context <- plot_context(study, plotted_rows(as.double(variables[[1]][[1]])))
   if (is_survival) {
     test[c("events", "hazard.ratio")] <- list(event_count(study), result$hazard.ratio)
   }
@@ -264,7 +271,7 @@ new_dep_test <- function(result, variables, measure, scheme, labels, is_joint) {
 #' @noRd
 plotted_pair <- function(variables, labels) {
   axis <- function(j) {
-    if (length(variables[[j]]) == 1) labels[j] else paste0(labels[j], " (first column)")
+    if (length(variables[[j]]) == 1 || identical(names(variables[[j]]), c("time", "status"))) labels[j] else paste0(labels[j], " (first column)")
   }
   points <- lapply(variables[1:2], function(variable) plotted_values(variable[[1]]))
   stats::setNames(points, c(axis(1), axis(2)))

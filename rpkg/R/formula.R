@@ -111,6 +111,13 @@ formula_terms <- function(expression, others) {
   if (is_call_to(expression, c("+", "("))) {
     return(do.call(c, lapply(as.list(expression)[-1], formula_terms, others)))
   }
+  name <- if (is.call(expression)) sub(".*:", "", deparse1(expression[[1]])) else ""
+  if (name %in% c("strata", "cluster", "frailty", "Error", "offset") || (name == "|" && is.numeric(expression[[2]]))) {
+    abort(
+      "`", deparse1(expression), "` would be tested as one more variable. Put strata and covariates after `|`, ",
+      "and give subjects as `subject`."
+    )
+  }
   if (is_call_to(expression, c("*", ":", "/", "^", "|", "%in%", "-")) && length(expression) == 3) {
     abort("`", deparse1(expression), "` is ambiguous in a formula. Join columns with `+`, and put arithmetic in `I()`.")
   }

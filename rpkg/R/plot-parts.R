@@ -1,5 +1,7 @@
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
 plot_colours <- c(data = "#0072B2", marked = "#D55E00", guide = "#555555", backdrop = "#D9D9D9")
+group_colours <- c("#0072B2", "#E69F00", "#000000", "#CC79A7", "#009E73", "#56B4E9", "#D55E00")
+group_shapes <- c(16, 17, 3, 15, 4, 18, 8)
 
 #' Lay out panels and set the margins that all plots share
 #'
@@ -66,26 +68,85 @@ draw_points <- function(x, y, colour = plot_colours[["data"]], pch = 16, is_crow
 #' A scatter plot in which a factor gets labelled, spread-out positions
 #' @param x,y Numeric vectors or factors.
 #' @param defaults,overrides As in [open_panel()].
+#' @param backdrop A function that draws behind the points.
+#' @param width A number: how far a category's points spread.
 #' @param ... Passed to [draw_points()].
 #' @noRd
-scatter_panel <- function(x, y, defaults, overrides, ...) {
-  sides <- list(x, y)
-  # Even sequences spread the points without touching the user's random stream.
-  spread <- function(values, step) {
-    if (is.factor(values)) as.integer(values) + 0.6 * ((seq_along(values) * step) %% 1 - 0.5) else values
-  }
-  places <- Map(spread, sides, c(0.7548777, 0.5698403))
+scatter_panel <- function(x, y, defaults, overrides, backdrop = function() NULL, width = 0.6, ...) {
+  sides <- list(x = x, y = y)
+  place <- function(values, step) if (is.factor(values)) spread_out(as.integer(values), width, step) else values
+  places <- Map(place, sides, c(0.7548777, 0.5698403))
   limits <- function(values) if (is.factor(values)) c(0.5, nlevels(values) + 0.5) else finite_range(values)
   categories <- lapply(sides, function(values) if (is.factor(values)) shortened(levels(values)))
-  open_panel(c(list(x = limits(x), y = limits(y)), defaults), overrides, categories)
+  open_panel(utils::modifyList(lapply(sides, limits), defaults), overrides, categories)
+  backdrop()
   draw_points(places[[1]], places[[2]], ...)
+}
+
+#' Places moved apart by an even sequence, which leaves the user's random stream alone
+#' @param places A numeric vector.
+#' @param width,step Numbers.
+#' @noRd
+spread_out <- function(places, width, step = 0.7548777) {
+  places + width * ((seq_along(places) * step) %% 1 - 0.5)
+}
+
+#' A legend of groups in one line above a panel
+#' @param labels A character vector.
+#' @param pch A vector of symbols.
+#' @param ... Passed to [legend()].
+#' @noRd
+top_legend <- function(labels, pch = group_shapes, ...) {
+  labels <- paste0(shortened(labels), " ")
+  width <- length(labels) * max(graphics::strwidth(paste0("mmm", labels), "inches"))
+  graphics::legend(
+    "bottom", labels, ...,
+    col = group_colours, pch = pch, horiz = TRUE, bty = "n", inset = c(0, 0.98), xpd = NA, x.intersp = 0.6,
+    cex = min(0.9, graphics::par("pin")[1] / width)
+  )
+}
+
+#' Name some points, each at the nearest place that is free of other labels and covers fewest points
+#' @param x,y Numeric vectors: all points that were drawn.
+#' @param named An integer vector: those to name, from the most important on.
+#' @param labels A character vector, as long as that.
+#' @param key A list: the box of the legend, which stays clear.
+#' @noRd
+label_points <- function(x, y, named, labels, key) {
+  size <- 0.75
+  edges <- graphics::par("usr")
+  to_user <- if (graphics::par("ylog")) function(height) 10^height else identity
+  heights <- if (graphics::par("ylog")) log10(y) else y
+  unit <- c(graphics::strwidth("M", cex = size), 0.8 * abs(graphics::strheight("M", cex = size)))
+  # Each box is its middle and half its size.
+  taken <- list(c(key$left, key$top, 0, 0) + c(key$w, -key$h, key$w, key$h) / 2)
+  tried <- expand.grid(side = c(1, -1), rise = c(0, 1, -1, 2, -2, 3, -3, 4, -4))
+  for (place in seq_along(named)) {
+    label <- shortened(labels[place], 28)
+    point <- c(x[named[place]], heights[named[place]])
+    half <- c(graphics::strwidth(label, cex = size) / 2, unit[2])
+    middles <- Map(function(side, rise) point + c(side * (half[1] + unit[1]), 2 * rise * unit[2]), tried$side, tried$rise)
+    cost <- function(middle) {
+      overlaps <- function(box) all(abs(box[1:2] - middle) < 0.99 * (box[3:4] + half))
+      is_free <- all(middle - half >= edges[c(1, 3)], middle + half <= edges[c(2, 4)], !vapply(taken, overlaps, NA))
+      covered <- abs(x - middle[1]) < half[1] + unit[1] / 2 & abs(heights - middle[2]) < 1.5 * half[2]
+      if (is_free) sum(covered, na.rm = TRUE) else NA
+    }
+    for (middle in middles[which.min(vapply(middles, cost, 0))]) {
+      taken <- c(taken, list(c(middle, half)))
+      end <- middle[1] - sign(middle[1] - point[1]) * half[1]
+      graphics::segments(point[1], to_user(point[2]), end, to_user(middle[2]), col = "#999999")
+      graphics::text(middle[1], to_user(middle[2]), label, cex = size)
+    }
+  }
 }
 
 #' Labels with the middle of long ones cut out, so that they leave room for the plot
 #' @param labels A character vector.
+#' @param most A whole number of characters.
 #' @noRd
-shortened <- function(labels) {
-  sub("^(.{7}).{4,}(.{4})$", "\\1...\\2", labels)
+shortened <- function(labels, most = 14) {
+  sub(paste0("^(.{", most - 7, "}).{4,}(.{4})$"), "\\1...\\2", as_utf8(labels))
 }
 
 #' The range of the finite values, or of 0 and 1 if there are none

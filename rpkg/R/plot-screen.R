@@ -6,13 +6,26 @@
 #' * `"histogram"` shows the p-values, with the level expected of null tests. It needs all rows.
 #' * `"nonlinear"` sets the statistic against Spearman's correlation, or in a joint screen against
 #'   R-squared. Hits that are high up but near 0 are those that a monotone or linear test misses.
-#' * `"hits"` draws the data of the first rows. A screen keeps the data of its twelve best, up to
-#'   2,000 samples each. A joint screen shows the two features, coloured by the phenotype.
+#' * `"volcano"` sets the p-values against the size and direction of the effects: `log2fc`, `difference`,
+#'   `hazard.ratio` or `spearman`, whichever the screen has first.
+#' * `"hits"` draws the data of the first rows, with each feature on the vertical axis. Groups get boxes or
+#'   violins, a numeric phenotype a smooth curve, and a censored one Kaplan-Meier curves by the feature's thirds.
+#'   Genotypes and other categories always go on the horizontal axis. Strata are coloured, pairs and subjects are
+#'   joined, subjects that were compared show their means, and values are adjusted for other covariates by a linear
+#'   model. Among many zeros, a group shows its mean and the percentage above zero, and the highest 0.5% of
+#'   the other values are cut off. A joint screen shows the two features, coloured by the phenotype.
+#' * `"dots"` shows the best markers from [dep_markers()] in every group. A dot's area is the share of the group
+#'   that is above zero, and its shade the group's mean beside the highest.
 #'
-#' @param x A result of [dep_screen()] or `dep_screen_joint()`.
-#' @param which A string: the kind of plot. Several of the first three kinds go side by side.
+#' A screen keeps the data of its twelve best rows, on a few thousand samples, and the dots of each group's five
+#' best markers. For other rows, subset the screen and pass `data`.
+#'
+#' @param x A result of [dep_screen()], [dep_markers()] or [dep_screen_joint()].
+#' @param which A string: the kind of plot. Several of the first four kinds go side by side.
 #' @param level A number: rows with `adj.p.value` up to this are marked as significant.
-#' @param top A whole number: the most hits to draw.
+#' @param top A whole number: the most hits to draw (12), or the most markers of each group (3).
+#' @param label A whole number: how many of the leading significant rows to name.
+#' @param data The screen's `x` once more, or a list of its two sets of features; or `NULL`.
 #' @param ... Arguments to [plot.default()], such as `main` or `xlim`, for every panel.
 #' @return `x`, invisibly.
 #' @examples
@@ -21,12 +34,16 @@
 #' screen <- dep_screen(genes[, -1], genes[, 1])
 #' plot(screen, c("qq", "histogram"))
 #' plot(screen, "nonlinear")
+#' plot(screen, "volcano")
 #' plot(screen, "hits", top = 6)
+#' plot(screen[screen$spearman < 0, ], "hits", top = 2, data = genes)
 #' @export
-plot.dep_screen <- function(x, which = "qq", level = 0.05, top = 12, ...) {
-  which <- check_panels(which, c("qq", "histogram", "nonlinear", "hits"))
+plot.dep_screen <- function(x, which = "qq", level = 0.05, top = if (identical(which, "dots")) 3 else 12, ...,
+                            label = 5, data = NULL) {
+  which <- check_panels(which, c("qq", "histogram", "nonlinear", "volcano", "hits", "dots"))
   level <- check_number(level, "level", 0, 1)
   top <- check_number(top, "top", 1, Inf, whole = TRUE)
+  label <- check_number(label, "label", 0, 1000, whole = TRUE)
   if (!is_whole_screen(x)) {
     abort("`x` is no longer one screen: it has lost columns or gained rows. The plots need one.")
   }
@@ -34,20 +51,21 @@ plot.dep_screen <- function(x, which = "qq", level = 0.05, top = 12, ...) {
   if (nrow(rows) == 0) {
     abort("`x` has no tested rows to plot.")
   }
-  if ("hits" %in% which) {
+  for (page in intersect(c("hits", "dots"), which)) {
     if (length(which) > 1) {
-      abort("`which = \"hits\"` fills the page, so it must come alone.")
+      abort("`which = \"", page, "\"` fills the page, so it must come alone.")
     }
-    plot_hits(rows, top, list(...))
+    (if (page == "hits") plot_hits else plot_dots)(rows, top, data, list(...))
     return(invisible(x))
   }
   settings <- start_panels(length(which), columns = 3)
   on.exit(graphics::par(settings))
   for (panel in which) {
     switch(panel,
-      qq = qq_panel(rows, level, list(...)),
+      qq = qq_panel(rows, level, label, list(...)),
       histogram = histogram_panel(rows, list(...)),
-      nonlinear = nonlinear_panel(rows, level, list(...))
+      nonlinear = nonlinear_panel(rows, level, label, list(...)),
+      volcano = volcano_panel(rows, level, label, list(...))
     )
   }
   invisible(x)
@@ -55,7 +73,7 @@ plot.dep_screen <- function(x, which = "qq", level = 0.05, top = 12, ...) {
 
 #' The points of a QQ plot, on the scale of -log10
 #' @param rows The tested rows of a screen.
-#' @return A data frame of `expected`, `observed` and the `adj.p.value`, from the smallest p-value up.
+#' @return A data frame of `expected` and `observed`, from the smallest p-value up.
 #' @noRd
 qq_points <- function(rows) {
   if (!holds_best_rows(rows)) {
@@ -67,8 +85,7 @@ qq_points <- function(rows) {
   order <- order(rows$p.value)
   data.frame(
     expected = -log10(seq_along(order) / (attr(rows, "about")$tests + 1)),
-    observed = -log10(rows$p.value[order]),
-    adj.p.value = rows$adj.p.value[order]
+    observed = -log10(rows$p.value[order])
   )
 }
 
@@ -77,7 +94,7 @@ qq_points <- function(rows) {
 #' @inheritParams plot.dep_screen
 #' @inheritParams open_panel
 #' @noRd
-qq_panel <- function(rows, level, overrides) {
+qq_panel <- function(rows, level, label, overrides) {
   points <- qq_points(rows)
   tests <- attr(rows, "about")$tests
   ranks <- unique(round(tests^seq(0, 1, length.out = 200)))
@@ -94,7 +111,7 @@ qq_panel <- function(rows, level, overrides) {
   outline <- c(band[[1]], rev(band[[2]]))
   graphics::polygon(c(expected, rev(expected)), outline, col = plot_colours[["backdrop"]], border = NA)
   graphics::abline(0, 1, col = plot_colours[["guide"]])
-  draw_marked(points$expected, points$observed, points$adj.p.value, level, "topleft")
+  draw_marked(points$expected, points$observed, rows[order(rows$p.value), ], level, label, "topleft")
 }
 
 #' Draw a histogram of p-values
@@ -120,7 +137,7 @@ histogram_panel <- function(rows, overrides) {
 #' Draw the statistic against a monotone or linear measure
 #' @inheritParams qq_panel
 #' @noRd
-nonlinear_panel <- function(rows, level, overrides) {
+nonlinear_panel <- function(rows, level, label, overrides) {
   is_joint <- is_joint_screen(rows)
   linear <- if (is_joint) rows$r.squared else rows$spearman
   if (all(is.na(linear))) {
@@ -141,16 +158,41 @@ nonlinear_panel <- function(rows, level, overrides) {
     overrides
   )
   graphics::abline(v = 0, col = plot_colours[["backdrop"]])
-  draw_marked(linear, rows$statistic, rows$adj.p.value, level, "top")
+  draw_marked(linear, rows$statistic, rows, level, label, "top")
+}
+
+#' Draw the p-values against the effects
+#' @inheritParams qq_panel
+#' @noRd
+volcano_panel <- function(rows, level, label, overrides) {
+  axes <- list(
+    log2fc = quote(log[2] ~ "fold change"), difference = "Difference of means",
+    hazard.ratio = quote(log[2] ~ "hazard ratio"), spearman = "Spearman's correlation"
+  )
+  column <- intersect(names(axes), names(rows))[1]
+  effects <- if (!is.na(column)) (if (column == "hazard.ratio") log2 else identity)(rows[[column]])
+  if (!any(is.finite(effects))) {
+    abort("A volcano plot needs a direction, which a joint screen or a factor of over two levels does not have.")
+  }
+  heights <- -log10(rows$p.value)
+  open_panel(
+    list(
+      x = c(-1.1, 1.1) * max(abs(finite_range(effects))), y = c(0, 1.2 * max(heights, 1)), xlab = axes[[column]],
+      ylab = quote(-log[10] ~ italic(p)), main = counted(nrow(rows), "test")
+    ),
+    overrides
+  )
+  graphics::abline(v = 0, col = plot_colours[["backdrop"]])
+  draw_marked(effects, heights, rows, level, label, "topleft")
 }
 
 #' Draw tests as points, with the significant ones marked by colour and shape
-#' @param x,y,adjusted Numeric vectors: the places, and the adjusted p-values.
-#' @param level A number.
+#' @param x,y Numeric vectors: the rows' places.
+#' @inheritParams qq_panel
 #' @param corner A string: where the legend goes.
 #' @noRd
-draw_marked <- function(x, y, adjusted, level, corner) {
-  is_marked <- adjusted <= level
+draw_marked <- function(x, y, rows, level, label, corner) {
+  is_marked <- rows$adj.p.value <= level
   # Points that share a pixel would only make the file large.
   pixels <- 1e5 * round(600 * graphics::grconvertX(x, to = "npc")) + round(600 * graphics::grconvertY(y, to = "npc"))
   shown <- !duplicated(2 * pixels + is_marked)
@@ -161,63 +203,14 @@ draw_marked <- function(x, y, adjusted, level, corner) {
   labels <- c(paste("adjusted p <=", format(level)), "others")
   present <- c(any(is_marked), !all(is_marked))
   labels[2] <- if (present[1]) labels[2] else paste("adjusted p >", format(level))
-  graphics::legend(corner, labels[present], col = colours[present], pch = c(17, 16)[present], bty = "n", cex = 0.9)
-}
-
-#' Draw the data of a screen's first rows
-#' @inheritParams qq_panel
-#' @noRd
-plot_hits <- function(rows, top, overrides) {
-  about <- attr(rows, "about")
-  kept <- about$points
-  statistics <- about$returned$statistic[seq_along(kept)]
-  features <- rows[c("x", if (is_joint_screen(rows)) "w" else "y")]
-  # Rows may have been sorted or dropped, and names may be repeated.
-  place_of <- function(row) {
-    names <- unlist(lapply(features, `[`, row), use.names = FALSE)
-    is_own <- function(place) statistics[place] == rows$statistic[row] && identical(names(kept[[place]])[1:2], names)
-    Position(is_own, seq_along(kept))
-  }
-  shown <- which(rows$statistic %in% statistics)
-  shown <- utils::head(shown[!is.na(vapply(shown, place_of, 0L))], top)
-  if (length(shown) == 0) {
-    abort("A screen keeps the data of its twelve best rows, and not of these. Screen them again with `pairs`.")
-  }
-  settings <- start_panels(length(shown), columns = if (length(shown) > 9) 4 else if (length(shown) == 4) 2 else 3)
-  on.exit(graphics::par(settings))
-  for (row in shown) {
-    points <- kept[[place_of(row)]]
-    title <- p_label(rows$p.value[row], rows$p.type[row])
-    labels <- list(xlab = names(points)[1], ylab = names(points)[2], main = title)
-    if (length(points) == 2) {
-      scatter_panel(points[[1]], points[[2]], labels, overrides)
-    } else {
-      joint_panel(points, labels, overrides)
-    }
-  }
-}
-
-#' Two features, with a phenotype's categories or thirds as colours and shapes
-#' @param points A named list of the two features' values and the phenotype's.
-#' @param labels A named list of the panel's labels.
-#' @inheritParams open_panel
-#' @noRd
-joint_panel <- function(points, labels, overrides) {
-  groups <- points[[3]]
-  if (!is.factor(groups) && length(unique(groups)) > 4) {
-    third <- ceiling(3 * rank(groups, na.last = "keep") / sum(!is.na(groups)))
-    groups <- factor(third, 1:3, c("low", "middle", "high"))
-  }
-  groups <- factor(groups)
-  colours <- rep_len(c("#0072B2", "#E69F00", "#000000", "#CC79A7", "#009E73", "#56B4E9", "#D55E00"), nlevels(groups))
-  shapes <- rep_len(c(16, 17, 3, 15, 4, 18), nlevels(groups))
-  graphics::par(mar = c(3.2, 4, 3.8, 1))
-  scatter_panel(points[[1]], points[[2]], labels, overrides, colour = colours[groups], pch = shapes[groups])
-  labels <- shortened(levels(groups))
-  width <- length(labels) * max(graphics::strwidth(paste0("mm", labels), "inches"))
-  graphics::legend(
-    "bottom", labels,
-    col = colours, pch = shapes, horiz = TRUE, bty = "n", inset = c(0, 0.98), xpd = NA, x.intersp = 0.6,
-    cex = min(0.9, graphics::par("pin")[1] / width)
-  )
+  key <- graphics::legend(
+    corner, labels[present],
+    col = colours[present], pch = c(17, 16)[present], bty = "n", cex = 0.9
+  )$rect
+  leading <- which(is_marked & is.finite(x))
+  leading <- utils::head(leading[order(rows$p.value[leading])], label)
+  partners <- rows[[if (is_joint_screen(rows)) "w" else "y"]]
+  is_of_pairs <- !isTRUE(attr(rows, "about")$by_group) && length(unique(partners)) > 1
+  names <- if (is_of_pairs) paste0(rows$x[leading], ", ", partners[leading], recycle0 = TRUE) else rows$x[leading]
+  label_points(x, y, leading, names, key)
 }

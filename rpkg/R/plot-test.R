@@ -5,8 +5,8 @@
 #'
 #' The null is a sample of up to 999 permutations or, where none were drawn, of its Gaussian limit.
 #' The data are up to 2,000 rows of the first
-#' column of each variable. A conditional test shows the data as given, without regard to `z`. A
-#' joint test shows its first two variables.
+#' column of each variable. A test with `z`, subjects or a censored outcome shows them in their own units, as
+#' a screen's [hits][plot.dep_screen] are shown. A joint test shows its first two variables.
 #'
 #' @param x A result of [dep_test()].
 #' @param which A character vector of the panels to draw: `"null"`, `"data"` or both.
@@ -25,7 +25,15 @@ plot.dep_test <- function(x, which = c("null", "data"), ...) {
   settings <- start_panels(length(which))
   on.exit(graphics::par(settings))
   for (panel in which) {
-    if (panel == "null") null_panel(x, list(...)) else copula_panel(x, list(...))
+    if (panel == "null") {
+      null_panel(x, list(...))
+    } else if (any(lengths(x$context) > 0)) {
+      # The response is `x` with subjects or censoring, and otherwise `y`.
+      points <- if (is.null(c(x$subjects, x$events)) && !is.factor(x$points[[2]])) rev(x$points) else x$points
+      pair_panel(points, c(x$context, scheme = x$scheme), p_label(x$p.value, x$p.type), list(...))
+    } else {
+      copula_panel(x, list(...))
+    }
   }
   invisible(x)
 }
@@ -63,6 +71,7 @@ null_panel <- function(test, overrides) {
 copula_panel <- function(test, overrides) {
   points <- lapply(test$points, function(values) if (is.factor(values)) values else rank(values) / length(values))
   labels <- paste0(names(points), ifelse(vapply(points, is.factor, NA), "", " (rank / n)"))
+  # Tests from 0.1.0 did not keep their `z`.
   title <- if (test$scheme == "free") "Data on the copula scale" else "Copula scale, ignoring z"
   scatter_panel(points[[1]], points[[2]], list(xlab = labels[1], ylab = labels[2], main = title), overrides)
 }

@@ -14,7 +14,8 @@
 #' @param ... For `[`, the indices. Otherwise ignored.
 #' @return `print()` gives `x`, invisibly. `summary()` gives a list of class `summary.dep_screen`:
 #'   `tests` and `skipped` count the whole screen, and `significant`, `p.type` and (of the rows
-#'   significant at the last level) `resolution` count the rows at hand.
+#'   significant at the last level) `shape` and `resolution` count the rows at hand. Shapes are as from [dep_shape()],
+#'   for up to 5,000 rows with an adjusted p-value up to 0.05, and fewer with many samples.
 #' @seealso [plot.dep_screen()], [tidy.dep_test()]
 #' @examples
 #' set.seed(1)
@@ -76,9 +77,20 @@ summary.dep_screen <- function(object, level = c(0.001, 0.01, 0.05), ...) {
     rows = nrow(object),
     significant = do.call(rbind, lapply(level, function(own) data.frame(level = own, count_significant(object, own)))),
     p.type = table(factor(object$p.type, intersect(p_types, object$p.type))),
+    shape = count_shapes(object[hits, ]),
     resolution = if (about$method == "multiscale") sort(table(object$resolution[hits]), decreasing = TRUE)
   )
   structure(summary, class = "summary.dep_screen")
+}
+
+#' How many of some rows have each shape, among those that the screen named, or `NULL`
+#' @inheritParams as_plain_table
+#' @noRd
+count_shapes <- function(screen) {
+  named <- attr(screen, "about")$shapes
+  key <- function(rows) paste(rows$x, rows$y, rows$statistic, sep = "\n")
+  shapes <- named$shape[match(key(screen[screen$statistic %in% named$statistic, ]), key(named), 0)]
+  if (length(shapes)) sort(c(table(shapes)), decreasing = TRUE)
 }
 
 #' @export
@@ -93,6 +105,10 @@ print.summary.dep_screen <- function(x, ...) {
       ifelse(found$complete, "", "at least "), counted(found$count)
     ),
     if (length(x$p.type)) paste("P-values:", listed(x$p.type)),
+    if (length(x$shape)) {
+      hits <- if (sum(x$shape) < found$count[nrow(found)]) paste(counted(sum(x$shape)), "of the hits") else "the hits"
+      paste0("Shapes of ", hits, ": ", listed(x$shape))
+    },
     if (length(x$resolution)) {
       paste("Resolutions of the hits:", paste0(names(x$resolution), " (", counted(x$resolution), ")", collapse = ", "))
     }

@@ -1,6 +1,6 @@
 #' Assemble a screen's result
 #'
-#' The attribute `about` holds the settings and counts, and `points`: the data of the top hits.
+#' The attribute `about` holds the settings and counts, the `shapes` of the hits, and data for plots.
 #' @param found A list from the engine.
 #' @param study A list from [as_study()].
 #' @param about A list of the screen's settings and counts.
@@ -9,7 +9,7 @@ screen_table <- function(found, study, about) {
   rows <- labelled_rows(found$rows)
   rows$resolution <- if (about$method == "multiscale") rows$resolution
   sides <- list(x = "x", y = if (is.null(study$features$y)) "x" else "y")
-  about$points <- top_points(rows, study, sides)
+  about <- with_plot_data(about, rows, study, sides)
   if (identical(study$features$y$count, 1L)) {
     rows <- append_skipped(rows, found$skipped, about)
   } else {
@@ -97,26 +97,6 @@ name_rows <- function(rows, features) {
   rows
 }
 
-#' For each of the first twelve rows, a named list of its features' values, for plots
-#' @inheritParams new_dep_screen
-#' @inheritParams screen_table
-#' @param sides A named list: for each column of `rows` that indexes features, which of the study's.
-#'   A name that is not a column stands for the first feature.
-#' @noRd
-top_points <- function(rows, study, sides) {
-  first <- seq_len(min(12, length(rows$x)))
-  if (length(first) == 0) {
-    return(list())
-  }
-  read <- function(column, side) {
-    which <- rows[[column]][first] %||% rep(1L, length(first))
-    values <- lapply(read_again(study, side, which), plotted_values)
-    stats::setNames(values, feature_names(study$features[[side]], which))
-  }
-  values <- unname(Map(read, names(sides), sides))
-  lapply(first, function(row) do.call(c, lapply(values, `[`, row)))
-}
-
 #' Some features of one side as a list of columns. A file or sparse matrix is read through the screen's own copy.
 #' @inheritParams screen_table
 #' @param side A string.
@@ -124,7 +104,7 @@ top_points <- function(rows, study, sides) {
 #' @noRd
 read_again <- function(study, side, which) {
   features <- study$features[[side]]
-  if (is.null(features$chunk) && !is_stored_sparse(features)) {
+  if (is.null(study$readers) || (is.null(features$chunk) && !is_stored_sparse(features))) {
     return(read_columns(features, which, study$rows[[side]], TRUE))
   }
   distinct <- sort(unique(which))

@@ -13,6 +13,7 @@ as_study <- function(inputs, options, y_label = "y", takes_censored = FALSE) {
   features <- study_features(inputs, options, y_label, takes_censored = takes_censored)
   is_file <- vapply(features, function(own) inherits(own$data, "genotype_file"), NA)
   study <- line_up(features, if (any(is_file)) shared_samples else align_samples)
+  study$options <- options[intersect(c("features", "assay"), names(options))]
   with_readers(study, parent.frame(), options[["threads"]])
 }
 
@@ -36,7 +37,8 @@ line_up <- function(features, align) {
   list(
     features = features[!is_given], rows = rows[!is_given], z = if (length(rows[[1]]) > 1) needed$z,
     groups = if (!is.null(needed$groups)) group_codes(needed$groups), sizes = needed$depth[[1]],
-    subject = subject_codes(needed$subject), survival = needed$survival, outcome = features$survival$label
+    subject = subject_codes(needed$subject), survival = needed$survival, outcome = features$survival$label,
+    has_two_groups = length(unique(needed$y[[1]])) == 2
   )
 }
 

@@ -30,7 +30,7 @@
 #'
 #' @section Limits:
 #' The method is `"multiscale"`, with up to four functions a side. There is one level of subjects: with families
-#' of patients, give the families. Phenotypes that are fixed and others that vary need separate screens. A
+#' of patients, give the families. Variables that are fixed and others that vary need separate screens. A
 #' screen's `spearman` is the correlation of the rank scores that were compared.
 #' @name subjects
 #' @seealso `vignette("designs")`, [censoring]
@@ -71,6 +71,9 @@ as_subject_numbers <- function(subject) {
 #' @param subject A variable from [as_subject_numbers()] without missing values, or `NULL`.
 #' @noRd
 subject_codes <- function(subject) {
+  if (length(subject) > 1) {
+    abort("`subject` must be one column, not ", length(subject), ". To combine several, use `interaction()`.")
+  }
   if (anyDuplicated(subject[[1]])) match(subject[[1]], unique(subject[[1]]))
 }
 
@@ -111,13 +114,13 @@ study_scheme <- function(scheme, name, study) {
   list(name = name, strata = 1, method = scheme$method, exact = is_exact, subjects = subjects)
 }
 
-#' Where nothing could be tested, refuse a `z` that holds subjects within which a variable is constant
+#' Refuse a `z` that holds subjects within which one of some variables is constant
 #' @param variables A named list of variables.
 #' @inheritParams study_scheme
 #' @noRd
 check_subjects_in_z <- function(variables, study) {
   has_repeats <- function(column) length(unique(column)) %in% seq(4, length.out = max(0, length(column) / 1.5 - 3))
-  for (column in if (is.null(study[["subject"]])) Filter(has_repeats, study$z)) {
+  for (column in if (is.null(study[["subject"]]) && any(lengths(variables) > 0)) Filter(has_repeats, study$z)) {
     is_nested <- function(own) all(vapply(own, is_fixed_within, NA, column)) && length(unique(own[[1]])) > 1
     for (name in names(Filter(is_nested, Filter(length, variables)))) {
       abort(

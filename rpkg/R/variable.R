@@ -188,12 +188,3 @@ check_finite <- function(variables, measure) {
     }
   }
 }
-
-#' Up to 2,000 evenly spread values of a column, as numbers or a factor, for plots
-#' @param column One column of a variable.
-#' @noRd
-plotted_values <- function(column) {
-  values <- column[round(seq.int(1, length(column), length.out = min(length(column), 2000)))]
-  labels <- attr(column, "labels")
-  if (is.integer(column)) factor(labels[values], sort(labels, method = "radix")) else values
-}

@@ -4,16 +4,16 @@
 \alias{dep_matrix}
 \title{A matrix of dependence coefficients}
 \usage{
-dep_matrix(x, y = NULL, method = c("rdc", "chs"), ...)
+dep_matrix(x, y = NULL, method = c("rdc", "chs", "multiscale"), ...)
 }
 \arguments{
 \item{x, y}{Features, in any form that \code{\link[=dep_screen]{dep_screen()}} takes. \code{y} may be \code{NULL}.}
 
-\item{method}{A string: \code{"rdc"} or \code{"chs"}.}
+\item{method}{A string: \code{"rdc"}, \code{"chs"} or \code{"multiscale"}.}
 
 \item{...}{Options, by exact name: the measure's own, with the coefficient's defaults, and
 \code{z}, \code{features}, \code{assay}, \code{depth} and \code{threads} as in \code{\link[=dep_screen]{dep_screen()}}. Given a continuous \code{z},
-only RDC has a matrix (see \link{conditioning}).}
+CHS has no matrix (see \link{conditioning}).}
 }
 \value{
 A numeric matrix with a row for each feature of \code{x}, and a column for each of \code{y} (or
@@ -21,14 +21,19 @@ A numeric matrix with a row for each feature of \code{x}, and a column for each 
 described in the attribute \code{depth}.
 }
 \description{
-\code{\link[=rdc]{rdc()}} or \code{\link[=chs]{chs()}} for each pair of features, shaped like the result of \code{\link[=cor]{cor()}}. Each pair uses
-the samples in which both are observed.
+\code{\link[=rdc]{rdc()}}, \code{\link[=chs]{chs()}} or a multiscale coefficient for each pair of features, shaped like the result of \code{\link[=cor]{cor()}}. Each
+pair uses the samples in which both are observed.
 }
 \details{
 RDC draws one set of weights for all features. With a \code{y}, each entry equals \code{\link[=rdc]{rdc()}} under the
 same seed; within \code{x}, both sides use the same weights, so the matrix is symmetric.
+
+For networks and clustering, use \code{"multiscale"}. It draws nothing at random, is symmetric, and runs from 0 to 1.
+It is the score of \code{\link[=dep_test]{dep_test()}} on the scale of a correlation, less what chance gives. So about three unrelated
+pairs in four get 0, whatever the samples and the ties, and a strong linear relation gets about its correlation.
 }
 \examples{
 set.seed(1)
 round(dep_matrix(iris), 2)
+round(dep_matrix(iris, method = "multiscale"), 2)
 }

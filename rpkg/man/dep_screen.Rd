@@ -61,7 +61,11 @@ A data frame of class \code{dep_screen}, sorted by \code{p.value} and then by ef
 \item \code{n}, \code{statistic}, \code{estimate}, \code{p.value}, \code{p.error}, \code{p.type}: as in \code{\link[=dep_test]{dep_test()}}.
 \item \code{spearman}: the rank correlation, for direction. For two categories it is positive if the second has
 more, in the order of \code{factor()}. For more categories it is \code{NA}.
-\item \code{resolution}: for the multiscale test, such as \code{"2x1"} for 2 functions of \code{x} by 1 of \code{y}.
+\item \code{resolution}: for the multiscale test, such as \code{"2x1"} for 2 functions of \code{x} by 1 of \code{y}. It is not
+a shape: see \code{\link[=dep_shape]{dep_shape()}}.
+\item \code{auc}, \code{difference}: against a \code{y} with two values, the chance that a sample of the second group has more
+than one of the first (ties count half), and the second's mean less the first's, in the data's units. Raw
+counts are brought to the mean depth for these, and nothing is adjusted for \code{z}.
 \item \code{hazard.ratio}: against a \code{Surv}; see \link{censoring}.
 \item \code{adj.p.value}: see Adjustment.
 \item \code{status}: \code{"ok"}, or why a feature could not be tested. Against a phenotype such a feature

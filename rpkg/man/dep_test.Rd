@@ -66,10 +66,12 @@ A list of class \code{c("dep_test", "htest")}. Beside \code{statistic}, \code{pa
 \item \code{n}: the number of complete rows.
 \item \code{p.type}, \code{p.error}: see P-values. \code{B} is the number of permutations or tables, or 0 if none were needed.
 \item \code{resolution}: for the multiscale test, see Methods.
+\item \code{shape}: if the p-value is at most 0.05, and two single columns show one, a list of the \code{shape} and the \code{turn}
+as in \code{\link[=dep_shape]{dep_shape()}}, and which variable it runs \code{along}.
 \item \code{scheme}: \code{"free"}, \code{"strata"}, \code{"adjusted"} or \code{"matched"} (see \link{conditioning}), \code{"between subjects"},
 \code{"within subjects"} or \code{"risk sets"}. \code{exact} says whether its null is exact.
 \item \code{subjects}, \code{events}, \code{hazard.ratio}: where the study has those.
-\item \code{null}, \code{points}: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
+\item \code{null}, \code{points}, \code{context}: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
 2,000 of the data, for plots.
 }
 
@@ -86,7 +88,7 @@ A permutation test of whether \code{x} and \code{y} are independent, given \code
 \item \code{"multiscale"} tries several resolutions, from a rank correlation to 16 functions of the ranks,
 and its null pays for the choice. It loses little to Spearman's test on monotone signals and
 finds the others too. It is deterministic and symmetric. \code{resolution} says how many functions
-of \code{x} and of \code{y} won. It is not a shape: a strong straight line often wins at 2 by 2.
+of \code{x} and of \code{y} won. It is not a shape: a strong straight line can win at 2 by 2. See \code{\link[=dep_shape]{dep_shape()}}.
 \item \code{"rdc"} tests \code{\link[=rdc]{rdc()}}. Under one seed, the statistic equals it.
 \item \code{"chs"} tests \code{\link[=chs]{chs()}}, with \code{eps = 0.01} unless it is given, because the coefficient's default
 makes a weak test. Given the same \code{eps}, the statistic equals it.

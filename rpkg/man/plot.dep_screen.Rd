@@ -4,18 +4,30 @@
 \alias{plot.dep_screen}
 \title{Plot a screen}
 \usage{
-\method{plot}{dep_screen}(x, which = "qq", level = 0.05, top = 12, ...)
+\method{plot}{dep_screen}(
+  x,
+  which = "qq",
+  level = 0.05,
+  top = if (identical(which, "dots")) 3 else 12,
+  ...,
+  label = 5,
+  data = NULL
+)
 }
 \arguments{
-\item{x}{A result of \code{\link[=dep_screen]{dep_screen()}} or \code{dep_screen_joint()}.}
+\item{x}{A result of \code{\link[=dep_screen]{dep_screen()}}, \code{\link[=dep_markers]{dep_markers()}} or \code{\link[=dep_screen_joint]{dep_screen_joint()}}.}
 
-\item{which}{A string: the kind of plot. Several of the first three kinds go side by side.}
+\item{which}{A string: the kind of plot. Several of the first four kinds go side by side.}
 
 \item{level}{A number: rows with \code{adj.p.value} up to this are marked as significant.}
 
-\item{top}{A whole number: the most hits to draw.}
+\item{top}{A whole number: the most hits to draw (12), or the most markers of each group (3).}
 
 \item{...}{Arguments to \code{\link[=plot.default]{plot.default()}}, such as \code{main} or \code{xlim}, for every panel.}
+
+\item{label}{A whole number: how many of the leading significant rows to name.}
+
+\item{data}{The screen's \code{x} once more, or a list of its two sets of features; or \code{NULL}.}
 }
 \value{
 \code{x}, invisibly.
@@ -28,9 +40,21 @@ only the best rows. It refuses rows picked in any other way, whose ranks are unk
 \item \code{"histogram"} shows the p-values, with the level expected of null tests. It needs all rows.
 \item \code{"nonlinear"} sets the statistic against Spearman's correlation, or in a joint screen against
 R-squared. Hits that are high up but near 0 are those that a monotone or linear test misses.
-\item \code{"hits"} draws the data of the first rows. A screen keeps the data of its twelve best, up to
-2,000 samples each. A joint screen shows the two features, coloured by the phenotype.
+\item \code{"volcano"} sets the p-values against the size and direction of the effects: \code{log2fc}, \code{difference},
+\code{hazard.ratio} or \code{spearman}, whichever the screen has first.
+\item \code{"hits"} draws the data of the first rows, with each feature on the vertical axis. Groups get boxes or
+violins, a numeric phenotype a smooth curve, and a censored one Kaplan-Meier curves by the feature's thirds.
+Genotypes and other categories always go on the horizontal axis. Strata are coloured, pairs and subjects are
+joined, subjects that were compared show their means, and values are adjusted for other covariates by a linear
+model. Among many zeros, a group shows its mean and the percentage above zero, and the highest 0.5\% of
+the other values are cut off. A joint screen shows the two features, coloured by the phenotype.
+\item \code{"dots"} shows the best markers from \code{\link[=dep_markers]{dep_markers()}} in every group. A dot's area is the share of the group
+that is above zero, and its shade the group's mean beside the highest.
 }
+}
+\details{
+A screen keeps the data of its twelve best rows, on a few thousand samples, and the dots of each group's five
+best markers. For other rows, subset the screen and pass \code{data}.
 }
 \examples{
 set.seed(1)
@@ -38,5 +62,7 @@ genes <- all_leukemia$expression
 screen <- dep_screen(genes[, -1], genes[, 1])
 plot(screen, c("qq", "histogram"))
 plot(screen, "nonlinear")
+plot(screen, "volcano")
 plot(screen, "hits", top = 6)
+plot(screen[screen$spearman < 0, ], "hits", top = 2, data = genes)
 }

@@ -23,8 +23,8 @@ The null distribution with the observed statistic, and the data on the copula sc
 \details{
 The null is a sample of up to 999 permutations or, where none were drawn, of its Gaussian limit.
 The data are up to 2,000 rows of the first
-column of each variable. A conditional test shows the data as given, without regard to \code{z}. A
-joint test shows its first two variables.
+column of each variable. A test with \code{z}, subjects or a censored outcome shows them in their own units, as
+a screen's \link[=plot.dep_screen]{hits} are shown. A joint test shows its first two variables.
 }
 \examples{
 set.seed(1)

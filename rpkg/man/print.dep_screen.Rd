@@ -26,7 +26,8 @@
 \value{
 \code{print()} gives \code{x}, invisibly. \code{summary()} gives a list of class \code{summary.dep_screen}:
 \code{tests} and \code{skipped} count the whole screen, and \code{significant}, \code{p.type} and (of the rows
-significant at the last level) \code{resolution} count the rows at hand.
+significant at the last level) \code{shape} and \code{resolution} count the rows at hand. Shapes are as from \code{\link[=dep_shape]{dep_shape()}},
+for up to 5,000 rows with an adjusted p-value up to 0.05, and fewer with many samples.
 }
 \description{
 A screen prints its counts and its first rows. \code{summary()} gives the counts at several levels, and

@@ -54,8 +54,12 @@ impl<'a> Adjuster<'a> {
 
     /// The same where too few samples are the caller's error, and not one pair's status.
     pub fn for_screen(z: &Variable<'_>, measure: &'a Measure, control: &'a Control) -> Result<Self> {
-        let problem =
-            || format!("leaves under 3 degrees of freedom: {} samples are too few for so many terms", z.shape().0);
+        let problem = || {
+            format!(
+                "leaves under 3 degrees of freedom: {} samples or subjects are too few for so many terms",
+                z.shape().0
+            )
+        };
         if_testable(Self::new(z, measure, control))?.map_err(|_| Error::invalid("z", problem()))
     }
 

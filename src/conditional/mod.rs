@@ -12,4 +12,4 @@ mod regression;
 mod residuals;
 
 pub(crate) use adjusted::{Adjusted, Adjuster};
-pub(crate) use residuals::is_tied;
+pub(crate) use residuals::{gaps, is_tied};

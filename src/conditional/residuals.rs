@@ -17,7 +17,7 @@ pub(super) struct Response<'a> {
 }
 
 /// The rows that a single column lacks.
-pub(super) fn gaps(variable: &Variable<'_>) -> Vec<usize> {
+pub(crate) fn gaps(variable: &Variable<'_>) -> Vec<usize> {
     match &variable.columns[0] {
         column if !column.has_missing() => Vec::new(),
         Column::Numeric(values) => (0..values.len()).filter(|&row| values[row].is_nan()).collect(),

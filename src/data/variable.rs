@@ -73,6 +73,14 @@ impl Column<'_> {
         if let Self::Numeric(values) = self { Some(values) } else { None }
     }
 
+    /// Two categories as numbers, in the order of their codes.
+    pub(crate) fn ordered_if_two(self) -> Self {
+        let Self::Categorical(codes) = &self else { return self };
+        let known = || codes.iter().copied().filter(|&code| code != MISSING);
+        let ends = [known().min(), known().max()];
+        if known().all(|code| ends.contains(&Some(code))) { Self::Numeric(as_numbers(codes).into()) } else { self }
+    }
+
     /// With codes as numbers, and NaN for a missing one.
     pub(crate) fn as_numbers(&self) -> Cow<'_, [f64]> {
         match self {

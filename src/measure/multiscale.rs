@@ -5,7 +5,7 @@ use super::basis::Basis;
 use super::indicators::indicator_basis;
 use super::kernel::{Kernel, KernelMatrix};
 use super::rank_basis::{rank_basis, trend};
-use super::reduction::Reduction;
+use super::reduction::{Penalty, Reduction};
 use crate::control::Control;
 use crate::data::Support;
 use crate::error::Result;
@@ -20,6 +20,9 @@ pub(super) const SCALE_SIZES: [usize; 5] = [1, 2, 4, 8, 16];
 const PENALTY: f64 = 1.5;
 /// The same where the coarsest has several functions already, and so less power to spare.
 const WIDE_PENALTY: f64 = 2.5;
+
+/// Beyond the 5% level, where a screen's hits lie and are mostly trends, finer resolutions lose this much more.
+const FURTHER_PENALTY: f64 = 2.0;
 
 /// Studies of counts or with covariates mostly look for shifts, so there the trend is favoured by this logarithm.
 pub(crate) const HEAD_START: f64 = 1.2;
@@ -110,7 +113,8 @@ pub(crate) fn reduction_of_scales([x, y]: [&[usize]; 2], head_start: f64, freedo
         let smaller = sizes.iter().filter(|(c, d)| c * d < a * b).count();
         let equal = sizes.iter().filter(|(c, d)| c * d == a * b).count();
         let lag = if smaller > 0 { head_start } else { 0.0 };
-        lag + multiple * (smaller as f64 + 0.5 * (equal + 1) as f64).ln()
+        let further = if smaller > 0 && lag == 0.0 && sizes[0] == (1, 1) { FURTHER_PENALTY } else { 0.0 };
+        Penalty { fixed: lag + multiple * (smaller as f64 + 0.5 * (equal + 1) as f64).ln(), further }
     };
     Reduction::best_score(sizes.iter().map(|size| (*size, penalty(size))).collect(), freedom)
 }

@@ -49,10 +49,39 @@ enum Rule {
 #[derive(Clone, Debug)]
 pub(crate) struct Score {
     tail: Arc<ChiSquare>,
-    pub penalty: f64,
+    pub penalty: Penalty,
     /// One over the largest possible sum.
     to_share: f64,
     multiple: f64,
+}
+
+/// What a resolution's −ln p loses, for being one of many.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Penalty {
+    pub fixed: f64,
+    /// It loses this much more on its way through [`Self::RAMP`].
+    pub further: f64,
+}
+
+impl Penalty {
+    /// In terms of −ln p less the fixed part. It starts at about the 5% level, so a single test is not affected there.
+    pub const RAMP: [f64; 2] = [3.5, 6.5];
+
+    pub fn fixed(fixed: f64) -> Self {
+        Self { fixed, further: 0.0 }
+    }
+
+    #[inline(always)]
+    pub fn score(self, height: f64) -> f64 {
+        let (score, [start, end]) = (height - self.fixed, Self::RAMP);
+        score - self.further * ((score - start) * (1.0 / (end - start))).clamp(0.0, 1.0)
+    }
+
+    /// Its inverse.
+    pub fn height(self, score: f64) -> f64 {
+        let [start, end] = Self::RAMP;
+        score + self.fixed + self.further * ((score - start) / (end - start - self.further)).clamp(0.0, 1.0)
+    }
 }
 
 /// A level, prepared so that cross-products can be compared with it cheaply.
@@ -85,10 +114,10 @@ impl Reduction {
     }
 
     /// The best −ln p by χ², less its penalty, among these blocks of orthonormal bases.
-    pub fn best_score(mut blocks: Vec<((usize, usize), f64)>, freedom: usize) -> Self {
+    pub fn best_score(mut blocks: Vec<((usize, usize), Penalty)>, freedom: usize) -> Self {
         blocks.sort_by_key(|block| block.0);
         let score = |&(block, penalty)| Score::new(block, penalty, freedom);
-        let largest_penalty = blocks.iter().map(|block| block.1).fold(0.0, f64::max);
+        let largest_penalty = blocks.iter().map(|block| block.1.fixed + block.1.further).fold(0.0, f64::max);
         let rule =
             Rule::BestScore { freedom: freedom as f64, largest_penalty, scores: blocks.iter().map(score).collect() };
         Self::new(blocks.iter().map(|block| block.0).collect(), rule, TIE_TOLERANCE * freedom as f64)
@@ -316,7 +345,7 @@ impl Reduction {
 }
 
 impl Score {
-    fn new((rows, columns): (usize, usize), penalty: f64, freedom: usize) -> Self {
+    fn new((rows, columns): (usize, usize), penalty: Penalty, freedom: usize) -> Self {
         let (most, degrees) = (rows.min(columns), rows * columns);
         let total = (most * freedom) as f64;
         let multiple = (total - 0.5 * degrees as f64 - 1.0).max(0.5 * total);
@@ -332,12 +361,12 @@ impl Score {
 
     #[inline(always)]
     pub fn of_chi_square(&self, chi_square: f64) -> f64 {
-        self.tail.neg_log_sf(chi_square) - self.penalty
+        self.penalty.score(self.tail.neg_log_sf(chi_square))
     }
 
     /// Its inverse.
     pub fn chi_square_for(&self, score: f64) -> f64 {
-        self.tail.sum_for(score + self.penalty)
+        self.tail.sum_for(self.penalty.height(score))
     }
 
     /// A bound on how much the approximant steepens the root of the sum, at this −ln p for each sample.

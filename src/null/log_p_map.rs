@@ -3,6 +3,7 @@
 use super::model::NullModel;
 use super::saddlepoint::Profile;
 use crate::error::Result;
+use crate::numeric::elementary::bennett;
 use crate::numeric::vector::F64x4;
 
 const SPANS: usize = 64;
@@ -29,10 +30,7 @@ impl LogPMap {
         let knots_per_unit = SPANS as f64 / (end - start).sqrt();
         let at = |knot: usize| {
             let height = limit.height(start + (knot as f64 / knots_per_unit).powi(2));
-            let excess = jump * (2.0 * height).sqrt();
-            let allowed =
-                if excess > 1e-3 { ((1.0 + excess) * excess.ln_1p() - excess) / (jump * jump) } else { height };
-            allowed + LEAST_RISE * knot as f64
+            bennett(height, jump) + LEAST_RISE * knot as f64
         };
         Ok(Self { start, knots_per_unit, heights: std::array::from_fn(at) })
     }

@@ -73,6 +73,12 @@ fn polynomial<const PAIRS: usize>(x: f64, coefficient: impl Fn(usize) -> f64) ->
     value
 }
 
+/// A Gaussian tail's exponent `height`, for a sum of Poisson jumps that each are `jump` standard deviations.
+pub(crate) fn bennett(height: f64, jump: f64) -> f64 {
+    let excess = jump * (2.0 * height).sqrt();
+    if excess > 1e-3 { ((1.0 + excess) * excess.ln_1p() - excess) / (jump * jump) } else { height }
+}
+
 /// The standard normal quantile.
 pub(crate) fn normal_quantile(p: f64) -> f64 {
     -SQRT_2 * statrs::function::erf::erfc_inv(2.0 * p)

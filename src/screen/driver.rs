@@ -2,9 +2,10 @@
 
 use super::checkpoint;
 use super::depth::Equaliser;
+use super::groups::Contrasts;
 use super::part::{Identity, Part};
 use super::plan::{Plan, Unit, pair_count};
-use super::row::Pair;
+use super::row::{Contrast, Pair};
 use super::source::{Source, map_features};
 use super::table::Table;
 use crate::control::Control;
@@ -103,6 +104,8 @@ struct Held<F> {
     members: Vec<Member<F>>,
     /// For each of `indices`, its place among `members`.
     places: Vec<usize>,
+    /// And how it differs between two groups.
+    contrasts: Vec<Option<Contrast>>,
     hash: u64,
 }
 
@@ -111,6 +114,8 @@ pub(super) struct Loader<'a, F> {
     x: &'a dyn Source,
     y: Option<&'a dyn Source>,
     equalisers: &'a [Option<Equaliser>; 2],
+    /// If the one y has two groups.
+    two_groups: Option<Contrasts<'a>>,
     control: &'a Control,
     held: [Option<Arc<Held<F>>>; 2],
 }
@@ -122,7 +127,11 @@ impl<'a, F: Send + Sync> Loader<'a, F> {
         equalisers: &'a [Option<Equaliser>; 2],
         control: &'a Control,
     ) -> Self {
-        Self { x, y, equalisers, control, held: [None, None] }
+        Self { x, y, equalisers, two_groups: None, control, held: [None, None] }
+    }
+
+    pub fn comparing(self, two_groups: Option<Contrasts<'a>>) -> Self {
+        Self { two_groups, ..self }
     }
 
     pub fn load(&mut self, unit: &Unit, embedding: &impl Embedding<Feature = F>) -> Result<Area<'_, F>> {
@@ -150,18 +159,25 @@ impl<'a, F: Send + Sync> Loader<'a, F> {
 
     fn read<E: Embedding<Feature = F>>(&self, side: Side, indices: Vec<u32>, embedding: &E) -> Result<Held<F>> {
         let source = self.y.filter(|_| side == Side::Y).unwrap_or(self.x);
-        let embed = |values: Values<'_>| match &self.equalisers[if self.y.is_some() { side as usize } else { 0 }] {
-            Some(depth) => Ok((values.hash(), embedding.embed_equalised(side, values, depth)?)),
-            None => Ok((values.hash(), embedding.embed(side, values)?)),
+        let depth = &self.equalisers[if self.y.is_some() { side as usize } else { 0 }];
+        let embed = |values: Values<'_>| {
+            let two_groups = self.two_groups.as_ref().filter(|_| side == Side::X);
+            let (hash, contrast) = (values.hash(), two_groups.map(|own| own.of(&own.sort(&values))[1]));
+            let feature = match depth {
+                Some(depth) => embedding.embed_equalised(side, values, depth)?,
+                None => embedding.embed(side, values)?,
+            };
+            Ok((hash, contrast, feature))
         };
         let embedded = map_features(source, &indices, embed, self.control)?;
-        let hash = embedded.iter().fold(0, |hash, (own, _)| derive(hash, *own));
+        let hash = embedded.iter().fold(0, |hash, own| derive(hash, own.0));
+        let contrasts = embedded.iter().map(|own| own.1).collect();
         let mut members: Vec<_> =
-            embedded.into_iter().zip(&indices).map(|((_, feature), &index)| Member { index, feature }).collect();
+            embedded.into_iter().zip(&indices).map(|((.., feature), &index)| Member { index, feature }).collect();
         members.sort_by_key(|member| E::order(&member.feature));
         let mut places: Vec<usize> = (0..members.len()).collect();
         places.sort_unstable_by_key(|&place| members[place].index);
-        Ok(Held { indices, members, places, hash })
+        Ok(Held { indices, members, places, contrasts, hash })
     }
 }
 
@@ -179,7 +195,10 @@ pub(super) fn run<S: Sweep>(mut sweep: S, mut loader: Loader<'_, FeatureOf<S>>, 
     for (number, unit) in &plan.units {
         let table = Mutex::new(done.table.successor()?);
         sweep.sweep(&loader.load(unit, sweep.embedding())?, &table)?;
-        let table = table.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut table = table.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if let (Some(held), Some(_)) = (&loader.held[0], &loader.two_groups) {
+            table.add_contrasts(|x| held.contrasts[held.indices.partition_point(|&other| other < x)]);
+        }
         let part = Part { identity, units: vec![*number], unit_count: whole.unit_count, table };
         whole.checkpoint.iter().try_for_each(|folder| checkpoint::save(folder, &part))?;
         done.merge(part)?;

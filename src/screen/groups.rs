@@ -26,6 +26,14 @@ impl Groups {
         Ok(Self { codes: codes.iter().map(|&code| code as u16).collect(), sizes })
     }
 
+    /// Of a column with two values, none missing, in their order.
+    pub(super) fn if_two(column: &Column<'_>) -> Option<Self> {
+        let values = column.as_numbers();
+        let ends = [f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick));
+        let codes = values.iter().map(|value| ends.iter().position(|end| end == value).map(|code| code as u32));
+        Self::new(&codes.collect::<Option<Vec<u32>>>()?).ok()
+    }
+
     pub(super) fn count(&self) -> usize {
         self.sizes.len()
     }
@@ -47,8 +55,15 @@ impl Source for Groups {
 /// Measures how features differ between groups.
 pub(super) struct Contrasts<'a> {
     pub groups: &'a Groups,
-    depth: &'a Depth,
+    units: Units<'a>,
     one_read: Option<f64>,
+}
+
+enum Units<'a> {
+    /// Those of a fold change.
+    Amounts(&'a Depth),
+    /// The values' own, though raw counts are brought to the mean depth.
+    Own(Option<Vec<f64>>),
 }
 
 /// What a group has of a feature.
@@ -72,11 +87,23 @@ pub(super) struct Sorted<'v> {
 
 impl<'a> Contrasts<'a> {
     pub fn new(groups: &'a Groups, depth: &'a Depth) -> Self {
-        Self { groups, depth, one_read: depth.one_read() }
+        Self { groups, units: Units::Amounts(depth), one_read: depth.one_read() }
+    }
+
+    pub fn in_own_units(groups: &'a Groups, depth: Option<&Depth>) -> Self {
+        Self { groups, units: Units::Own(depth.and_then(Depth::to_mean_depth)), one_read: None }
     }
 
     pub fn sort<'v>(&self, values: &'v Values<'_>) -> Sorted<'v> {
-        let (mut amounts, samples) = (self.depth.amounts(values), self.groups.codes.len());
+        let mut amounts = match &self.units {
+            Units::Amounts(depth) => depth.amounts(values),
+            Units::Own(_) => values.entries(true),
+        };
+        if let Units::Own(Some(factors)) = &self.units {
+            let entries = amounts.values.to_mut().iter_mut().zip(amounts.rows.iter());
+            entries.for_each(|(value, &row)| *value *= factors[row as usize]);
+        }
+        let samples = self.groups.codes.len();
         // The zeros that are left out must come first.
         if amounts.values.iter().fold(false, |any, &amount| any | (amount <= 0.0)) {
             amounts = SparseColumn { values: amounts.dense(samples).into(), rows: (0..samples as u32).collect() };
@@ -115,6 +142,7 @@ impl<'a> Contrasts<'a> {
             Contrast {
                 auc: (ranks - 0.5 * own.samples * own.samples) / (own.samples * rest),
                 log2_fold: half_a_read.map_or(inside - outside, |half| ((inside + half) / (outside + half)).log2()),
+                difference: inside - outside,
                 seen: [own.seen / own.samples, (seen - own.seen) / rest],
             }
         };

@@ -1,18 +1,19 @@
 //! The embedding for CHS given a continuous z. No two pairs share a null, but those on the same samples share
 //! the work on z, and those with one y the work on it.
 
-use super::driver::{Area, Embedding, Members, Sweep, indices};
+use super::driver::{Area, Members, Sweep, indices};
 use super::p_values::{Candidate, Nulls};
 use super::plan::Whole;
 use super::row::Hit;
+use super::shapes::Columns;
 use super::table::Table;
 use crate::cache::Cache;
 use crate::conditional::matched::{Covariates, Prepared};
 use crate::control::{Control, lock};
-use crate::data::{Column, Values, Variable, complete_rows};
+use crate::data::{Column, Variable, complete_rows};
 use crate::error::{Result, Untestable, if_testable};
+use crate::measure::Measure;
 use crate::measure::chs::Chs;
-use crate::measure::{Measure, Side};
 use crate::null::{Budget, Tilt};
 use crate::permutation_test::{PermutationTest, TestOptions};
 use std::collections::BTreeMap;
@@ -83,19 +84,11 @@ impl<'a> Matched<'a> {
     }
 }
 
-impl Embedding for Matched<'_> {
-    type Feature = Column<'static>;
-
-    fn embed(&self, _: Side, values: Values<'_>) -> Result<Self::Feature> {
-        Ok(values.into_column().into_owned())
-    }
-}
-
 impl Sweep for Matched<'_> {
-    type Embedding = Self;
+    type Embedding = Columns;
 
-    fn embedding(&self) -> &Self {
-        self
+    fn embedding(&self) -> &Columns {
+        &Columns
     }
 
     fn calibrate(&mut self, _: &Area<'_, Column<'static>>) -> Result<f64> {

@@ -22,6 +22,7 @@ mod plan;
 mod ranks;
 mod row;
 mod run;
+mod shapes;
 mod source;
 mod study;
 mod table;

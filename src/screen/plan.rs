@@ -119,7 +119,9 @@ impl Shape {
         let (mut pairs, mut first_partners) = (pairs.clone(), vec![u32::MAX; self.counts[1]]);
         pairs.iter().for_each(|&(x, y)| first_partners[y as usize] = first_partners[y as usize].min(x));
         pairs.sort_unstable_by_key(|&(x, y)| (first_partners[y as usize], y, x));
-        let size = (pairs.len() as u64).div_ceil(UNITS_IF_THIN).clamp(FEWEST_PAIRS, self.most_pairs);
+        let size = (pairs.len() as u64)
+            .div_ceil(if self.is_shared_out { UNITS_IF_THIN } else { 1 })
+            .clamp(FEWEST_PAIRS, self.most_pairs);
         let (mut units, mut features) = (Vec::<Vec<Pair>>::new(), 0);
         let mut last_units = self.counts.map(|count| vec![0; count]);
         for (x, y) in pairs {

@@ -69,7 +69,8 @@ pub struct Hit {
     pub r_squared: f64,
     /// In a joint screen, each feature's own RDC with the phenotype. Otherwise NaN.
     pub own_rdc: [f64; 2],
-    /// In a screen of markers, how the group differs from the rest.
+    /// In a screen of markers, how the group differs from the rest. Against one `y` with two values and none
+    /// missing, how the second differs from the first.
     pub contrast: Option<Contrast>,
     /// Against a censored outcome, the hazard of x's upper half over that of its lower half, from Cox's model in
     /// its ranks. NaN for other outcomes, and for more than two categories.
@@ -89,6 +90,8 @@ pub struct Contrast {
     pub auc: f64,
     /// The binary logarithm of the ratio of their means or, for values that are logarithms, the difference.
     pub log2_fold: f64,
+    /// The difference of their means. Against two groups it is in the values' own units.
+    pub difference: f64,
     /// The shares of the group and of the rest that are above zero.
     pub seen: [f64; 2],
 }
@@ -162,7 +165,8 @@ pub struct ScreenResult {
     pub skipped: Vec<Skipped>,
     /// No pair could have had a smaller p-value, because of the design, the number of permutations or the floor.
     pub least_p: f64,
-    /// If there is a single `y` and an exact null, the number of samples in the strata where it varies.
+    /// If there is a single `y` and an exact null, the number of samples in the strata where it varies. With
+    /// subjects, the number of those that tell anything.
     pub informative: Option<usize>,
     /// Of a cis screen, which has no other rows: each gene, by increasing p-value.
     pub genes: Vec<GeneHit>,

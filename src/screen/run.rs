@@ -5,7 +5,7 @@ use super::cis::CisTests;
 use super::depth::Equaliser;
 use super::driver::{self, Loader};
 use super::facade::Screen;
-use super::groups::Contrasts;
+use super::groups::{Contrasts, Groups};
 use super::joint::{self, Joint};
 use super::matched::{self, Matched};
 use super::part::{Identity, Part};
@@ -16,6 +16,7 @@ use super::source::{Source, map_features, weight};
 use super::study::{self, StudyTests};
 use super::table::Table;
 use crate::control::Control;
+use crate::data::Values;
 use crate::error::{Error, Result};
 use crate::measure::Measure;
 use crate::null::Permutations;
@@ -98,6 +99,13 @@ impl Screen<'_> {
         if let Some(difference) = self.identity()?.difference(&whole.screen) {
             return Err(Error::invalid("plan", format!("is of a screen with {difference}")));
         }
+        let is_single = whole.shape.has_one_y() && self.phenotype.is_none() && self.windows.is_none();
+        let owned = |values: Values<'_>| Ok(values.into_column().into_owned());
+        let single = self.y.filter(|_| is_single).map(|y| map_features(y, &[0], owned, control)).transpose()?;
+        let single = single.into_iter().flatten().next().filter(|_| self.design.survival.is_none());
+        let (groups, depth) =
+            (single.as_ref().and_then(Groups::if_two), self.equalisers[0].as_ref().map(Equaliser::depth));
+        let two_groups = groups.as_ref().map(|groups| Contrasts::in_own_units(groups, depth));
         control.run(f64::INFINITY, || match (&self.phenotype, &self.measure, &self.z) {
             (.., Some(z)) if let Some(windows) = &self.windows => {
                 driver::run(CisTests::new(z, windows, &self.options.permutations, control)?, self.loader(control), plan)
@@ -105,7 +113,7 @@ impl Screen<'_> {
             _ if !self.design.is_plain() => {
                 let study = Study::new(self.design, self.whole_z.as_ref(), self.given(), self.x.shape().0, control)?;
                 let tests = StudyTests::new(study, self.contrasts(), &self.options.permutations, whole, control);
-                driver::run(tests, self.loader(control), plan)
+                driver::run(tests, self.loader(control).comparing(two_groups), plan)
             }
             (Some(phenotype), Measure::Rdc(rdc), _) => {
                 let joint = Joint::new(phenotype, &self.strata, (rdc, &self.options.permutations), whole, control)?;
@@ -113,22 +121,24 @@ impl Screen<'_> {
             }
             (_, Measure::Chs(chs), Some(z)) if matches!(self.scheme, Scheme::Matched(_)) => {
                 let matched = Matched::new(z, &self.options, chs, whole, control);
-                driver::run(matched, self.loader(control), plan)
+                driver::run(matched, self.loader(control).comparing(two_groups), plan)
             }
             _ => {
                 let mut ranks = self.ranks(control)?;
-                if let Some(y) = self.y.filter(|_| whole.shape.has_one_y() && self.scheme != Scheme::Adjusted) {
-                    let phenotype =
-                        map_features(y, &[0], |values| Ok(values.into_column().into_owned()), control)?.remove(0);
+                if let Some(phenotype) = single.filter(|_| self.scheme != Scheme::Adjusted) {
                     ranks = ranks.with_phenotype(phenotype)?;
                 }
-                driver::run(RankTests::new(ranks, &self.options.permutations, whole)?, self.loader(control), plan)
+                driver::run(
+                    RankTests::new(ranks, &self.options.permutations, whole)?,
+                    self.loader(control).comparing(two_groups),
+                    plan,
+                )
             }
         })
     }
 
     /// The measure for each `x` feature (rows) and each `y` feature (columns), or for all pairs
-    /// within `x`. A pair that defines no value gets NaN.
+    /// within `x`. A pair that defines no value gets NaN. The multiscale measure gives a coefficient from 0 to 1.
     pub fn coefficients(&self, control: &Control) -> Result<Array2<f64>> {
         if self.phenotype.is_some() || self.windows.is_some() || !self.design.is_plain() {
             return Err(Error::invalid("screen", "has no matrix if it is joint or cis, or has subjects or censoring"));
@@ -142,7 +152,7 @@ impl Screen<'_> {
         })
     }
 
-    fn loader<'s, F: Send + Sync>(&'s self, control: &'s Control) -> Loader<'s, F> {
+    pub(super) fn loader<'s, F: Send + Sync>(&'s self, control: &'s Control) -> Loader<'s, F> {
         Loader::new(self.x, self.y, &self.equalisers, control)
     }
 
@@ -161,7 +171,7 @@ impl Screen<'_> {
         }
     }
 
-    fn shape(&self, selection: &Selection) -> Shape {
+    pub(super) fn shape(&self, selection: &Selection) -> Shape {
         let (most_pairs, pilot_rounds) = match (&self.phenotype, self.scheme) {
             (Some(_), _) => (joint::most_pairs(selection), joint::PILOT_ROUNDS),
             (_, Scheme::Matched(_)) => (matched::MOST_PAIRS, 1),

@@ -11,7 +11,7 @@ use super::source::{Source, map_features};
 use super::table::Table;
 use crate::control::{Control, lock};
 use crate::data::{Values, Variable};
-use crate::error::{Result, if_testable};
+use crate::error::{Result, if_testable, require};
 use crate::measure::comparison::Observed;
 use crate::measure::{Measure, Side};
 use crate::null::{Budget, LogPMap, Permutations, Tilt};
@@ -40,16 +40,15 @@ impl Subjects {
     /// From each sample's subject, under any codes, for a screen of `x` against `y` or within `x`. Some features of
     /// each show whether they are fixed within subjects.
     pub fn survey(codes: &[u32], x: &dyn Source, y: Option<&dyn Source>, control: &Control) -> Result<Self> {
-        const LOOKED_AT: usize = 32;
-        let mut sides = Vec::new();
-        for (name, source) in [("y", y), ("x", Some(x))].into_iter().filter_map(|(name, own)| Some((name, own?))) {
+        const LOOKED_AT: usize = 64;
+        let some_of = |source: &dyn Source| {
             let (samples, count) = source.shape();
-            crate::error::require(codes.len() == samples, "subject", &format!("{samples} samples long"), codes.len())?;
-            let first = Vec::from_iter(0..count.min(LOOKED_AT) as u32);
+            require(codes.len() == samples, "subject", &format!("{samples} samples long"), codes.len())?;
+            let some = Vec::from_iter((0..count as u32).step_by(count.div_ceil(LOOKED_AT).max(1)));
             let owned = |values: Values<'_>| Ok(Variable::from(vec![values.into_column().into_owned()]));
-            sides.push((name, map_features(source, &first, owned, control)?));
-        }
-        Self::new(codes)?.meeting(&sides)
+            map_features(source, &some, owned, control)
+        };
+        Self::new(codes)?.meeting(&some_of(x)?, y.map(some_of).transpose()?.as_deref())
     }
 }
 
@@ -102,6 +101,9 @@ impl<'a> StudyTests<'a> {
         let (value, resolution) =
             (model.own_value(observed.value), observed.resolution.map(|own| problem.resolution(own)));
         let hit = Hit { spearman: problem.correlation.clamp(-1.0, 1.0), ..row(Observed { resolution, ..observed }) };
+        if self.whole.shape.has_one_y() {
+            lock(table).note_informative(Some(problem.informative));
+        }
         if budget.shares(key, model) {
             let mut null = self.nulls.build(model, budget.effort_serving(1.0))?;
             return Ok(self.nulls.assign(&mut null, vec![Candidate { hit, value, beyond: None }], table)?[0]);

@@ -2,7 +2,7 @@
 
 use super::cis::Genes;
 use super::max_t::MaxT;
-use super::row::{Hit, Pair, ScreenResult, Selection, Skipped};
+use super::row::{Contrast, Hit, Pair, ScreenResult, Selection, Skipped};
 use crate::error::{Error, Result, Untestable, require};
 use crate::memory::require_memory;
 use crate::null::adjust::{Adjust, RankedP};
@@ -43,7 +43,7 @@ pub(super) struct Table {
     skipped: Vec<Skipped>,
     /// The smallest p-value that any of the nulls can give.
     least_p: f64,
-    pub informative: Option<usize>,
+    informative: Option<usize>,
     pub max_t: MaxT,
     pub genes: Genes,
 }
@@ -118,6 +118,11 @@ impl Table {
         self.least_p = self.least_p.min(p);
     }
 
+    /// Keeps the most that any test had.
+    pub fn note_informative(&mut self, count: Option<usize>) {
+        self.informative = self.informative.max(count);
+    }
+
     /// Counts pairs that cannot be tested, and lists them if asked.
     pub fn skip(&mut self, pairs: impl Iterator<Item = Pair>, samples: usize, reason: Untestable, is_listed: bool) {
         for (x, y) in pairs {
@@ -158,12 +163,17 @@ impl Table {
         Ok(())
     }
 
+    /// Gives each row the contrast of its x.
+    pub fn add_contrasts(&mut self, of: impl Fn(u32) -> Option<Contrast>) {
+        self.rows.iter_mut().for_each(|row| row.contrast = of(row.x));
+    }
+
     pub fn merge(&mut self, other: Self) -> Result<()> {
         self.tests += other.tests;
         self.untestable += other.untestable;
         self.skipped.extend(other.skipped);
         self.can_reach(other.least_p);
-        self.informative = self.informative.or(other.informative);
+        self.note_informative(other.informative);
         self.is_pruned |= other.is_pruned;
         self.max_t.merge(other.max_t)?;
         self.genes.merge(other.genes);

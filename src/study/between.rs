@@ -8,7 +8,9 @@ use crate::conditional::is_tied;
 use crate::control::Control;
 use crate::data::{Column, MISSING, Strata, Variable};
 use crate::error::Result;
+use crate::measure::Side;
 use crate::measure::basis::Basis;
+use crate::numeric::matrix::eigen;
 use crate::numeric::vector::{F64x4, dot, known, vectorized};
 use crate::scheme::Given;
 use faer::Mat;
@@ -22,6 +24,8 @@ pub(super) struct Between<'a> {
     members: Vec<Vec<usize>>,
     /// How many samples each subject has in each of the samples' strata.
     cells: Vec<((u32, usize), f64)>,
+    /// Contrasts of subjects that centring in those strata shrinks, each with the share that it leaves.
+    shrunken: Vec<(Vec<f64>, f64)>,
 }
 
 impl<'a> Between<'a> {
@@ -37,22 +41,20 @@ impl<'a> Between<'a> {
             *cells.entry((subject, strata.of_row(row))).or_insert(0.0) += 1.0;
         }
         let level = Level::new(subjects.count(), &Given::new(z)?, control)?;
-        Ok(Self { subjects, members: level.strata.members(level.samples), level, cells: cells.into_iter().collect() })
+        let (cells, members) = (Vec::from_iter(cells), level.strata.members(level.samples));
+        let shrunken = shrunken_contrasts(&cells, &subjects.sizes, &strata.sizes(subjects.samples()))?;
+        Ok(Self { subjects, members, level, cells, shrunken })
     }
 
-    pub fn embed(&self, input: Input<'_>, of_samples: &Level<'_>) -> Result<Embedded> {
+    pub fn embed(&self, side: Side, input: Input<'_>, of_samples: &Level<'_>) -> Result<Embedded> {
         let count = self.subjects.count();
-        if let Some(variable) = self.subjects.of_fixed_input(&input) {
+        let is_plain = of_samples.strata.count() == 1 && of_samples.adjuster.is_none();
+        let may_be_fixed = is_plain || self.subjects.is_fixed[side as usize];
+        if let Some(variable) = may_be_fixed.then(|| self.subjects.of_fixed_input(&input)).flatten() {
+            let mut sizes = Vec::from_iter(self.subjects.sizes.iter().map(|&size| f64::from(size)));
+            input.gaps().into_iter().for_each(|row| sizes[self.subjects.codes[row] as usize] -= 1.0);
             let (functions, adjusted) = self.level.embed(Input::Dense(variable).canonical())?;
-            let atoms = functions.atoms.dense(&self.level.strata, count);
-            let samples = atoms.iter().zip(&self.subjects.sizes).filter(|own| *own.0 != MISSING).map(|own| own.1);
-            return Ok(Embedded {
-                samples: samples.sum::<u32>() as usize,
-                functions,
-                adjusted,
-                details: Default::default(),
-                damping: 1.0,
-            });
+            return Ok(Embedded { functions, adjusted, details: Default::default(), sizes, damping: 1.0 });
         }
         let own = of_samples.embed(self.detrended(input.canonical())?)?.0;
         let (mut means, sizes) = self.means(&own, &of_samples.strata);
@@ -62,6 +64,9 @@ impl<'a> Between<'a> {
             let between: f64 = means.iter().zip(&sizes).map(|(mean, size)| size * mean * mean).sum();
             (1.0 - between).max(0.0) / (samples - (count - gaps.len()) as f64).max(1.0)
         }));
+        for (function, &noise) in noises.iter().enumerate() {
+            self.restore(means.col_as_slice_mut(function), &sizes, noise);
+        }
         if let Some(adjuster) = &self.level.adjuster {
             means = adjuster.linear_residuals(means, &gaps).0;
         }
@@ -86,7 +91,21 @@ impl<'a> Between<'a> {
             }
         };
         let functions = Functions::of_rows(basis, count, &gaps, own.has_order);
-        Ok(Embedded { functions, adjusted, details: Default::default(), samples: samples as usize, damping })
+        Ok(Embedded { functions, adjusted, details: Default::default(), sizes, damping })
+    }
+
+    /// Gives the shrunken contrasts of these `means` the variance of all others. Centring leaves the share λ of
+    /// the variance that comes from the samples' `noise`, and λ² of the subjects' own.
+    fn restore(&self, means: &mut [f64], sizes: &[f64], noise: f64) {
+        let scores = Vec::from_iter(means.iter().zip(sizes).map(|(mean, size)| mean * size.sqrt()));
+        for (contrast, left) in &self.shrunken {
+            let size = dot(contrast, &scores);
+            let of_noise = (noise * (scores.len() as f64 - 2.0) / (dot(&scores, &scores) - size * size)).abs().min(1.0);
+            let gain = (left * (of_noise + left * (1.0 - of_noise))).sqrt().recip() - 1.0;
+            for ((mean, part), own) in means.iter_mut().zip(contrast).zip(sizes).filter(|own| *own.1 > 0.0) {
+                *mean += gain * size * part / own.sqrt();
+            }
+        }
     }
 
     /// A continuous column less the linear model of its subjects' means, which ranking would bend.
@@ -138,6 +157,26 @@ impl<'a> Between<'a> {
         let mean = |row: usize, function: usize| F64x4::flat(&sums[row * quads..])[function] / sizes[row].max(1.0);
         (Mat::from_fn(count, own.width(), mean), sizes)
     }
+}
+
+/// The canonical contrasts of a table of subjects by strata, where they lose much but not all.
+fn shrunken_contrasts(cells: &[((u32, usize), f64)], subjects: &[u32], strata: &[u32]) -> Result<Vec<(Vec<f64>, f64)>> {
+    const MOST_CELLS: usize = 1 << 22;
+    const MOST_STRATA: usize = 500;
+    const LOST: std::ops::Range<f64> = 0.05..0.9;
+    if strata.len() > MOST_STRATA || subjects.len() * strata.len() > MOST_CELLS {
+        return Ok(Vec::new());
+    }
+    let mut table = Mat::<f64>::zeros(subjects.len(), strata.len());
+    for &((subject, stratum), count) in cells {
+        let margins = f64::from(subjects[subject as usize]) * f64::from(strata[stratum]);
+        table[(subject as usize, stratum)] = count / margins.sqrt();
+    }
+    let (shares, axes) = eigen((table.transpose() * &table).as_ref())?;
+    let contrast = |(&lost, axis): (&f64, faer::ColRef<'_, f64>)| {
+        ((&table * axis).iter().map(|part| part / lost.sqrt()).collect(), 1.0 - lost)
+    };
+    Ok(shares.iter().zip(axes.col_iter()).filter(|own| LOST.contains(own.0)).map(contrast).collect())
 }
 
 /// Makes the `means` of subjects with unequal `sizes` exchangeable within `strata`, and gives them unit norm.

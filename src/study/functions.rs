@@ -1,12 +1,12 @@
 //! A variable's coarse functions, given z.
 
-use crate::conditional::{Adjusted, Adjuster};
+use crate::conditional::{Adjusted, Adjuster, gaps};
 use crate::control::Control;
 use crate::data::{Atoms, Column, MISSING, Ranked, Scale, SparseColumn, Strata, Values, Variable};
 use crate::error::Result;
 use crate::measure::basis::Basis;
 use crate::measure::{Measure, Side};
-use crate::numeric::vector::F64x4;
+use crate::numeric::vector::{F64x4, known};
 use crate::scheme::Given;
 use faer::Mat;
 use std::sync::Arc;
@@ -30,28 +30,41 @@ impl<'a> From<Values<'a>> for Input<'a> {
 }
 
 impl Input<'_> {
+    /// The rows that its first column lacks.
+    pub(super) fn gaps(&self) -> Vec<usize> {
+        match self {
+            Self::Dense(variable) => gaps(variable),
+            Self::Sparse(own, _) => {
+                own.rows.iter().zip(own.values.iter()).filter(|own| own.1.is_nan()).map(|own| *own.0 as usize).collect()
+            }
+        }
+    }
+
+    /// If it is canonical and has two values, the rows of one of them.
+    fn one_of_two(&self) -> Option<Vec<u32>> {
+        let values = match self {
+            Self::Sparse(own, _) => {
+                return own.values.iter().all(|value| *value == own.values[0]).then(|| own.rows.to_vec());
+            }
+            Self::Dense(variable) => variable.columns[0].numbers().filter(|_| variable.columns.len() == 1)?,
+        };
+        let first = known(values).next()?;
+        let second = known(values).find(|&value| value != first)?;
+        let rows = || (0..values.len() as u32).filter(|&row| values[row as usize] == first).collect();
+        known(values).all(|value| value == first || value == second).then(rows)
+    }
+
     /// See [`Values::canonical`]. Two categories become numbers, so that they have a direction.
     pub(super) fn canonical(self) -> Self {
         let values = match self {
             Self::Sparse(column, samples) => Values::Sparse(column, samples),
             Self::Dense(mut variable) if variable.columns.len() == 1 => match variable.columns.remove(0) {
-                Column::Categorical(codes) => return Values::Dense(ordered_if_two(Column::Categorical(codes))).into(),
+                Column::Categorical(codes) => return Values::Dense(Column::Categorical(codes).ordered_if_two()).into(),
                 column => Values::Dense(column),
             },
             several => return several,
         };
         values.canonical().into()
-    }
-}
-
-fn ordered_if_two(column: Column<'_>) -> Column<'_> {
-    let Column::Categorical(codes) = &column else { return column };
-    let known = || codes.iter().copied().filter(|&code| code != MISSING);
-    let ends = [known().min(), known().max()];
-    if known().all(|code| ends.contains(&Some(code))) {
-        Column::Numeric(column.as_numbers().into_owned().into())
-    } else {
-        column
     }
 }
 
@@ -63,12 +76,14 @@ pub(super) struct Functions {
     pub scales: [usize; 3],
     /// Whether the first rises with the variable.
     pub has_order: bool,
+    /// For a variable with two values, by how much the first differs between them, given z.
+    pub step: Option<f64>,
 }
 
 impl Functions {
     pub fn new(basis: Arc<Basis>, atoms: Atoms, has_order: bool) -> Self {
         let scales = [0, 1, 2].map(|scale| basis.scales.get(scale).map_or(0, |&size| size.min(basis.rank())));
-        Self { basis, atoms, scales, has_order }
+        Self { basis, atoms, scales, has_order, step: None }
     }
 
     /// With an atom for each row of the `basis` but the `gaps`.
@@ -154,8 +169,18 @@ impl<'a> Level<'a> {
 
     /// Of a [canonical](Input::canonical) input.
     pub fn embed(&self, input: Input<'_>) -> Result<(Functions, Option<Adjusted>)> {
+        let rows = input.one_of_two();
+        let (own, adjusted) = self.tabulate(input)?;
+        let sum =
+            |rows: Vec<u32>| own.atoms.at(&rows, &self.strata).iter().map(|&atom| own.at(atom)[0].0[0]).sum::<f64>();
+        Ok((Functions { step: rows.filter(|_| own.width() > 0).map(|rows| sum(rows).abs().recip()), ..own }, adjusted))
+    }
+
+    fn tabulate(&self, input: Input<'_>) -> Result<(Functions, Option<Adjusted>)> {
         let (mut support, atoms) = match (input, &self.adjuster) {
-            (Input::Sparse(column, samples), Some(_)) => return self.embed(Input::Dense(column.dense(samples).into())),
+            (Input::Sparse(column, samples), Some(_)) => {
+                return self.tabulate(Input::Dense(column.dense(samples).into()));
+            }
             (Input::Dense(variable), Some(adjuster)) => {
                 let own = adjuster.adjust(&variable, Side::X)?;
                 let has_order = matches!(variable.columns[..], [Column::Numeric(_)]);

@@ -48,7 +48,8 @@ pub(crate) struct Embedded {
     /// Given covariates of the subjects.
     adjusted: Option<Adjusted>,
     details: Details,
-    samples: usize,
+    /// How many samples have a value: in each subject if those are compared, and otherwise in all.
+    sizes: Vec<f64>,
     /// A factor on its products. Small subjects that all lack a rare value would otherwise look too alike.
     damping: f64,
 }
@@ -74,7 +75,10 @@ impl Design<'_> {
             return Err(survival::several_times());
         }
         let what = if self.survival.is_some() { "a censored `y`" } else { "`subject`" };
-        if !matches!(options.measure, None | Some(Measure::Multiscale)) || !options.conditioning.detrend {
+        if !options.conditioning.detrend {
+            return Err(Error::invalid("detrend", format!("cannot be off with {what}")));
+        }
+        if !matches!(options.measure, None | Some(Measure::Multiscale)) {
             return Err(Error::invalid("method", format!("must be \"multiscale\" with {what}")));
         }
         if self.survival.is_some() && !options.permutations.tail {
@@ -127,7 +131,7 @@ impl<'a> Study<'a> {
 
     pub fn embed(&self, side: Side, input: Input<'_>) -> Result<Embedded> {
         if let Some(between) = &self.between {
-            return between.embed(input, &self.of_samples);
+            return between.embed(side, input, &self.of_samples);
         }
         let input = input.canonical();
         let values = self.within.as_ref().and_then(|within| within.values(&input, &self.of_samples));
@@ -138,7 +142,13 @@ impl<'a> Study<'a> {
             functions.atoms = Atoms::Dense(functions.atoms.dense(strata, *samples).into_owned());
         }
         let details = Details { values, squares };
-        Ok(Embedded { samples: functions.observed(*samples), functions, adjusted: None, details, damping: 1.0 })
+        Ok(Embedded {
+            sizes: vec![functions.observed(*samples) as f64],
+            functions,
+            adjusted: None,
+            details,
+            damping: 1.0,
+        })
     }
 
     /// A censored `y` is the study's own, so it may be any variable here.
@@ -159,20 +169,22 @@ impl<'a> Study<'a> {
         }
         let (level, is_damped) = (self.level(), x.damping * y.damping < 1.0);
         let y = self.hazards.as_ref().map_or(&y.functions, |own| &own.residuals);
+        let exposed = self.hazards.as_ref().map(|own| own.exposed(&x.functions, level)).transpose()?;
         let is_whole = [&x.functions, y].iter().all(|own| own.observed(level.samples) == level.samples);
-        let test = units::join([&x.functions, y], &Vec::from_iter(0..level.samples), level)?;
+        let test =
+            units::join([exposed.as_ref().unwrap_or(&x.functions), y], &Vec::from_iter(0..level.samples), level)?;
         Ok((test, is_whole && !is_damped && level.adjuster.is_none() && self.hazards.is_none()))
     }
 
-    /// How many samples a pair has, at most.
+    /// How many samples a pair has. A subject counts as many as its less complete variable has.
     pub fn shared_samples(&self, pair: [&Embedded; 2]) -> usize {
         match pair.map(|own| &own.functions.atoms) {
             [Atoms::Dense(x), Atoms::Dense(y)]
-                if self.between.is_none() && pair.iter().all(|own| own.samples < x.len()) =>
+                if self.between.is_none() && pair.iter().all(|own| own.sizes[0] < x.len() as f64) =>
             {
                 x.iter().zip(y).filter(|(x, y)| **x != MISSING && **y != MISSING).count()
             }
-            _ => pair[0].samples.min(pair[1].samples),
+            _ => pair[0].sizes.iter().zip(&pair[1].sizes).map(|(x, y)| x.min(*y)).sum::<f64>() as usize,
         }
     }
 

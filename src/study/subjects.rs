@@ -3,6 +3,7 @@
 use super::functions::Input;
 use crate::data::{Column, MISSING, Strata, Variable};
 use crate::error::{Error, Result, require};
+use crate::numeric::vector::known;
 use crate::scheme::Scheme;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +16,8 @@ pub struct Subjects {
     pub(super) sizes: Vec<u32>,
     /// Whether a variable is fixed within them, so that they are compared with each other.
     pub(crate) are_compared: bool,
+    /// For x and for y, whether it is that variable. The other's samples may agree by chance.
+    pub(super) is_fixed: [bool; 2],
 }
 
 impl Subjects {
@@ -35,25 +38,27 @@ impl Subjects {
         };
         let codes = (0..codes.len()).map(&mut number).collect();
         require(sizes.len() >= 2, "subject", "at least 2 subjects", sizes.len())?;
-        Ok(Self { codes, sizes, are_compared: true })
+        Ok(Self { codes, sizes, are_compared: true, is_fixed: [false, true] })
     }
 
-    /// Settles from some features of each side whether subjects are compared.
-    pub(crate) fn meeting(self, sides: &[(&'static str, Vec<Variable<'_>>)]) -> Result<Self> {
+    /// Settles from some features of `x`, and of `y` if there is one, whether subjects are compared.
+    pub(crate) fn meeting(self, x: &[Variable<'_>], y: Option<&[Variable<'_>]>) -> Result<Self> {
+        /// So few are phenotypes, each of which is meant to be tested.
+        const FEW: usize = 16;
+        // For each feature that varies, how many values it has if it is fixed.
         let kinds = |features: &[Variable<'_>]| {
             let telling = features.iter().filter(|own| !own.columns.iter().all(is_one_value));
-            Vec::from_iter(telling.map(|own| self.of_fixed(own).is_some()))
+            Vec::from_iter(telling.map(|own| self.of_fixed(own).map(|_| known(&own.columns[0].as_numbers()).count())))
         };
-        let kinds = Vec::from_iter(sides.iter().map(|(name, features)| (*name, kinds(features))));
-        let are_compared = self.count() == self.samples()
-            || kinds.iter().any(|(_, are_fixed)| are_fixed.contains(&true) && !are_fixed.contains(&false));
-        match kinds.iter().find(|(_, are_fixed)| !are_compared && are_fixed.contains(&true)) {
-            Some((name, _)) => Err(Error::invalid(
-                name,
-                "has features that are fixed within each `subject` and others that vary. Screen the two kinds apart",
-            )),
-            None => Ok(Self { are_compared, ..self }),
+        let (of_x, of_y) = (kinds(x), kinds(y.unwrap_or(x)));
+        let [in_x, in_y] = [&of_x, &of_y].map(|own| own.iter().copied().min().flatten());
+        let are_compared = in_x.or(in_y).is_some() || self.count() == self.samples();
+        if !are_compared && y.is_some_and(|y| y.len() < FEW) && of_y.iter().any(Option::is_some) {
+            let problem =
+                "has columns that are fixed within each `subject` and others that vary. Screen the two kinds apart";
+            return Err(Error::invalid("y", problem));
         }
+        Ok(Self { are_compared, is_fixed: [in_x > in_y || y.is_none(), in_x <= in_y], ..self })
     }
 
     /// How many there are.
@@ -153,6 +158,6 @@ impl Subjects {
 
 fn is_one_value(column: &Column<'_>) -> bool {
     let values = column.as_numbers();
-    let mut known = crate::numeric::vector::known(&values);
-    known.next().is_none_or(|first| known.all(|value| value == first))
+    let mut rest = known(&values);
+    rest.next().is_none_or(|first| rest.all(|value| value == first))
 }

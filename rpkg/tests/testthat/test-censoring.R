@@ -70,3 +70,24 @@ test_that("other kinds of Surv, and what does not go with one, are refused by na
   expect_refused(dep_test(x, time, y), "<Surv>")
   expect_warning(dep_test(x, survival::Surv(time, rep(0, 6))), "too few events")
 })
+
+test_that("two groups that follow z keep Cox's hazard ratio", {
+  set.seed(1)
+  for (z in list(gl(2, 1000), rnorm(2000) + 1)) {
+    x <- rbinom(2000, 1, plogis(3 * as.numeric(z) - 4))
+    y <- censored(rexp(2000, 3^x), rexp(2000, 0.3))
+    expect_equal(dep_test(x, y, z)$hazard.ratio, exp(coef(survival::coxph(y ~ x + z))[[1]]), tolerance = 0.1)
+  }
+})
+
+test_that("no p-value is below the chance of the order of events", {
+  expect_equal(dep_test(1:4, survival::Surv(1:4))$p.value, 2 / 24)
+})
+
+test_that("other models' ways to name strata and subjects are refused", {
+  lung <- transform(survival::lung, y = survival::Surv(time, status))
+  expect_refused(dep_test(y ~ age + survival::strata(sex), lung), "after `|`")
+  expect_refused(dep_test(wt.loss ~ age + (1 | inst), lung), "as `subject`")
+  patient <- rep(1:20, 3)
+  expect_refused(dep_test(rnorm(60), survival::Surv(patient), factor(patient)), "give them as `subject`")
+})

@@ -22,7 +22,9 @@ test_that("plots that the kept rows would distort are refused", {
   expect_refused(plot(screen[1:20, ], "histogram"), "all 200 tests")
   expect_refused(plot(screen[13:20, ], "hits"), "twelve best")
   expect_refused(plot(dep_screen(iris[1:4], iris$Species), "nonlinear"), "unordered factor")
-  expect_refused(plot(screen, "volcano"), "`which` must be")
+  expect_refused(plot(screen, "manhattan"), "`which` must be")
+  expect_refused(plot(screen, "dots"), "needs a result of `dep_markers()`")
+  expect_refused(plot(dep_screen(iris[1:4], iris$Species), "volcano"), "needs a direction")
 })
 
 test_that("the panels are labelled, and the hits follow the rows", {
@@ -37,7 +39,7 @@ test_that("a joint screen shows both features by the phenotype, and a filtered o
   x <- matrix(rnorm(600), 100, dimnames = list(NULL, letters[1:6]))
   y <- x[, "b"] * x[, "f"]
   screen <- dep_screen_joint(x[, 1:3], x[, 4:6], y, B = 999, tail = FALSE)
-  expect_drawn(plot(screen, "hits", top = 1), c("b", "f", "p = 0.001", "low", "high"))
+  expect_drawn(plot(screen, "hits", top = 1), c("b", "f", "p = 0.001", "low ", "high "))
   expect_drawn(plot(screen, c("qq", "nonlinear")), c("9 tests", "RDC"))
   expect_output(print(screen), "RDC joint screen (k = 20, s = 0.1667)", fixed = TRUE)
   filtered <- dep_screen_joint(x[, 1:3], x[, 4:6], y, max_r2 = median(screen$r.squared))

@@ -129,3 +129,37 @@ test_that("what cannot be done with subjects is refused by name", {
   expect_refused(dep_test(study$x[, 1], group, subject = rep(1, 40)), "at least 2 subjects")
   expect_refused(dep_test(study$x[, 1], group, subject = cbind(subject, subject)), "one vector or factor")
 })
+
+test_that("a feature whose samples agree by chance is still adjusted", {
+  set.seed(1)
+  subject <- rep(1:60, each = 5)
+  group <- subject > 30
+  z <- rnorm(300) + 0.8 * group
+  x <- matrix(rnorm(3e5), 300) + 2 * z
+  x[duplicated(subject), ] <- NA
+  screen <- dep_screen(x, group, z, subject = subject)
+  expect_lt(size_of(screen), 0.07)
+  expect_identical(unique(screen$n), 60L)
+})
+
+test_that("fixed features among varying ones decide nothing, and few informative subjects are counted", {
+  set.seed(1)
+  subject <- c(1:100, 1:12)
+  x <- cbind(matrix(rnorm(100 * 40), 100)[subject, ], matrix(rnorm(112 * 40), 112))
+  expect_message(screen <- dep_screen(x, rnorm(112), subject = subject), "12 of 100 subjects are informative")
+  expect_setequal(screen$x[screen$status == "ok"], as.character(41:80))
+})
+
+test_that("a group that is sequenced more deeply keeps the power of a t test on its donors", {
+  set.seed(1)
+  donor <- rep(1:16, each = 100)
+  group <- donor > 8
+  depth <- exp(rnorm(1600, sd = 0.4)) * (1 + group)
+  rates <- exp(matrix(rnorm(16 * 600, sd = 0.2), 16) + outer(1:16 > 8, rep(c(0, 0.35), each = 300)))
+  counts <- matrix(rpois(1600 * 600, depth * rates[donor, ]), 1600)
+  screen <- dep_screen(counts, group, subject = donor, depth = depth)
+  is_found <- screen$p.value[order(as.integer(screen$x))] <= 0.05
+  means <- log(rowsum(counts, donor) / c(rowsum(depth, donor)))[, 301:600]
+  expect_lt(mean(is_found[1:300]), 0.08)
+  expect_gt(mean(is_found[301:600]), 0.9 * mean(apply(means, 2, function(own) t.test(own ~ gl(2, 8))$p.value) <= 0.05))
+})

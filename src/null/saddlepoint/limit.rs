@@ -1,6 +1,7 @@
 //! A statistic's null in the limit where the cross-product is Gaussian, as a table of −ln p.
 
 use crate::control::lock;
+use crate::measure::reduction::Penalty;
 use crate::numeric::chi_square::ChiSquare;
 use crate::numeric::elementary::decay;
 use crate::numeric::vector::vectorized;
@@ -46,9 +47,9 @@ impl Limit {
         interpolate(&self.heights, &self.sizes, height)
     }
 
-    /// The best of several top left corners' −ln χ² tails, each less its penalty, which the corners settle.
-    pub fn of_best_score(corners: &[(Corner, f64)]) -> Arc<Self> {
-        static KNOWN: Mutex<BTreeMap<Vec<Corner>, Arc<Limit>>> = Mutex::new(BTreeMap::new());
+    /// The best of several top left corners' −ln χ² tails, each less its penalty.
+    pub fn of_best_score(corners: &[(Corner, Penalty)]) -> Arc<Self> {
+        static KNOWN: Mutex<BTreeMap<Vec<(Corner, [u64; 2])>, Arc<Limit>>> = Mutex::new(BTreeMap::new());
         // The same table serves a pair and its mirror image.
         let [mut own, mut mirrored] = [false, true].map(|is_mirrored| {
             Vec::from_iter(
@@ -56,33 +57,40 @@ impl Limit {
             )
         });
         [&mut own, &mut mirrored].into_iter().for_each(|side| side.sort_by_key(|&((a, b), _)| (a * b, a)));
-        let key = |corners: &[(Corner, f64)]| Vec::from_iter(corners.iter().map(|corner| corner.0));
+        let key = |corners: &[(Corner, Penalty)]| {
+            Vec::from_iter(corners.iter().map(|&(corner, own)| (corner, [own.fixed, own.further].map(f64::to_bits))))
+        };
         let corners = if key(&own) <= key(&mirrored) { own } else { mirrored };
         lock(&KNOWN).entry(key(&corners)).or_insert_with(|| Self::union(&corners).into()).clone()
     }
 
     /// Sums the chances that each corner is the first to reach a score. Given everything else, that holds
     /// on an interval of the corner's own sum of squares, whose chance is known.
-    fn union(corners: &[(Corner, f64)]) -> Self {
+    fn union(corners: &[(Corner, Penalty)]) -> Self {
         let tails = Vec::from_iter(corners.iter().map(|((a, b), _)| ChiSquare::with_freedom(a * b)));
-        let (sums, start) = (CornerSums::new(corners), -corners.iter().map(|corner| corner.1).fold(f64::MAX, f64::min));
+        let (sums, start) =
+            (CornerSums::new(corners), -corners.iter().map(|corner| corner.1.fixed).fold(f64::MAX, f64::min));
         let steps = std::iter::successors(Some(0.04), |step| (*step < HIGHEST).then_some(0.1 + 1.35 * step));
-        let scores: Vec<f64> = steps.map(|step| start + step).collect();
-        let needed = |(tail, corner): (&Arc<ChiSquare>, &(Corner, f64))| {
-            Vec::from_iter(scores.iter().map(|score| tail.sum_for(score + corner.1)))
+        // The table bends where penalties grow.
+        let mut scores = Vec::from_iter(
+            steps.map(|step| start + step).chain((0..5).map(|step| Penalty::RAMP[0] + 0.25 * f64::from(step))),
+        );
+        scores.sort_by(f64::total_cmp);
+        let needed = |(tail, corner): (&Arc<ChiSquare>, &(Corner, Penalty))| {
+            Vec::from_iter(scores.iter().map(|score| tail.sum_for(corner.1.height(*score))))
         };
         let needed: Vec<Vec<f64>> = tails.iter().zip(corners).map(needed).collect();
         let (mut chances, mut ends) = (vec![0.0; scores.len()], vec![0.0; DRAWS]);
         for (index, &(corner, penalty)) in corners.iter().enumerate() {
             // An earlier corner's sum is its part outside this one, plus a share of this one's.
-            let overlap = |&(earlier, _): &(Corner, f64)| {
+            let overlap = |&(earlier, _): &(Corner, Penalty)| {
                 let inside = sums.of((corner.0.min(earlier.0), corner.1.min(earlier.1)));
                 let outside = Vec::from_iter(sums.of(earlier).iter().zip(inside).map(|(all, inside)| all - inside));
                 (outside, Vec::from_iter(sums.of(corner).iter().zip(inside).map(|(own, inside)| own / inside)))
             };
             let overlaps: Vec<(Vec<f64>, Vec<f64>)> = corners[..index].iter().map(overlap).collect();
             for (knot, (chance, score)) in chances.iter_mut().zip(&scores).enumerate() {
-                let (least, height) = (needed[index][knot], (score + penalty).max(0.0));
+                let (least, height) = (needed[index][knot], penalty.height(*score).max(0.0));
                 // Sums further out than this have no weight.
                 ends.fill(tails[index].sum_for(height + 12.0));
                 let missed = vectorized(
@@ -200,7 +208,7 @@ fn chi_squares(freedom: usize, label: usize) -> Vec<f64> {
 struct CornerSums(BTreeMap<Corner, Vec<f64>>);
 
 impl CornerSums {
-    fn new(corners: &[(Corner, f64)]) -> Self {
+    fn new(corners: &[(Corner, Penalty)]) -> Self {
         let edges = |side: fn(Corner) -> usize| {
             Vec::from_iter(std::collections::BTreeSet::from_iter(
                 corners.iter().map(|corner| side(corner.0)).chain([0]),
@@ -268,7 +276,7 @@ impl Tridiagonal {
 
 #[cfg(test)]
 mod tests {
-    use super::Limit;
+    use super::{Limit, Penalty};
     use crate::numeric::chi_square::{ChiSquare, upper_tail};
     use crate::numeric::elementary::normal_quantile;
     use crate::numeric::matrix::eigen;
@@ -293,13 +301,23 @@ mod tests {
             check(&Limit::of_largest_root(shape), shape, |c| eigen((c * c.transpose()).as_ref()).unwrap().0[0]);
         }
         let corners = [((1, 1), 0.0), ((1, 2), 1.0), ((2, 1), 1.0), ((2, 2), 2.0), ((1, 8), 2.5), ((4, 4), 3.0)];
-        let score = |c: &Mat<f64>, &((a, b), penalty): &((usize, usize), f64)| {
-            ChiSquare::with_freedom(a * b).neg_log_sf(c.submatrix(0, 0, a, b).squared_norm_l2()) - penalty
+        let corners = corners.map(|(corner, fixed)| (corner, Penalty { fixed, further: (2.0 * fixed).min(2.0) }));
+        let score = |c: &Mat<f64>, &((a, b), penalty): &((usize, usize), Penalty)| {
+            penalty.score(ChiSquare::with_freedom(a * b).neg_log_sf(c.submatrix(0, 0, a, b).squared_norm_l2()))
         };
         check(&Limit::union(&corners), (4, 8), |c| corners.iter().map(|own| score(c, own)).fold(f64::MIN, f64::max));
         let weights = (0..12).map(|power| 0.7_f64.powi(power));
         let sum = |c: &Mat<f64>| weights.clone().zip(c.col_as_slice(0)).map(|(weight, z)| weight * z * z).sum();
         check(&Limit::of_weighted_squares(weights.clone()), (12, 1), sum);
+    }
+
+    #[test]
+    fn the_same_corners_with_other_penalties_have_another_table() {
+        for fixed in [0.0_f64, 3.0] {
+            let limit = Limit::of_best_score(&[((1, 1), Penalty::fixed(0.0)), ((1, 37), Penalty::fixed(fixed))]);
+            // Far out, the two corners seldom pass together.
+            assert!((200.0 - limit.height(200.0) - (-fixed).exp().ln_1p()).abs() < 0.02, "{fixed}");
+        }
     }
 
     #[test]

@@ -9,7 +9,7 @@ use crate::data::Variable;
 use crate::error::{Result, require};
 use crate::measure::basis::Basis;
 use crate::measure::cross::cross_matrix;
-use crate::measure::reduction::Reduction;
+use crate::measure::reduction::{Penalty, Reduction};
 use crate::measure::tile::{LANES, Packed, ROWS, Tile};
 use crate::measure::{Measure, multiscale::HEAD_START};
 use crate::memory::require_memory;
@@ -62,7 +62,10 @@ impl<'a> CisTests<'a> {
         let bytes = size_of::<f32>() as f64 * draws as f64 * (OF_A_GENE * samples + windows.0.len()) as f64;
         require_memory(bytes, "The null genes", "Lower `B`")?;
         let adjusting = Adjusting(Adjuster::for_screen(z, &Measure::Multiscale, control)?);
-        let reduction = Reduction::best_score(RESOLUTIONS.into(), adjusting.0.freedom());
+        let reduction = Reduction::best_score(
+            RESOLUTIONS.map(|(corner, fixed)| (corner, Penalty::fixed(fixed))).into(),
+            adjusting.0.freedom(),
+        );
         let rows = Vec::from_iter(0..samples as u32);
         let null_genes = control.map(chunks(0..draws, LANES), |numbers| {
             let bases = numbers.map(|number| adjusting.null_gene(Stream::new(options.seed, number as u64)));

@@ -123,6 +123,13 @@ impl Depth {
         amounts
     }
 
+    /// What brings each sample's raw counts to the mean depth, if the values are such.
+    pub fn to_mean_depth(&self) -> Option<Vec<f64>> {
+        let mean = self.sizes.iter().sum::<f64>() / self.sizes.len() as f64;
+        self.has_raw_counts()
+            .then(|| self.sizes.iter().map(|&size| if size > 0.0 { mean / size } else { 1.0 }).collect())
+    }
+
     fn has_raw_counts(&self) -> bool {
         self.look.kind != Kind::Normalised && matches!(self.verdict, Verdict::Strata | Verdict::Quantiles)
     }

@@ -3,10 +3,12 @@
 use super::adjusted::adjusted;
 use super::embedding::{Feature, Ranks};
 use super::job::Jobs;
+use super::pair::EmbeddedPair;
 use crate::control::lock;
 use crate::error::{Result, if_testable};
 use crate::measure::basis::Basis;
 use crate::measure::comparison::Comparison;
+use crate::measure::{Measure, correlation};
 use crate::memory::reserve;
 use crate::numeric::matrix::product;
 use crate::numeric::vector::{F64x4, vectorized};
@@ -38,7 +40,7 @@ pub(in crate::screen) fn coefficients(
     let store = |values: Vec<(Pair, f64)>| {
         let mut matrix = lock(&matrix);
         for ((x, y), value) in values {
-            matrix[(x as usize, y as usize)] = ranks.measure.statistic(value);
+            matrix[(x as usize, y as usize)] = value;
             if shape.is_within {
                 matrix[(y as usize, x as usize)] = matrix[(x as usize, y as usize)];
             }
@@ -47,7 +49,7 @@ pub(in crate::screen) fn coefficients(
     let one_by_one = |area: &Area<'_, Feature>| {
         let measure = |pair| {
             let pair = ranks.refined(ranks.pair(pair)?, false)?;
-            Ok(pair.comparison.value_of(&pair.cross(ranks)?))
+            Ok(coefficient_of(ranks.measure, &pair)?(pair.comparison.value_of(&pair.cross(ranks)?)))
         };
         let value = |pair| Ok((indices(pair), if_testable(measure(pair))?.unwrap_or(f64::NAN)));
         ranks.map(area, value).map(store)
@@ -58,9 +60,7 @@ pub(in crate::screen) fn coefficients(
         };
         let has_gaps = adjusted(first.members).is_some_and(|pair| pair.iter().any(|own| !own.gaps.is_empty()));
         match blocks(ranks, &first.comparison, area).filter(|_| !has_gaps) {
-            Some(blocks) => {
-                control.map(blocks, |block| block_values(ranks, &first.comparison, block).map(store)).map(drop)
-            }
+            Some(blocks) => control.map(blocks, |block| block_values(ranks, &first, block).map(store)).map(drop),
             None => one_by_one(area),
         }
     };
@@ -77,6 +77,26 @@ pub(in crate::screen) fn coefficients(
         control.advance(unit.len());
     }
     Ok(matrix.into_inner().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// From a value to the coefficient, for pairs like this one.
+///
+/// A multiscale score for each degree of freedom estimates the mutual information I, and √(1 − exp(−2I)) is the
+/// correlation that normal variables would need for it (Linfoot 1957). What chance gives is taken off first.
+fn coefficient_of<'m>(measure: &'m Measure, pair: &EmbeddedPair<'_>) -> Result<impl Fn(f64) -> f64 + use<'m>> {
+    /// This share of unrelated pairs get more than 0.
+    const ABOVE_ZERO: f64 = 0.25;
+    let Comparison { reduction, freedom, .. } = &pair.comparison;
+    let chance =
+        reduction.has_resolutions().then(|| pair.model.saddlepoint().map(|own| own.limit.value(-ABOVE_ZERO.ln())));
+    let (chance, freedom) = (chance.transpose()?, *freedom as f64);
+    let square = move |score: f64, chance: f64| -(-2.0 * (score - chance).max(0.0) / freedom).exp_m1();
+    let best = reduction.value_of_sums(reduction.blocks.iter().map(|&(rows, columns)| rows.min(columns) as f64));
+    Ok(move |value: f64| match chance {
+        Some(_) if value > best - 1e-6 => 1.0,
+        Some(chance) => correlation(square(value, chance) / square(best, chance).max(f64::MIN_POSITIVE)),
+        None => measure.statistic(value),
+    })
 }
 
 /// Features of each side whose bases are multiplied at once, and whether the two are the same.
@@ -98,9 +118,10 @@ fn blocks<'a>(ranks: &Ranks<'_>, comparison: &Comparison, area: &Area<'a, Featur
 
 fn block_values(
     ranks: &Ranks<'_>,
-    comparison: &Comparison,
+    first: &EmbeddedPair<'_>,
     ([x, y], is_triangle): Block<'_>,
 ) -> Result<Vec<(Pair, f64)>> {
+    let (comparison, coefficient) = (&first.comparison, coefficient_of(ranks.measure, first)?);
     let reduction = &comparison.reduction;
     let stacked = |members: &[Member<Feature>], basis: &Basis| {
         let mut rows = Mat::<f64>::zeros(members.len() * basis.rank(), ranks.samples);
@@ -129,7 +150,7 @@ fn block_values(
                 #[inline(always)]
                 || reduction.value(&cross, &mut scratch),
             );
-            values.push(((first.index, second.index), value));
+            values.push(((first.index, second.index), coefficient(value)));
         }
     }
     Ok(values)

@@ -302,7 +302,7 @@ impl<'a> Sweep for RankTests<'a> {
         let (control, fewest) = (self.ranks.control, if self.drops_rows { tiles::FEWEST_PAIRS } else { u64::MAX });
         let Jobs { rectangles, mut others } =
             Jobs::of(area, fewest, |feature| !self.options.tail || self.common.contains(&feature.fingerprint));
-        lock(table).informative = self.ranks.informative;
+        lock(table).note_informative(self.ranks.informative);
         others.extend(control.map(&rectangles, |job| self.test_rectangle(job, table))?.into_iter().flatten());
         self.test_each(&others, table)?;
         let Some(max_t) = &self.max_t else { return Ok(()) };

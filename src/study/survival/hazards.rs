@@ -116,6 +116,19 @@ impl Hazards {
         Ok(Self { sets, covariates, relative, residuals, nulls: Cache::new(1) })
     }
 
+    /// For max-T: x's functions as the risk sets see them, so that features are correlated as their scores are.
+    pub fn exposed(&self, x: &Functions, level: &Level<'_>) -> Result<Functions> {
+        let (table, mut exposed) =
+            (x.table(&x.atoms.dense(&level.strata, level.samples)), Mat::zeros(level.samples, x.width()));
+        for (function, column) in table.col_iter().enumerate() {
+            let values = Vec::from_iter(self.sets.rows.iter().map(|&row| column[row]));
+            let own = self.sets.exposures(&self.relative, &values);
+            self.sets.rows.iter().zip(own).for_each(|(&row, value)| exposed[(row, function)] = value);
+        }
+        let basis = Basis::of_columns(exposed.as_ref())?.of_kept(&Vec::from_iter(0..x.width()), &x.scales);
+        Ok(Functions::of_rows(basis.into(), level.samples, &[], x.has_order))
+    }
+
     pub fn test(&self, x: &Functions, level: &Level<'_>) -> Result<Tested> {
         let (all, given) = (x.atoms.dense(&level.strata, level.samples), self.covariates.ncols());
         let atoms = Vec::from_iter(self.sets.rows.iter().map(|&row| all[row]));
@@ -168,8 +181,10 @@ impl Hazards {
             let (multiple, deviance) = self.sets.climb(&Vec::from_iter(periods), &hazards);
             if corner == (1, 1) && x.has_order {
                 let slope = multiple * coefficients[given];
-                (correlation, hazard_ratio) =
-                    (-strength(deviance).copysign(slope), (slope * halves_apart(x, &all)).exp());
+                (correlation, hazard_ratio) = (
+                    -strength(deviance).copysign(slope),
+                    (slope * x.step.unwrap_or_else(|| halves_apart(x, &all))).exp(),
+                );
             }
             let value = score.of_chi_square(deviance * terms.bartlett(corner, events));
             if value > best.value {
@@ -178,7 +193,12 @@ impl Hazards {
         }
         let height = limit.height(best.value);
         let error = (0.08 + height * (0.01 + 0.5 / events as f64)) / LN_2;
-        let p_value = PValue { p: (-height).exp(), error, kind: PType::Saddlepoint }.at_least(SMALLEST_P);
+        let p_value = PValue {
+            p: (-height).exp().max(2.0 * self.sets.chance_of_order(&hazards)).min(1.0),
+            error,
+            kind: PType::Saddlepoint,
+        }
+        .at_least(SMALLEST_P);
         Ok(Tested { observed: best, p_value, correlation, hazard_ratio, null })
     }
 }

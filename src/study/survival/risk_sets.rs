@@ -204,22 +204,52 @@ impl RiskSets {
         (best.0, 2.0 * best.1)
     }
 
-    /// Each sample's event less what was expected of it, with a weight on each period. Ties follow Breslow's rule.
-    pub fn residuals(&self, hazards: &[f64], weight: impl Fn(usize) -> f64) -> Vec<f64> {
-        let mut residuals = vec![0.0; self.rows.len()];
+    /// The chance that the events fall on these very samples, which no p-value can be below.
+    pub fn chance_of_order(&self, hazards: &[f64]) -> f64 {
+        let events = self.steps.iter().flat_map(|step| &hazards[step.events.clone()]).filter(|&&own| own > 0.0);
+        let logarithm = self.likelihood(&(0..PERIODS), &vec![0.0; hazards.len()], hazards, 0.0)[0];
+        (logarithm + events.map(|own| own.ln()).sum::<f64>()).exp()
+    }
+
+    /// For each sample, its expected events, with each weighted by `weight` of its period and of the mean of some
+    /// `values` among those at risk. Ties follow Breslow's rule.
+    fn expected(&self, hazards: &[f64], values: &[f64], weight: impl Fn(usize, f64) -> f64) -> Vec<f64> {
+        let mut expected = vec![0.0; self.rows.len()];
         for steps in self.steps.chunk_by(|_, next| !next.is_last) {
-            let (mut at_risk, mut expected) = (0.0, 0.0);
+            let (mut at_risk, mut sum, mut so_far) = (0.0, 0.0, 0.0);
             let rises = Vec::from_iter(steps.iter().map(|step| {
-                at_risk += hazards[step.censored.start..step.events.end].iter().sum::<f64>();
-                weight(step.period) * step.events.len() as f64 / at_risk
+                for place in step.censored.start..step.events.end {
+                    (at_risk, sum) = (at_risk + hazards[place], sum + hazards[place] * values[place]);
+                }
+                weight(step.period, sum / at_risk) * step.events.len() as f64 / at_risk
             }));
             for (step, rise) in steps.iter().zip(rises).rev() {
-                expected += rise;
-                (step.censored.start..step.events.end).for_each(|place| residuals[place] = -hazards[place] * expected);
-                step.events.clone().for_each(|place| residuals[place] += weight(step.period));
+                so_far += rise;
+                (step.censored.start..step.events.end).for_each(|place| expected[place] = hazards[place] * so_far);
             }
         }
+        expected
+    }
+
+    /// Each sample's event less what was expected of it, with a weight on each period.
+    pub fn residuals(&self, hazards: &[f64], weight: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut residuals = self.expected(hazards, hazards, |period, _| -weight(period));
+        for step in &self.steps {
+            step.events.clone().for_each(|place| residuals[place] += weight(step.period));
+        }
         residuals
+    }
+
+    /// Each value less the mean of those that it was at risk with, times the root of its expected events.
+    pub fn exposures(&self, hazards: &[f64], values: &[f64]) -> Vec<f64> {
+        let (events, sums) =
+            (self.expected(hazards, values, |_, _| 1.0), self.expected(hazards, values, |_, mean| mean));
+        values
+            .iter()
+            .zip(events)
+            .zip(sums)
+            .map(|((value, events), sum)| (value * events - sum) / events.sqrt())
+            .collect()
     }
 }
 

@@ -36,6 +36,7 @@ pub fn survey(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
             ("verdict", Value::Text(verdict.into())),
             ("is_normalised", f64::from(depth.is_normalised()).into()),
             ("log_sizes", Value::Numbers(depth.log_sizes())),
+            ("factors", depth.to_mean_depth().map_or(Value::Null, Value::Numbers)),
             ("survey", serialised(&depth)?),
         ]))
     })

@@ -14,6 +14,7 @@ mod results;
 mod runner;
 mod screen;
 mod select;
+mod shapes;
 mod tasks;
 mod transpose;
 mod value;

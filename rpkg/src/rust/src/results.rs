@@ -69,6 +69,7 @@ pub enum Layout {
     Markers,
     Genes,
     Survival,
+    TwoGroups,
 }
 
 impl Layout {
@@ -78,6 +79,7 @@ impl Layout {
             (_, Some(_)) => Self::Markers,
             _ if arguments.find("windows").is_some() => Self::Genes,
             _ if arguments.find("survival").is_some() => Self::Survival,
+            _ if arguments.find("two_groups").is_some() => Self::TwoGroups,
             _ => Self::Plain,
         }
     }
@@ -109,8 +111,11 @@ pub fn screen(result: ScreenResult, layout: Layout) -> Value {
     if layout == Layout::Survival {
         rows.push(("hazard.ratio", Value::numbers(&hits, |hit| hit.hazard_ratio)));
     }
+    let column = |field: fn(Contrast) -> f64| Value::numbers(&hits, |hit| hit.contrast.map_or(f64::NAN, field));
+    if layout == Layout::TwoGroups {
+        rows.extend([("auc", column(|own| own.auc)), ("difference", column(|own| own.difference))]);
+    }
     if layout == Layout::Markers {
-        let column = |field: fn(Contrast) -> f64| Value::numbers(&hits, |hit| hit.contrast.map_or(f64::NAN, field));
         rows.extend([
             ("auc", column(|own| own.auc)),
             ("log2fc", column(|own| own.log2_fold)),

@@ -26,7 +26,7 @@ pub fn subjects(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
 }
 
 /// A task that does `work` on the screen that the arguments describe.
-fn on_screen(
+pub fn on_screen(
     arguments: &Arguments,
     link: Option<&Link>,
     work: impl FnOnce(Screen<'_>, &Control) -> Result<Value> + Send + 'static,

@@ -3,7 +3,7 @@
 use crate::arguments::{Arguments, malformed};
 use crate::link::Link;
 use crate::value::{Task, Value, task};
-use crate::{depth, fit, genotypes, options, screen, select};
+use crate::{depth, fit, genotypes, options, screen, select, shapes};
 use rankdep::{Chs, Conditioning, Measure, Permutations, Rdc, Result, Scheme};
 
 pub fn prepare(name: &str, arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
@@ -56,6 +56,8 @@ pub fn prepare(name: &str, arguments: &Arguments, link: Option<&Link>) -> Result
         "catalogue" => genotypes::catalogue(arguments),
         "genotypes" => genotypes::read(arguments),
         "subjects" => screen::subjects(arguments, link),
+        "shapes" => shapes::of_pairs(arguments, link),
+        "shape" => shapes::both_ways(arguments),
         "matrix" => screen::matrix(arguments, link),
         "screen" => screen::run(arguments, link),
         "plan" => screen::plan(arguments, link),

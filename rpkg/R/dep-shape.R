@@ -1,0 +1,113 @@
+#' Name the shape of each feature along a phenotype
+#'
+#' A small p-value says that a feature and `y` are related. This says how, and tests whether the relation is more
+#' than a steady rise or fall.
+#'
+#' Spearman's correlation is tested within up to 32 overlapping ranges of `y`. A relation is shown not to be
+#' monotone if it clearly rises in one range and clearly falls in another. Steps, plateaus, ties and an uneven
+#' spread do not count. `p.monotone` allows for the number of ranges, errs on the safe side, and is 1 for most
+#' monotone features. Nothing is drawn at random.
+#'
+#' `shape` describes what these data show, and is no test: a weak peak may be named `"increasing"` or
+#' `"none"`, and about one unrelated feature in twenty gets a name. So screen first, and report a turn
+#' where `adj.p.monotone` is small. Waves of more than about six cycles are too fine for it.
+#'
+#' With categories in `z`, and with [depth], samples are compared within strata. Other covariates are taken out
+#' by a linear model that leaves the effect of `y` free.
+#'
+#' @inheritParams dep_screen
+#' @param x The features, in any form that [dep_screen()] takes, or one vector.
+#' @param y A vector with an order: numbers, dates, an ordered factor or two categories. With a container as `x`
+#'   it may name a column of the sample sheet.
+#' @param ... Options, by exact name: `features`, `assay`, `depth` and `threads`, as in [dep_screen()].
+#' @return A data frame with a row for each feature, in their order.
+#'   * `x`: its name.
+#'   * `shape`: `"increasing"`, `"decreasing"`, `"peak"`, `"valley"`, `"wave"` (several turns), `"spread"` (only
+#'     the spread changes) or `"none"`.
+#'   * `turn`: the value of `y` at a peak or a valley.
+#'   * `p.monotone`: small if no monotone relation fits. It is `NA` for a feature that is constant, or has more
+#'     than two categories.
+#'   * `adj.p.monotone`: the same after Benjamini and Hochberg's adjustment.
+#' @examples
+#' set.seed(1)
+#' age <- runif(200, 20, 80)
+#' genes <- cbind(line = age / 20, peak = -((age - 45) / 15)^2, fan = rnorm(200, sd = age / 15), noise = 0)
+#' dep_shape(genes + rnorm(800, sd = 0.5), age)
+#' @export
+dep_shape <- function(x, y, z = NULL, ...) {
+  options <- list(...)
+  check_option_names(options, study_option_names, function(name) NULL)
+  if (missing(y) || is.null(y)) {
+    abort("`y` must be given.")
+  }
+  check_exchangeable(list(x = x, y = y, z = z))
+  study <- as_study(list(x = x, y = y, z = z), options)
+  along <- read_columns(study$features$y, 1L, study$rows$y)[[1]]
+  if (study$features$y$count != 1) {
+    abort("`y` must be one phenotype, not ", counted(study$features$y$count, "column"), ".")
+  }
+  if (length(unique(along)) < 2) {
+    abort("`y` must have at least 2 values, not ", length(unique(along)), ".")
+  }
+  if (is.integer(along) && length(unique(along)) > 2) {
+    abort("`y` has categories with no order, so nothing can rise along it. Give their order with `ordered()`.")
+  }
+  study <- with_depth(study, options)
+  features <- seq_len(study$features$x$count)
+  shapes <- shapes_of(study, cbind(features, 1L), options)
+  original <- if (is.character(y) && length(y) == 1) study$features$x$sheet[[y]] else y
+  if (inherits(original, c("ordered", "Date", "POSIXct", "difftime"))) {
+    shapes$turn <- unname(original[match(shapes$turn, as.double(original))])
+  }
+  shapes$adj.p.monotone <- stats::p.adjust(shapes$p.monotone, "BH")
+  list2DF(c(list(x = feature_names(study$features$x)), shapes))
+}
+
+#' The `shape`, `turn` and `p.monotone` of some pairs of a study
+#' @param pairs An integer matrix of the features' places, with two columns.
+#' @inheritParams with_depth
+#' @noRd
+shapes_of <- function(study, pairs, options) {
+  arguments <- c(study_arguments(study), list(measure = list(method = "multiscale"), pairs = pairs))
+  run_on_features("shapes", arguments, study, options[["threads"]])
+}
+
+#' The shapes of a screen's best hits, as a list of `x`, `y`, `statistic` and `shape`, or `NULL`
+#' @param rows The engine's list of columns.
+#' @inheritParams with_depth
+#' @noRd
+shapes_of_hits <- function(rows, study, options) {
+  # Few enough to take little of the screen's time.
+  most <- min(5000, max(20, 5e5 %/% length(study$rows$x)))
+  hits <- utils::head(which(rows$adj.p.value <= 0.05), most)
+  if (length(hits) == 0 || !is.null(study[["subject"]]) || !is.null(study$survival)) {
+    return(NULL)
+  }
+  found <- shapes_of(study, cbind(rows$x[hits], rows$y[hits]), options)
+  hits <- hits[!is.na(found$p.monotone)]
+  list(
+    x = feature_names(study$features$x, rows$x[hits]),
+    y = feature_names(study$features$y %||% study$features$x, rows$y[hits]),
+    statistic = rows$statistic[hits], shape = found$shape[!is.na(found$p.monotone)]
+  )
+}
+
+#' How one of a test's variables runs along the other, as a list of `shape`, `turn` and the one it is `along`; or `NULL`
+#' @param variables A named list of variables from [as_variables()].
+#' @param threads What the user gave as `threads`, or `NULL`.
+#' @noRd
+shape_of_test <- function(variables, threads) {
+  if (any(lengths(variables[1:2]) > 1)) {
+    return(NULL)
+  }
+  n <- sample_count(variables$x)
+  if (n > 5e4) {
+    variables <- lapply(variables, take_rows, round(seq(1, n, length.out = 5e4)))
+  }
+  arguments <- list(pair = unname(c(variables$y, variables$x)), z = variables[["z"]])
+  found <- run_engine("shape", arguments, threads, is_quick = TRUE)
+  # A turn tells most, and `y` is the response unless the other way tells more.
+  telling <- match(found$shape, c("none", "spread"), 3) + found$shape %in% c("peak", "valley", "wave")
+  best <- which.max(telling)
+  if (telling[best] > 1) list(shape = found$shape[best], turn = found$turn[best], along = c("x", "y")[best])
+}

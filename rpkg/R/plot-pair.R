@@ -1,0 +1,224 @@
+# One feature against one phenotype, drawn as the study's design suggests.
+
+#' Draw a feature, on the vertical axis, against a phenotype. Genotypes and categories go on the horizontal one.
+#' @param points A named list of the two, as numeric vectors or factors.
+#' @param context A list from [plot_context()], with the result's `scheme`, and perhaps a `marked` category.
+#' @param title A string.
+#' @inheritParams open_panel
+#' @noRd
+pair_panel <- function(points, context, title, overrides) {
+  known <- !is.na(points[[1]]) & !is.na(points[[2]])
+  points <- lapply(points, `[`, known)
+  context[c("subject", "events")] <- list(context$subject[known], context$events[known])
+  z <- lapply(context$z, `[`, known)
+  if (is.null(context$events) && has_few_values(points[[1]], 3) && !has_few_values(points[[2]], 3)) {
+    points <- rev(points)
+  }
+  is_stratified <- identical(context$scheme, "strata") || (length(z) == 1 && has_few_values(z[[1]], 7))
+  if (length(z) && !is_stratified && !has_few_values(points[[1]], 3)) {
+    points[[1]] <- adjusted_values(points[[1]], z, if (is.null(context$events)) points[[2]])
+    names(points)[1] <- paste(names(points)[1], "(adjusted)")
+  }
+  labels <- list(xlab = names(points)[2], ylab = names(points)[1], main = title)
+  if (!is.null(context$events)) {
+    return(survival_panel(points, context, title, overrides))
+  }
+  strata <- if (length(z) && is_stratified) interaction(z, drop = TRUE, sep = ", ")
+  if (nlevels(strata) > length(group_colours)) {
+    context$subject <- context$subject %||% strata
+    strata <- NULL
+  }
+  values_panel(points[[2]], points[[1]], strata, context, labels, overrides)
+}
+
+#' Whether values are categories, or numbers with at most so many repeated values
+#' @param values A numeric vector or a factor.
+#' @param most A whole number.
+#' @noRd
+has_few_values <- function(values, most) {
+  is.factor(values) || length(unique(values)) <= min(most, length(values) / 2)
+}
+
+#' Values less the covariates' part in a linear model that leaves the phenotype's effect free
+#' @param values A numeric vector.
+#' @param z A list of numeric vectors and factors.
+#' @param phenotype A numeric vector, a factor or `NULL`.
+#' @noRd
+adjusted_values <- function(values, z, phenotype) {
+  terms_of <- function(own) {
+    if (is.factor(own)) outer(as.integer(own), unique(as.integer(own))[-1], "==") else replace(own, is.infinite(own), 0)
+  }
+  covariates <- scale(do.call(cbind, lapply(z, terms_of)), scale = FALSE)
+  if (!is.null(phenotype) && !has_few_values(phenotype, 8)) {
+    phenotype <- ceiling(rank(phenotype) / length(phenotype) * min(8, max(2, length(phenotype) %/% 10)))
+  }
+  design <- cbind(covariates, 1, if (!is.null(phenotype)) terms_of(factor(phenotype)))
+  finite <- is.finite(values)
+  slopes <- stats::lm.fit(design[finite, , drop = FALSE], values[finite])$coefficients[seq_len(ncol(covariates))]
+  values - drop(covariates %*% replace(slopes, is.na(slopes), 0))
+}
+
+#' Draw values with boxes or a curve, their strata in colour, and their subjects
+#' @param x,y Numeric vectors or factors.
+#' @param strata A factor, or `NULL`.
+#' @param labels A named list of the panel's labels.
+#' @inheritParams pair_panel
+#' @noRd
+values_panel <- function(x, y, strata, context, labels, overrides) {
+  if (has_few_values(x, 6)) {
+    x <- if (is.factor(x)) droplevels(x) else factor(signif(x, 4))
+  }
+  is_sparse <- is.factor(x) && !is.factor(y) && min(y) == 0 && mean(y == 0) > 0.3 && length(y) > 300
+  if (is_sparse) {
+    # A few deep counts would flatten all the others.
+    highest <- stats::quantile(y[y > 0], 0.995, names = FALSE)
+    labels$y <- c(0, 1.08 * highest)
+  }
+  shown <- if (is_sparse) replace(y, y > highest, NA) else y
+  graphics::par(mar = c(3.2, 4, if (is.null(strata)) 2.4 else 3.8, 1))
+  has_subjects <- !is.null(context$subject) && !is.factor(y)
+  is_between <- identical(context$scheme, "between subjects")
+  is_crowded <- length(y) > 500
+  colours <- if (is.null(strata)) plot_colours[["data"]] else group_colours[strata]
+  backdrop <- function() {
+    if (is.factor(x) && !is.factor(y)) draw_boxes(x, shown, context$marked)
+    if (has_subjects && !is_between) draw_courses(x, y, context$subject)
+  }
+  scatter_panel(
+    x, shown, labels, overrides, backdrop, if (has_subjects && !is_between && !is_crowded) 0 else 0.5,
+    colour = colours, pch = if (is.null(strata)) 16 else group_shapes[strata], is_crowded = is_crowded
+  )
+  if (has_subjects && is_between) {
+    means <- lapply(list(as.numeric(x), y), tapply, context$subject, mean)
+    graphics::points(spread_out(means[[1]], 0.4 * is.factor(x)), means[[2]], pch = 21, bg = plot_colours[["marked"]])
+  }
+  if (!is.factor(y)) {
+    if (is.factor(x)) draw_group_levels(x, y, is_sparse) else draw_curves(x, y, strata)
+  }
+  if (!is.null(strata)) {
+    top_legend(levels(strata))
+  }
+}
+
+#' Draw a box for each category or, with many samples, a violin
+#' @param x A factor.
+#' @param y A numeric vector.
+#' @param marked A string: the category to stand out, or `NULL`.
+#' @noRd
+draw_boxes <- function(x, y, marked) {
+  for (place in seq_len(nlevels(x))) {
+    values <- y[as.integer(x) == place & is.finite(y)]
+    fill <- if (identical(levels(x)[place], marked)) "#F5C9A6" else "#EBEBEB"
+    if (length(y) > 500 && length(unique(values)) > 10) {
+      shape <- stats::density(values, bw = 0.25 * stats::sd(values), cut = 0, n = 128)
+      widths <- 0.42 * shape$y / max(shape$y)
+      graphics::polygon(place + c(widths, -rev(widths)), c(shape$x, rev(shape$x)), col = fill, border = "#999999")
+    } else if (length(values)) {
+      ends <- grDevices::boxplot.stats(values)$stats
+      graphics::segments(place, ends[1], place, ends[5], col = "#999999")
+      graphics::rect(place - 0.34, ends[2], place + 0.34, ends[4], col = fill, border = "#999999")
+    }
+  }
+}
+
+#' Mark each category's median or, among many zeros, its mean and the percentage above zero
+#' @inheritParams draw_boxes
+#' @param is_sparse A flag.
+#' @noRd
+draw_group_levels <- function(x, y, is_sparse) {
+  places <- seq_len(nlevels(x))
+  levels <- tapply(y, x, if (is_sparse) mean else stats::median)
+  graphics::segments(places - 0.34, levels, places + 0.34, levels, lwd = 2, lend = 1)
+  if (is_sparse) {
+    shares <- paste0(round(100 * tapply(y > 0, x, mean)), "%")
+    size <- min(0.8, 0.9 / max(graphics::strwidth(shares)))
+    graphics::text(places, graphics::par("usr")[4], shares, adj = c(0.5, 1), cex = size, col = plot_colours[["guide"]])
+  }
+}
+
+#' Join each subject's values, or its means in each category
+#' @inheritParams values_panel
+#' @param subject A vector of identifiers.
+#' @noRd
+draw_courses <- function(x, y, subject) {
+  for (rows in split(seq_along(y), subject)) {
+    own <- as.numeric(x[rows])
+    if (length(unique(own)) > 20) {
+      own <- stats::ave(own, ceiling(5 * rank(own) / length(own)))
+    }
+    graphics::lines(sort(unique(own)), tapply(y[rows], match(own, sort(unique(own))), mean), col = "#B5B5B5", lwd = 0.7)
+  }
+}
+
+#' Draw the smoothed mean, for each stratum if there are any
+#' @inheritParams values_panel
+#' @noRd
+draw_curves <- function(x, y, strata) {
+  finite <- which(is.finite(x) & is.finite(y))
+  members <- split(finite, if (is.null(strata)) rep(1, length(finite)) else strata[finite])
+  for (place in seq_along(members)[vapply(members, function(rows) length(unique(x[rows])) >= 7, NA)]) {
+    rows <- members[[place]]
+    curve <- stats::lowess(x[rows], y[rows], f = min(1, max(0.3, 5.5 / sqrt(length(rows)))), iter = 0)
+    graphics::lines(curve, col = "white", lwd = 4.5)
+    graphics::lines(curve, col = if (is.null(strata)) plot_colours[["marked"]] else group_colours[place], lwd = 2.5)
+  }
+}
+
+#' Draw Kaplan-Meier curves by a feature's thirds or categories. A subject counts once.
+#' @inheritParams pair_panel
+#' @noRd
+survival_panel <- function(points, context, title, overrides) {
+  values <- points[[1]]
+  first <- !duplicated(context$subject %||% seq_along(values))
+  if (!is.factor(values) && !is.null(context$subject)) {
+    values <- stats::ave(values, context$subject)
+  }
+  groups <- as_thirds(values[first])
+  time <- points[[2]][first]
+  graphics::par(mar = c(3.2, 4, 3.8, 1))
+  labels <- list(xlab = "Time", ylab = "Share without event", main = paste0(names(points)[1], ": ", title))
+  open_panel(c(list(x = finite_range(c(0, time)), y = 0:1), labels), overrides)
+  for (place in seq_len(nlevels(groups))) {
+    rows <- which(as.integer(groups) == place)
+    curve <- kaplan_meier(time[rows], context$events[first][rows])
+    colour <- rep_len(group_colours, place)[place]
+    graphics::lines(c(min(0, time), curve$time), c(1, curve$share), type = "s", col = colour, lwd = 2)
+    graphics::points(curve$time[curve$has_censored], curve$share[curve$has_censored], pch = 3, cex = 0.5, col = colour)
+  }
+  top_legend(levels(groups), pch = NA, lwd = 2, seg.len = 1)
+}
+
+#' At each distinct `time`, the `share` without an event, and whether it `has_censored` samples
+#' @param time,events Numeric vectors.
+#' @noRd
+kaplan_meier <- function(time, events) {
+  times <- sort(unique(time))
+  counts <- rowsum(cbind(events, 1), match(time, times))
+  at_risk <- rev(cumsum(rev(counts[, 2])))
+  list(time = times, share = unname(cumprod(1 - counts[, 1] / at_risk)), has_censored = counts[, 2] > counts[, 1])
+}
+
+#' Numbers as a factor of their thirds, unless they have few values
+#' @inheritParams has_few_values
+#' @noRd
+as_thirds <- function(values) {
+  if (!is.factor(values) && length(unique(values)) > 4) {
+    third <- ceiling(3 * rank(values, na.last = "keep") / sum(!is.na(values)))
+    values <- factor(third, 1:3, c("low", "middle", "high"))
+  }
+  factor(values)
+}
+
+#' Two features, with a phenotype's categories or thirds as colours and shapes
+#' @param points A named list of the two features' values and the phenotype's.
+#' @inheritParams pair_panel
+#' @noRd
+joint_panel <- function(points, title, overrides) {
+  groups <- as_thirds(points[[3]])
+  graphics::par(mar = c(3.2, 4, 3.8, 1))
+  scatter_panel(
+    points[[1]], points[[2]], list(xlab = names(points)[1], ylab = names(points)[2], main = title), overrides,
+    colour = rep_len(group_colours, nlevels(groups))[groups], pch = rep_len(group_shapes, nlevels(groups))[groups]
+  )
+  top_legend(levels(groups))
+}

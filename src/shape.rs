@@ -1,0 +1,349 @@
+//! Naming how a feature runs along an ordered variable.
+//!
+//! Spearman's statistic is taken in overlapping intervals of y. A relation is not monotone if one of them rises and
+//! another falls (after Dümbgen 2002). `docs/shapes.md` gives the reasons.
+
+use crate::data::{Column, MISSING, Ranked, Scale, Strata, Variable};
+use crate::error::{Error, Result};
+use crate::numeric::chi_square::ChiSquare;
+use crate::numeric::elementary::bennett;
+use crate::numeric::matrix::recipes;
+use crate::numeric::tall::{add_combinations, inner_products};
+use crate::numeric::vector::{known, vectorized};
+use crate::scheme::Given;
+use faer::Mat;
+use std::array::from_fn;
+use std::ops::Range;
+
+/// The values of y are merged into at most this many classes.
+const CLASSES: usize = 64;
+const INTERVALS: usize = 32;
+/// Each length of interval as a share of y, and how many there are of it.
+const LENGTHS: [(f64, usize); 7] =
+    [(0.1, 2), (1.0 / 6.0, 11), (0.25, 7), (1.0 / 3.0, 5), (0.5, 3), (2.0 / 3.0, 3), (1.0, 1)];
+/// A rise and a fall count at the first level. One alone, or a change of spread, counts at the second, so that
+/// unrelated variables seldom get a name.
+const LEVELS: [f64; 2] = [0.05, 0.02];
+
+/// How a feature's level, or else its spread, runs along y.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// It rises, and is not seen to fall.
+    Increasing,
+    /// It falls, and is not seen to rise.
+    Decreasing,
+    /// It rises and then falls.
+    Peak,
+    /// It falls and then rises.
+    Valley,
+    /// It turns more than once.
+    Wave,
+    /// Only its spread is seen to change.
+    Spread,
+    /// Nothing is.
+    Flat,
+}
+
+/// A feature as a function of y.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Description {
+    /// Its name.
+    pub shape: Shape,
+    /// The value of y at a peak or a valley.
+    pub turn: Option<f64>,
+    /// The p-value of the hypothesis that it is monotone. It errs on the safe side.
+    pub p_monotone: f64,
+}
+
+/// A number for each interval.
+type Lanes = [f64; INTERVALS];
+
+/// All that depends on y and z alone.
+pub(crate) struct Axis {
+    /// Each sample's, or `MISSING`.
+    class_of: Vec<u32>,
+    /// Each class's middle value, and its place from 0 to 1.
+    values: Vec<f64>,
+    places: Vec<f64>,
+    intervals: Vec<Range<usize>>,
+    /// Short intervals are many, so they need more.
+    penalties: Vec<f64>,
+    /// For each class, the powers from 0 to 3 of its place in each interval, or 0 outside it.
+    powers: Vec<[Lanes; 4]>,
+    strata: Strata,
+    /// Covariates, combined so that their parts within classes are orthonormal, and those parts.
+    covariates: Option<[Mat<f64>; 2]>,
+}
+
+/// The evidence for a rise in each interval, as a normal score. NaN where nothing varies.
+struct Slopes(Vec<f64>);
+
+impl Axis {
+    /// `None` if y has no order, or one value.
+    pub fn new(y: &Column<'_>, given: &Given) -> Result<Option<Self>> {
+        let y = y.borrowed().ordered_if_two();
+        let Some(y) = y.numbers() else { return Ok(None) };
+        let ranked = Ranked::new(&y.into(), &Strata::default(), Scale::Copula)?;
+        let (copula, distinct) = (&ranked.support.coordinates[0], ranked.per_atom(|row| y[row]));
+        let half_step = 0.5 / ranked.support.samples() as f64;
+        let class = |atom: usize| {
+            if distinct.len() <= CLASSES { atom } else { ((copula[atom] - half_step) * CLASSES as f64) as usize }
+        };
+        let (mut of_atom, mut values, mut places) = (Vec::new(), Vec::new(), Vec::new());
+        for atoms in Vec::from_iter(0..distinct.len()).chunk_by(|&a, &b| class(a) == class(b)) {
+            of_atom.extend(atoms.iter().map(|_| values.len() as u32));
+            values.push(distinct[atoms[atoms.len() / 2]]);
+            places.push(copula[atoms[atoms.len() / 2]] - half_step);
+        }
+        if values.len() < 2 {
+            return Ok(None);
+        }
+        let class_of =
+            Vec::from_iter(ranked.atom_of.iter().map(|&atom| *of_atom.get(atom as usize).unwrap_or(&MISSING)));
+        let intervals = intervals(values.len());
+        let powers = |(class, place): (usize, &f64)| {
+            from_fn(|power| {
+                from_fn(|lane| match intervals.get(lane).filter(|own| own.contains(&class)) {
+                    Some(own) => (place - places[own.start]).powi(power as i32),
+                    None => 0.0,
+                })
+            })
+        };
+        let powers = places.iter().enumerate().map(powers).collect();
+        let penalties =
+            intervals.iter().map(|own| (2.0 * (values.len() as f64 / own.len() as f64).ln()).sqrt() * 0.5).collect();
+        let covariates =
+            given.z.as_ref().filter(|_| given.strata.is_none()).map(|z| beside_classes(z, &class_of, values.len()));
+        let (strata, covariates) = (given.strata.clone().unwrap_or_default(), covariates.transpose()?);
+        Ok(Some(Self { class_of, values, places, intervals, penalties, powers, strata, covariates }))
+    }
+
+    /// `None` if x has no order, or is constant.
+    pub fn describe(&self, x: &Column<'_>) -> Result<Option<Description>> {
+        let x = x.borrowed().ordered_if_two();
+        let Some(x) = x.numbers() else { return Ok(None) };
+        let observed = x.iter().zip(&self.class_of).map(|(&x, &class)| if class == MISSING { f64::NAN } else { x });
+        let (x, strata) = self.adjusted(observed.collect())?;
+        let strata = strata.as_ref().unwrap_or(&self.strata);
+        let ranked = Ranked::new(&x.into(), strata, Scale::Copula)?;
+        if ranked.support.is_constant() {
+            return Ok(None);
+        }
+        let slopes = self.slopes(&ranked);
+        let [rise, fall] = [1.0, -1.0].map(|sign| self.strongest(&slopes, sign));
+        let (p_monotone, least) = (rise.0.max(fall.0), rise.0.min(fall.0));
+        // Without an overall trend, a weaker turn is a better name than none.
+        const NO_TREND: f64 = 2.0;
+        const HINT: f64 = 0.5;
+        let is_level = slopes.0[self.intervals.len() - 1].abs() < NO_TREND;
+        let shape = if p_monotone <= LEVELS[0] || least <= LEVELS[1] && is_level && p_monotone <= HINT {
+            match self.is_wave(&slopes) {
+                true => Shape::Wave,
+                false if self.middle(rise.1) < self.middle(fall.1) => Shape::Peak,
+                false => Shape::Valley,
+            }
+        } else if least <= LEVELS[1] {
+            if rise.0 < fall.0 { Shape::Increasing } else { Shape::Decreasing }
+        } else {
+            let half_step = 0.5 / ranked.support.samples() as f64;
+            let copula = &ranked.support.coordinates[0];
+            let fold = |&atom: &u32| copula.get(atom as usize).map_or(f64::NAN, |own| (own - half_step - 0.5).abs());
+            let folded = Ranked::new(&Vec::from_iter(ranked.atom_of.iter().map(fold)).into(), strata, Scale::Copula)?;
+            let slopes = self.slopes(&folded);
+            let changes = [1.0, -1.0].iter().any(|&sign| self.strongest(&slopes, sign).0 <= LEVELS[1]);
+            if changes { Shape::Spread } else { Shape::Flat }
+        };
+        let [a, b] = [rise.1, fall.1].map(|lane| &self.intervals[lane]);
+        let between = a.start.min(b.start)..a.end.max(b.end);
+        let turn = matches!(shape, Shape::Peak | Shape::Valley).then(|| self.turn(&ranked, between, shape));
+        Ok(Some(Description { shape, turn, p_monotone }))
+    }
+
+    /// Less the covariates' part in a model that leaves y's free. A column with a large tie gets strata of that part.
+    fn adjusted(&self, mut x: Vec<f64>) -> Result<(Vec<f64>, Option<Strata>)> {
+        const STRATA: f64 = 8.0;
+        let Some([columns, within]) = &self.covariates else { return Ok((x, None)) };
+        let mut centred = Mat::from_fn(x.len(), 1, |row, _| if x[row].is_finite() { x[row] } else { f64::NAN });
+        centre(centred.col_as_slice_mut(0), &self.class_of, self.values.len());
+        let (mut fitted, samples) = (Mat::zeros(x.len(), 1), known(&x).count());
+        let coefficients = inner_products(within.as_ref(), centred.as_ref());
+        add_combinations(&mut fitted, x.len() as f64 / samples.max(1) as f64, columns.as_ref(), coefficients.as_ref());
+        if !crate::conditional::is_tied(&x, samples)? {
+            x.iter_mut().zip(fitted.col_as_slice(0)).for_each(|(value, fitted)| *value -= fitted);
+            return Ok((x, None));
+        }
+        let Ranked { support, atom_of } =
+            Ranked::new(&fitted.col_as_slice(0).into(), &Strata::default(), Scale::Copula)?;
+        let labels = atom_of.iter().map(|&atom| (STRATA * support.coordinates[0][atom as usize]).ceil() as u32 - 1);
+        Ok((x, Some(Strata::of_labels(labels.collect()))))
+    }
+
+    /// One pass in order of x ranks it within every interval. Strata add as in van Elteren's test.
+    fn slopes(&self, Ranked { support, atom_of }: &Ranked) -> Slopes {
+        let mut ends =
+            Vec::from_iter(support.counts.iter().scan(0, |end, &count| Some(std::mem::replace(end, *end + count))));
+        let mut classes = vec![0; support.samples()];
+        for (&atom, &class) in atom_of.iter().zip(&self.class_of).filter(|own| *own.0 != MISSING) {
+            classes[ends[atom as usize] as usize] = class;
+            ends[atom as usize] += 1;
+        }
+        let (mut cumulants, mut rest) = ([[0.0; INTERVALS]; 3], &classes[..]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for atoms in support.strata() {
+                    let (mut places, [mut products, mut squares, mut cubes]) =
+                        ([[0.0; INTERVALS]; 4], [[0.0; INTERVALS]; 3]);
+                    for &count in &support.counts[atoms] {
+                        let (tie, [before, sum, ..]) = (rest.split_off(..count as usize).unwrap_or(&[]), places);
+                        for &class in tie {
+                            let powers = self.powers[class as usize].as_flattened();
+                            places.as_flattened_mut().iter_mut().zip(powers).for_each(|(sum, power)| *sum += power);
+                        }
+                        for lane in 0..INTERVALS {
+                            let (rank, size) = (0.5 * (before[lane] + places[0][lane]), places[0][lane] - before[lane]);
+                            products[lane] += rank * (places[1][lane] - sum[lane]);
+                            squares[lane] += size * rank * rank;
+                            cubes[lane] += size * rank * rank * rank;
+                        }
+                    }
+                    for lane in (0..INTERVALS).filter(|&lane| places[0][lane] > 1.0) {
+                        let size = places[0][lane];
+                        let [of_x, skew_of_x] = central(size, [0.5 * size * size, squares[lane], cubes[lane]]);
+                        let [of_y, skew_of_y] = central(size, from_fn(|power| places[power + 1][lane]));
+                        cumulants[0][lane] += (products[lane] - 0.5 * size * places[1][lane]) / (size + 1.0);
+                        cumulants[1][lane] += of_x * of_y / ((size - 1.0) * (size + 1.0).powi(2));
+                        cumulants[2][lane] += skew_of_x * skew_of_y / (size * (size + 1.0).powi(3));
+                    }
+                }
+            },
+        );
+        let score = |lane: usize| {
+            let (spread, sign) = (cumulants[1][lane].sqrt(), cumulants[0][lane].signum());
+            let jump = sign * cumulants[2][lane] / spread.powi(3);
+            let height = bennett(0.5 * (cumulants[0][lane] / spread).powi(2), jump);
+            if spread > 1e-7 { sign * (2.0 * height).sqrt() } else { f64::NAN }
+        };
+        Slopes((0..self.intervals.len()).map(score).collect())
+    }
+
+    /// The p-value of the largest rise, or with a negative `sign` of the largest fall, and its interval.
+    fn strongest(&self, slopes: &Slopes, sign: f64) -> (f64, usize) {
+        let margins = (0..slopes.0.len()).map(|lane| (sign * slopes.0[lane] - self.penalties[lane], lane));
+        let (margin, lane) = margins.fold((f64::NEG_INFINITY, 0), |best, own| if own.0 > best.0 { own } else { best });
+        (self.p_value(slopes, margin), lane)
+    }
+
+    /// Bonferroni's bound on the chance that some interval has this `margin`.
+    fn p_value(&self, slopes: &Slopes, margin: f64) -> f64 {
+        let (normal, tested) =
+            (ChiSquare::with_freedom(1), slopes.0.iter().zip(&self.penalties).filter(|own| !own.0.is_nan()));
+        let tails = tested.map(|(_, penalty)| 0.5 * (-normal.neg_log_sf((margin + penalty).powi(2))).exp());
+        if margin > 0.0 { tails.sum::<f64>().clamp(crate::null::SMALLEST_P, 1.0) } else { 1.0 }
+    }
+
+    /// Whether a clear rise lies between two clear falls, or the reverse.
+    fn is_wave(&self, slopes: &Slopes) -> bool {
+        /// The third needs less, as the other two have shown a turn.
+        const LEVEL: f64 = 0.1;
+        let margin = |lane: &usize| slopes.0[*lane].abs() - self.penalties[*lane];
+        let clear = Vec::from_iter((0..slopes.0.len()).filter(|lane| self.p_value(slopes, margin(lane)) <= LEVEL));
+        clear.iter().any(|&inner| {
+            let opposed = || {
+                clear.iter().filter(|&&lane| slopes.0[lane] * slopes.0[inner] < 0.0).map(|&lane| &self.intervals[lane])
+            };
+            let middle = self.middle(inner);
+            opposed().any(|own| 2 * own.end <= middle + 2) && opposed().any(|own| 2 * own.start + 2 >= middle)
+        })
+    }
+
+    /// Twice an interval's middle.
+    fn middle(&self, lane: usize) -> usize {
+        self.intervals[lane].start + self.intervals[lane].end
+    }
+
+    /// Where among these `classes` the smoothed ranks are most extreme.
+    fn turn(&self, ranked: &Ranked, classes: Range<usize>, shape: Shape) -> f64 {
+        const REACH: f64 = 0.15;
+        let (sign, mut sums) = (if shape == Shape::Peak { 1.0 } else { -1.0 }, vec![(0.0, 0.0); self.values.len()]);
+        for (&atom, &class) in ranked.atom_of.iter().zip(&self.class_of).filter(|own| *own.0 != MISSING) {
+            let (sum, count) = &mut sums[class as usize];
+            (*sum, *count) = (*sum + sign * ranked.support.coordinates[0][atom as usize], *count + 1.0);
+        }
+        let level = |class: usize| {
+            let weights = self.places.iter().map(|place| (REACH - (place - self.places[class]).abs()).max(0.0));
+            let (sum, count) = weights
+                .zip(&sums)
+                .fold((0.0, 0.0), |all, (weight, own)| (all.0 + weight * own.0, all.1 + weight * own.1));
+            (if count > 0.0 { sum / count } else { f64::MIN }, self.values[class])
+        };
+        let inner = classes.start + 1..classes.end - 1;
+        inner.map(level).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(self.values[classes.start], |best| best.1)
+    }
+}
+
+/// Runs of at least two of so many `classes`, which end with the whole.
+fn intervals(classes: usize) -> Vec<Range<usize>> {
+    let mut all = Vec::new();
+    if classes * (classes - 1) / 2 <= INTERVALS {
+        all.extend((2..=classes).flat_map(|length| (0..=classes - length).map(move |start| start..start + length)));
+        return all;
+    }
+    for (share, count) in LENGTHS {
+        let length = ((share * classes as f64).round() as usize).max(2);
+        let start = |number: usize| ((number * (classes - length)) as f64 / (count - 1).max(1) as f64).round() as usize;
+        let new = Vec::from_iter((0..count).map(|number| start(number)..start(number) + length));
+        new.into_iter().for_each(|own| all.extend((!all.contains(&own)).then_some(own)));
+    }
+    all
+}
+
+/// Central sums of squares and cubes, from the sums of the first three powers of `size` numbers.
+#[inline(always)]
+fn central(size: f64, [sum, squares, cubes]: [f64; 3]) -> [f64; 2] {
+    let mean = sum / size;
+    [squares - mean * sum, cubes - 3.0 * mean * squares + 2.0 * mean * mean * sum]
+}
+
+/// Subtracts the means of runs of classes that hold about ten samples, and puts 0 for what is missing.
+fn centre(values: &mut [f64], class_of: &[u32], classes: usize) {
+    const SAMPLES_EACH: usize = 10;
+    let (runs, mut sums) = ((values.len() / SAMPLES_EACH).max(4).min(classes), vec![(0.0, 0.0); classes]);
+    let run = |value: f64, class: u32| (class != MISSING && !value.is_nan()).then(|| class as usize * runs / classes);
+    for (&value, &class) in values.iter().zip(class_of) {
+        run(value, class).into_iter().for_each(|run| sums[run] = (sums[run].0 + value, sums[run].1 + 1.0));
+    }
+    for (value, &class) in values.iter_mut().zip(class_of) {
+        *value = run(*value, class).map_or(0.0, |run| *value - sums[run].0 / sums[run].1);
+    }
+}
+
+/// See [`Axis::covariates`].
+fn beside_classes(z: &Variable<'_>, class_of: &[u32], classes: usize) -> Result<[Mat<f64>; 2]> {
+    const MOST_TERMS: usize = 1_000;
+    let mut terms = Vec::new();
+    for column in &z.columns {
+        let own = Ranked::new(&vec![column.borrowed()].into(), &Strata::default(), Scale::Copula)?;
+        match column.numbers().filter(|_| !own.support.is_numbering()) {
+            Some(values) if values.iter().all(|value| value.is_finite()) => terms.push(values.to_vec()),
+            Some(_) => terms.push(own.atom_of.iter().map(|&atom| atom.into()).collect()),
+            None if terms.len() + own.support.atoms() > MOST_TERMS => {
+                let problem = format!("`z` has over {MOST_TERMS} terms, which is the limit for a shape");
+                return Err(Error::TooLarge { problem, advice: "Give only its categories, or fewer levels" });
+            }
+            None => terms.extend(
+                (1..own.support.atoms() as u32)
+                    .map(|atom| own.atom_of.iter().map(|&own| f64::from(own == atom)).collect()),
+            ),
+        }
+    }
+    let [mut whole, mut within] = from_fn(|_| Mat::from_fn(class_of.len(), terms.len(), |row, term| terms[term][row]));
+    for term in 0..terms.len() {
+        centre(whole.col_as_slice_mut(term), &vec![0; class_of.len()], 1);
+        centre(within.col_as_slice_mut(term), class_of, classes);
+    }
+    let squares = Vec::from_iter(whole.col_iter().map(|own| own.squared_norm_l2()));
+    let mix = recipes(inner_products(within.as_ref(), within.as_ref()).as_ref(), &squares, 1e-3).0;
+    Ok([whole * &mix, within * &mix])
+}
