@@ -11,7 +11,8 @@ known <- !is.na(relapse)
 cox <- function() {
   y <- relapse[known]
   control <- survival::coxph.control(iter.max = 0)
-  apply(all$genes[known, ], 2, function(x) survival::coxph.fit(cbind(x), y, NULL, NULL, 0, control, NULL, "efron", NULL))
+  score <- function(x) survival::coxph.fit(cbind(x), y, NULL, NULL, 0, control, NULL, "efron", NULL)$score
+  apply(all$genes[known, ], 2, score)
 }
 race("ALL against relapse", function() dep_screen(all$genes, relapse), "`coxph.fit()`'s score test", cox)
 race("The same given age and sex", function() dep_screen(all$genes, relapse, all$sheet[c("age", "sex")]))
@@ -30,4 +31,5 @@ pseudobulk <- function() {
 race("50,000 cells in 40 donors, between donors", screen(arm), "edgeR on their sums", pseudobulk)
 race("The same within donors", screen(donors$labels[[3]]))
 type <- sample(10, 5e4, replace = TRUE)
-race("Markers of 10 types within them", function() suppressMessages(dep_markers(donors$counts, type, subject = donors$donor)))
+markers <- function() suppressMessages(dep_markers(donors$counts, type, subject = donors$donor))
+race("Markers of 10 types within them", markers)

@@ -24,7 +24,8 @@ monotone <- list(
   noise = function(t, e) e, `weak line` = function(t, e) 0.3 * t + e, `exact step` = function(t, e) 9 * (t > 0.5) + e,
   `late step` = function(t, e) 9 * (t > 0.9) + e, `late hinge` = function(t, e) 50 * pmax(t - 0.8, 0) + e,
   `rounded step` = function(t, e) round(3 * (t > 0.2) + e), `rising fan` = function(t, e) t + (0.05 + 3 * t) * e,
-  `skewed, rising fan` = function(t, e) (0.1 + t) * exp(e), `sparse step` = function(t, e) pmax(0, e - 2 + 2 * (t > 0.8))
+  `skewed, rising fan` = function(t, e) (0.1 + t) * exp(e),
+  `sparse step` = function(t, e) pmax(0, e - 2 + 2 * (t > 0.8))
 )
 
 describe <- function(law, t, ...) dep_shape(matrix(law(t, rnorm(400 * length(t))), length(t)), t, ..., depth = FALSE)
@@ -34,7 +35,9 @@ right <- unlist(Map(function(laws, name) {
 }, named, names(named)))
 print(cbind(`right name` = round(right, 3)))
 
-rejected <- function(law, design) over_designs(function(t) mean(describe(law, t)$p.monotone <= 0.05, na.rm = TRUE), design)
+rejected <- function(law, design) {
+  over_designs(function(t) mean(describe(law, t)$p.monotone <= 0.05, na.rm = TRUE), design)
+}
 designs <- list(
   `n = 200` = function() runif(200), `n = 40` = function() runif(40), `n = 2000` = function() runif(2000),
   `five doses` = function() sample(0:4, 200, TRUE, 5:1) / 4

@@ -102,7 +102,8 @@ if ("power" %in% parts) {
   print(round(shares, 2))
   spread <- function(study) with(study, p_values(x + normals(length(y), 500) * 2 * y, y, subject)) <= 0.05
   studies <- list(nested(function(group) rep(20, 24), 0.5), visits(function() rep(0:1, 10), 0.3))
-  cat("A wider spread alone, 24 subjects, between and within:", sapply(studies, \(law) mean(spread(law(24, 500, 0)))), "\n")
+  found <- vapply(studies, function(law) mean(spread(law(24, 500, 0))), 0)
+  cat("A wider spread alone, 24 subjects, between and within:", found, "\n")
 }
 
 if ("real" %in% parts) {
@@ -115,10 +116,10 @@ if ("real" %in% parts) {
     x <- tests[rows, ]
     arm <- sample(rep(0:1, m / 2))[patient]
     reversed <- sample(c(-1, 1), m, TRUE)[patient] * visit$day[rows]
-    rejected <- function(...) mean(p_values(x, ...) <= 0.05)
+    rejected <- function(...) mean(p_values(x, ..., depth = FALSE, B = 999, p_min = 1e-3) <= 0.05)
     c(between = rejected(arm, patient), within = rejected(reversed, patient), ignored = rejected(arm, NULL))
   }
-  real <- sapply(c(`12` = 12, `40` = 40, `312` = 312), function(m) rowMeans(replicate(400, relabelled(m)), na.rm = TRUE))
+  real <- sapply(c(`12` = 12, `40` = 40, `312` = 312), \(m) rowMeans(replicate(200, relabelled(m)), na.rm = TRUE))
   cat("\npbcseq with arms, and the direction of time, drawn at random\n")
   print(round(real, 3))
 }

@@ -56,7 +56,7 @@ laws <- list(
 
 # The share of null p-values up to each level, over the level.
 rates <- function(law, runs, features, levels) {
-  counts <- replicate(runs, with(screen(law(features)), c(sum(!is.na(p.value)), colSums(outer(p.value, levels, "<="), TRUE))))
+  counts <- replicate(runs, colSums(outer(screen(law(features))$p.value, c(1, levels), "<="), na.rm = TRUE))
   stats::setNames(rowSums(counts)[-1] / sum(counts[1, ]) / levels, levels)
 }
 if ("size" %in% parts) {

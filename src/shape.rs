@@ -21,6 +21,8 @@ const INTERVALS: usize = 32;
 /// Each length of interval as a share of y, and how many there are of it.
 const LENGTHS: [(f64, usize); 7] =
     [(0.1, 2), (1.0 / 6.0, 11), (0.25, 7), (1.0 / 3.0, 5), (0.5, 3), (2.0 / 3.0, 3), (1.0, 1)];
+/// The share of Dümbgen's penalty that short intervals pay. All of it would hide a narrow turn.
+const PENALTY: f64 = 0.5;
 /// A rise and a fall count at the first level. One alone, or a change of spread, counts at the second, so that
 /// unrelated variables seldom get a name.
 const LEVELS: [f64; 2] = [0.05, 0.02];
@@ -111,8 +113,10 @@ impl Axis {
             })
         };
         let powers = places.iter().enumerate().map(powers).collect();
-        let penalties =
-            intervals.iter().map(|own| (2.0 * (values.len() as f64 / own.len() as f64).ln()).sqrt() * 0.5).collect();
+        let penalties = intervals
+            .iter()
+            .map(|own| (2.0 * (values.len() as f64 / own.len() as f64).ln()).sqrt() * PENALTY)
+            .collect();
         let covariates =
             given.z.as_ref().filter(|_| given.strata.is_none()).map(|z| beside_classes(z, &class_of, values.len()));
         let (strata, covariates) = (given.strata.clone().unwrap_or_default(), covariates.transpose()?);
@@ -321,7 +325,7 @@ fn centre(values: &mut [f64], class_of: &[u32], classes: usize) {
 
 /// See [`Axis::covariates`].
 fn beside_classes(z: &Variable<'_>, class_of: &[u32], classes: usize) -> Result<[Mat<f64>; 2]> {
-    const MOST_TERMS: usize = 1_000;
+    const MOST_TERMS: usize = 300;
     let mut terms = Vec::new();
     for column in &z.columns {
         let own = Ranked::new(&vec![column.borrowed()].into(), &Strata::default(), Scale::Copula)?;

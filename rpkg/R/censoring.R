@@ -11,7 +11,8 @@
 #'
 #' @section Direction:
 #' `hazard.ratio` is the hazard of the feature's upper half over that of its lower half, from a Cox model in its
-#' ranks. For two categories it is that of the second over the first. Above 1, more of the feature means a higher
+#' ranks. For two categories it is that of the second over the first, and given a continuous `z` only close to
+#' `coxph()`'s. Above 1, more of the feature means a higher
 #' risk. `spearman` is the matching correlation with the time, so it is then negative. Neither describes a U shape
 #' or hazards that cross: look at `plot(screen, "hits")`, which draws Kaplan-Meier curves.
 #'

@@ -78,12 +78,12 @@ shapes_of <- function(study, pairs, options) {
 #' @noRd
 shapes_of_hits <- function(rows, study, options) {
   # Few enough to take little of the screen's time.
-  most <- min(5000, max(20, 5e5 %/% length(study$rows$x)))
+  most <- min(5000, max(20, 5e5 %/% length(study$rows$x) %/% ceiling(max(1, length(study$z)) / 5)))
   hits <- utils::head(which(rows$adj.p.value <= 0.05), most)
   if (length(hits) == 0 || !is.null(study[["subject"]]) || !is.null(study$survival)) {
     return(NULL)
   }
-  found <- shapes_of(study, cbind(rows$x[hits], rows$y[hits]), options)
+  found <- if_within_limits(shapes_of(study, cbind(rows$x[hits], rows$y[hits]), options))
   hits <- hits[!is.na(found$p.monotone)]
   list(
     x = feature_names(study$features$x, rows$x[hits]),
@@ -105,9 +105,16 @@ shape_of_test <- function(variables, threads) {
     variables <- lapply(variables, take_rows, round(seq(1, n, length.out = 5e4)))
   }
   arguments <- list(pair = unname(c(variables$y, variables$x)), z = variables[["z"]])
-  found <- run_engine("shape", arguments, threads, is_quick = TRUE)
+  found <- if_within_limits(run_engine("shape", arguments, threads, is_quick = TRUE))
   # A turn tells most, and `y` is the response unless the other way tells more.
   telling <- match(found$shape, c("none", "spread"), 3) + found$shape %in% c("peak", "valley", "wave")
   best <- which.max(telling)
-  if (telling[best] > 1) list(shape = found$shape[best], turn = found$turn[best], along = c("x", "y")[best])
+  if (isTRUE(telling[best] > 1)) list(shape = found$shape[best], turn = found$turn[best], along = c("x", "y")[best])
+}
+
+#' A value that nobody asked for, or `NULL` if it would pass a limit
+#' @param code An expression.
+#' @noRd
+if_within_limits <- function(code) {
+  tryCatch(code, rankdep_error_limit = function(error) NULL)
 }

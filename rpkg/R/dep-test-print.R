@@ -23,7 +23,9 @@ print.dep_test <- function(x, digits = 4, ...) {
     if (!is.na(x$p.value)) {
       c(
         paste("canonical correlation:", format(unname(x$estimate), digits = digits)),
-        if (!is.null(x$hazard.ratio)) paste("hazard ratio, upper half of x to lower:", format(x$hazard.ratio, digits = digits)),
+        if (!is.null(x$hazard.ratio)) {
+          paste("hazard ratio, upper half of x to lower:", format(x$hazard.ratio, digits = digits))
+        },
         if (!is.null(x$resolution)) {
           paste0("resolution: ", counted(x$resolution[1], "function"), " of x by ", x$resolution[2], " of y")
         },

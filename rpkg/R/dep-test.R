@@ -220,7 +220,7 @@ inform_informative <- function(informative, n, scheme, depth = NULL) {
       "in the others a variable is constant."
     )
   }
-  strata <- c(if (scheme$name == "strata") "`z`", if ("strata" %in% depth) "depth")
+  strata <- c(if (scheme$name == "strata") "`z`", if ("strata" %in% depth && is.null(scheme$subjects)) "depth")
   # The ends of the range of depth often hold one group alone.
   if (length(strata) && isTRUE(informative < if ("depth" %in% strata) n / 2 else n)) {
     inform(
@@ -243,7 +243,7 @@ new_dep_test <- function(result, variables, measure, scheme, labels, is_joint) {
   given <- if (!is.null(variables[["z"]])) paste(" given", labels[[3]])
   name <- c(multiscale = "score", rdc = "RDC", chs = if (isFALSE(measure$copula)) "NHS" else "CHS")[[measure$method]]
   title <- if (measure$method == "multiscale") "Multiscale" else name
-  kind <- paste0(if (scheme$name != "free" && length(variables[["z"]])) "conditional ", if (is_joint) "joint ", "independence")
+  kind <- paste0(if (scheme$name != "free" && length(given)) "conditional ", if (is_joint) "joint ", "independence")
   test <- list(
     statistic = stats::setNames(result$statistic, name),
     parameter = measure_parameters(measure),
@@ -271,7 +271,8 @@ new_dep_test <- function(result, variables, measure, scheme, labels, is_joint) {
 #' @noRd
 plotted_pair <- function(variables, labels) {
   axis <- function(j) {
-    if (length(variables[[j]]) == 1 || identical(names(variables[[j]]), c("time", "status"))) labels[j] else paste0(labels[j], " (first column)")
+    is_one <- length(variables[[j]]) == 1 || identical(names(variables[[j]]), c("time", "status"))
+    if (is_one) labels[j] else paste0(labels[j], " (first column)")
   }
   points <- lapply(variables[1:2], function(variable) plotted_values(variable[[1]]))
   stats::setNames(points, c(axis(1), axis(2)))

@@ -41,7 +41,8 @@ formula_variables <- function(formula, data, subset, subject = NULL, frame = env
   side <- function(own) {
     if (length(own)) `rownames<-`(values[rows, match(vapply(own, deparse1, ""), names(values)), drop = FALSE], NULL)
   }
-  c(stats::setNames(lapply(sides, side), c("x", "y", "z")), list(labels = labels, subject = unname(values[["(subject)"]][rows])))
+  about <- list(labels = labels, subject = unname(values[["(subject)"]][rows]))
+  c(stats::setNames(lapply(sides, side), c("x", "y", "z")), about)
 }
 
 #' `data`, with the variables of `expression` made safe for arithmetic, which would read codes and bits as numbers

@@ -135,7 +135,8 @@ study_again <- function(rows, data) {
   read <- function(own, side) suppressMessages(as_features(own, "data", in_rows[side], assays[[side]]))
   study <- list(features = stats::setNames(Map(read, data, seq_along(data)), needed), rows = samples$rows)
   for (side in needed[unlist(lapply(study$features, `[[`, "samples")) != unlist(samples$counts[needed])]) {
-    abort("`data` has ", counted(study$features[[side]]$samples, "sample"), ", not ", counted(samples$counts[[side]]), ".")
+    found <- study$features[[side]]$samples
+    abort("`data` has ", counted(found, "sample"), ", not ", counted(samples$counts[[side]]), ".")
   }
   find <- function(column, side) {
     names <- feature_names(study$features[[side]])

@@ -19,7 +19,7 @@ plot_hits <- function(rows, top, data, overrides) {
     }
     is_scaled <- which(about$samples$sides %in% names(about$samples$factors) & is.null(about$context$events))
     names(own)[is_scaled] <- paste(names(own)[is_scaled], "(at mean depth)")
-    context <- c(about$context, scheme = about$scheme)
+    context <- c(about$context, list(scheme = about$scheme))
     if (isTRUE(about$by_group)) {
       context$marked <- rows$y[row]
       title <- paste0(shortened(rows$y[row], 30), ", ", title)
@@ -95,11 +95,11 @@ plot_dots <- function(rows, top, data, overrides) {
     col(levels), row(levels),
     pch = 21, cex = largest * sqrt(dots$share), bg = shades[1 + round(10 * levels)], col = "#777777", lwd = 0.5
   )
-  key <- function(corner, ...) {
-    graphics::legend(corner, ..., pch = 21, col = "#777777", xpd = NA, bty = "n", cex = 0.8)
+  key <- function(height, ...) {
+    graphics::legend(graphics::par("usr")[2], height, ..., pch = 21, col = "#777777", xpd = NA, bty = "n", cex = 0.8)
   }
-  left <- graphics::par("usr")[2]
   shares <- c(0.1, 0.5, 1)
-  key(list(x = left, y = length(groups) + 0.5), paste0(100 * shares, "%"), pt.cex = largest * sqrt(shares), title = "Above 0", y.intersp = 1.5)
-  key(list(x = left, y = 0.5), c("highest", "half", "lowest"), pt.bg = shades[c(11, 6, 1)], pt.cex = 1.6, title = "Mean", yjust = 0)
+  sizes <- largest * sqrt(shares)
+  key(limits$y[2], paste0(100 * shares, "%"), pt.cex = sizes, title = "Above 0", x.intersp = 1.5, y.intersp = 1.5)
+  key(limits$y[1], c("highest", "half", "lowest"), pt.bg = shades[c(11, 6, 1)], pt.cex = 1.6, title = "Mean", yjust = 0)
 }

@@ -65,35 +65,34 @@ adjusted_values <- function(values, z, phenotype) {
 #' @inheritParams pair_panel
 #' @noRd
 values_panel <- function(x, y, strata, context, labels, overrides) {
+  graphics::par(mar = c(3.2, 4, if (is.null(strata)) 2.4 else 3.8, 1))
   if (has_few_values(x, 6)) {
     x <- if (is.factor(x)) droplevels(x) else factor(signif(x, 4))
   }
-  is_sparse <- is.factor(x) && !is.factor(y) && min(y) == 0 && mean(y == 0) > 0.3 && length(y) > 300
-  if (is_sparse) {
-    # A few deep counts would flatten all the others.
-    highest <- stats::quantile(y[y > 0], 0.995, names = FALSE)
-    labels$y <- c(0, 1.08 * highest)
+  are_compared <- identical(context$scheme, "between subjects")
+  joined <- if (!are_compared) context$subject
+  draw <- function(y, labels, backdrop) {
+    scatter_panel(
+      x, y, labels, overrides, backdrop, if (is.null(joined) || is.factor(y) || length(y) > 500) 0.5 else 0,
+      colour = group_colours[strata %||% 1], pch = group_shapes[strata %||% 1]
+    )
   }
-  shown <- if (is_sparse) replace(y, y > highest, NA) else y
-  graphics::par(mar = c(3.2, 4, if (is.null(strata)) 2.4 else 3.8, 1))
-  has_subjects <- !is.null(context$subject) && !is.factor(y)
-  is_between <- identical(context$scheme, "between subjects")
-  is_crowded <- length(y) > 500
-  colours <- if (is.null(strata)) plot_colours[["data"]] else group_colours[strata]
-  backdrop <- function() {
-    if (is.factor(x) && !is.factor(y)) draw_boxes(x, shown, context$marked)
-    if (has_subjects && !is_between) draw_courses(x, y, context$subject)
+  if (is.factor(y)) {
+    draw(y, labels, function() NULL)
+  } else if (is.factor(x)) {
+    # Among many zeros, a few deep counts would flatten all the others.
+    is_sparse <- all(min(y) == 0, mean(y == 0) > 0.3, length(y) > 300, max(y) > 0)
+    shown <- if (is_sparse) replace(y, y > stats::quantile(y[y > 0], 0.995), NA) else y
+    labels$y <- if (is_sparse) c(0, 1.08 * max(shown, na.rm = TRUE))
+    draw(shown, labels, function() c(draw_boxes(x, shown, context$marked), draw_courses(x, y, joined)))
+    draw_group_levels(x, y, is_sparse)
+  } else {
+    draw(y, labels, function() draw_courses(x, y, joined))
+    draw_curves(x, y, strata)
   }
-  scatter_panel(
-    x, shown, labels, overrides, backdrop, if (has_subjects && !is_between && !is_crowded) 0 else 0.5,
-    colour = colours, pch = if (is.null(strata)) 16 else group_shapes[strata], is_crowded = is_crowded
-  )
-  if (has_subjects && is_between) {
-    means <- lapply(list(as.numeric(x), y), tapply, context$subject, mean)
+  if (are_compared) {
+    means <- lapply(list(x, y), function(own) tapply(as.numeric(own), context$subject, mean))
     graphics::points(spread_out(means[[1]], 0.4 * is.factor(x)), means[[2]], pch = 21, bg = plot_colours[["marked"]])
-  }
-  if (!is.factor(y)) {
-    if (is.factor(x)) draw_group_levels(x, y, is_sparse) else draw_curves(x, y, strata)
   }
   if (!is.null(strata)) {
     top_legend(levels(strata))
@@ -138,10 +137,10 @@ draw_group_levels <- function(x, y, is_sparse) {
 
 #' Join each subject's values, or its means in each category
 #' @inheritParams values_panel
-#' @param subject A vector of identifiers.
+#' @param subject A vector of identifiers, or `NULL`.
 #' @noRd
 draw_courses <- function(x, y, subject) {
-  for (rows in split(seq_along(y), subject)) {
+  for (rows in if (!is.null(subject)) split(seq_along(y), subject)) {
     own <- as.numeric(x[rows])
     if (length(unique(own)) > 20) {
       own <- stats::ave(own, ceiling(5 * rank(own) / length(own)))

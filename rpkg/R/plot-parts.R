@@ -49,7 +49,9 @@ open_panel <- function(defaults, overrides, categories = list(NULL, NULL)) {
   graphics::title(ylab = as.expression(arguments$ylab), line = margins[2] - 1.4)
   for (side in which(is_named)) {
     labels <- categories[[side]]
-    graphics::axis(side, seq_along(labels), labels, las = if (is_turned) 2 else 1, gap.axis = 0.1)
+    room <- graphics::par("pin")[side] / graphics::par("csi") / length(labels)
+    size <- max(0.3, min(1, 1.1 * room))
+    graphics::axis(side, seq_along(labels), labels, las = if (is_turned) 2 else 1, gap.axis = 0.1, cex.axis = size)
   }
 }
 
@@ -97,12 +99,12 @@ spread_out <- function(places, width, step = 0.7548777) {
 #' @param ... Passed to [legend()].
 #' @noRd
 top_legend <- function(labels, pch = group_shapes, ...) {
-  labels <- paste0(shortened(labels), " ")
-  width <- length(labels) * max(graphics::strwidth(paste0("mmm", labels), "inches"))
+  labels <- shortened(labels)
+  size <- min(0.9, graphics::par("pin")[1] / sum(graphics::strwidth(paste0("mmm", labels), "inches")))
   graphics::legend(
     "bottom", labels, ...,
     col = group_colours, pch = pch, horiz = TRUE, bty = "n", inset = c(0, 0.98), xpd = NA, x.intersp = 0.6,
-    cex = min(0.9, graphics::par("pin")[1] / width)
+    cex = size, text.width = graphics::strwidth(paste0(labels, "n"), cex = size)
   )
 }
 
@@ -125,7 +127,8 @@ label_points <- function(x, y, named, labels, key) {
     label <- shortened(labels[place], 28)
     point <- c(x[named[place]], heights[named[place]])
     half <- c(graphics::strwidth(label, cex = size) / 2, unit[2])
-    middles <- Map(function(side, rise) point + c(side * (half[1] + unit[1]), 2 * rise * unit[2]), tried$side, tried$rise)
+    step <- c(half[1] + unit[1], 2 * unit[2])
+    middles <- Map(function(side, rise) point + c(side, rise) * step, tried$side, tried$rise)
     cost <- function(middle) {
       overlaps <- function(box) all(abs(box[1:2] - middle) < 0.99 * (box[3:4] + half))
       is_free <- all(middle - half >= edges[c(1, 3)], middle + half <= edges[c(2, 4)], !vapply(taken, overlaps, NA))

@@ -2,6 +2,8 @@
 #' @section Where to start:
 #' * [dep_test()] tests whether two variables are related, and whether they still are given others.
 #' * [dep_screen()] does so for every gene against a phenotype, or for all pairs of genes.
+#' * Both take several samples from each of some [subjects], and survival times with [censoring].
+#' * [dep_shape()] says whether each gene rises, falls or turns.
 #' * [dep_markers()] finds the genes that mark each group of cells. Counts are adjusted for [depth].
 #' * [dep_cis()] maps QTLs, from a file that [open_genotypes()] opens.
 #' * [rdc()], [chs()] and [dep_matrix()] measure how strongly.
@@ -31,6 +33,7 @@
 #' | `k` | 10,000 |
 #' | `B` | 100 million |
 #' | Rank of a kernel (see `max_rank`) | 10,000, and 2^28 over the number of distinct rows |
+#' | Terms of a `z` that is not all categories, for [dep_shape()] | 300 |
 #' | Rows of a screen's result | 50 million |
 #' @useDynLib rankdep, .registration = TRUE
 "_PACKAGE"

@@ -13,7 +13,7 @@ as_study <- function(inputs, options, y_label = "y", takes_censored = FALSE) {
   features <- study_features(inputs, options, y_label, takes_censored = takes_censored)
   is_file <- vapply(features, function(own) inherits(own$data, "genotype_file"), NA)
   study <- line_up(features, if (any(is_file)) shared_samples else align_samples)
-  study$options <- options[intersect(c("features", "assay"), names(options))]
+  study$options <- list(features = options[["features"]], assay = options[["assay"]])
   with_readers(study, parent.frame(), options[["threads"]])
 }
 

@@ -17,7 +17,8 @@ Nothing is permuted. The p-value comes from the partial likelihood, with Efron's
 \section{Direction}{
 
 \code{hazard.ratio} is the hazard of the feature's upper half over that of its lower half, from a Cox model in its
-ranks. For two categories it is that of the second over the first. Above 1, more of the feature means a higher
+ranks. For two categories it is that of the second over the first, and given a continuous \code{z} only close to
+\code{coxph()}'s. Above 1, more of the feature means a higher
 risk. \code{spearman} is the matching correlation with the time, so it is then negative. Neither describes a U shape
 or hazards that cross: look at \code{plot(screen, "hits")}, which draws Kaplan-Meier curves.
 }

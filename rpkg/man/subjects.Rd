@@ -39,7 +39,7 @@ subjects that respond in opposite ways count as dependence. For pairs the two ne
 \section{Limits}{
 
 The method is \code{"multiscale"}, with up to four functions a side. There is one level of subjects: with families
-of patients, give the families. Phenotypes that are fixed and others that vary need separate screens. A
+of patients, give the families. Variables that are fixed and others that vary need separate screens. A
 screen's \code{spearman} is the correlation of the rank scores that were compared.
 }
 

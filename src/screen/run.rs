@@ -138,8 +138,17 @@ impl Screen<'_> {
     }
 
     /// The measure for each `x` feature (rows) and each `y` feature (columns), or for all pairs
-    /// within `x`. A pair that defines no value gets NaN. The multiscale measure gives a coefficient from 0 to 1.
+    /// within `x`. A pair that defines no value gets NaN.
     pub fn coefficients(&self, control: &Control) -> Result<Array2<f64>> {
+        self.matrix(false, control)
+    }
+
+    /// The same with a multiscale score on the scale of a correlation, from 0 to 1, less what chance gives.
+    pub fn strengths(&self, control: &Control) -> Result<Array2<f64>> {
+        self.matrix(true, control)
+    }
+
+    fn matrix(&self, is_scaled: bool, control: &Control) -> Result<Array2<f64>> {
         if self.phenotype.is_some() || self.windows.is_some() || !self.design.is_plain() {
             return Err(Error::invalid("screen", "has no matrix if it is joint or cis, or has subjects or censoring"));
         }
@@ -148,7 +157,7 @@ impl Screen<'_> {
         }
         let shape = Shape { is_shared_out: false, ..self.shape(&Selection::default()) };
         control.run(20.0 * shape.samples as f64 * shape.counts[0] as f64 * shape.counts[1] as f64, || {
-            ranks::matrix::coefficients(&self.ranks(control)?, self.loader(control), &shape)
+            ranks::matrix::coefficients(&self.ranks(control)?, self.loader(control), &shape, is_scaled)
         })
     }
 

@@ -11,3 +11,11 @@ shown_for <- function(result, new_data) {
   tables <- lapply(list(generics::tidy(result), generics::glance(result)), as.data.frame)
   c(shown, list(summary = printed(summary(result)), tables = tables))
 }
+
+# The panels of hits keep their names and p-values, but a release may turn them, which moves the ticks.
+without_layout <- function(shown) {
+  if (length(shown$drawn) == 4) {
+    shown$drawn[[4]] <- sort(grep("^[-0-9.]+$", shown$drawn[[4]], value = TRUE, invert = TRUE))
+  }
+  shown
+}

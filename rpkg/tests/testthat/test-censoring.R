@@ -76,7 +76,10 @@ test_that("two groups that follow z keep Cox's hazard ratio", {
   for (z in list(gl(2, 1000), rnorm(2000) + 1)) {
     x <- rbinom(2000, 1, plogis(3 * as.numeric(z) - 4))
     y <- censored(rexp(2000, 3^x), rexp(2000, 0.3))
-    expect_equal(dep_test(x, y, z)$hazard.ratio, exp(coef(survival::coxph(y ~ x + z))[[1]]), tolerance = 0.1)
+    cox <- survival::coxph(y ~ x + z)
+    # Given numbers, x is adjusted first, so the two estimates differ by a share of their error.
+    allowed <- if (is.factor(z)) 0.02 else 2 * sqrt(cox$var[1])
+    expect_lt(abs(log(dep_test(x, y, z)$hazard.ratio) - coef(cox)[[1]]), allowed)
   }
 })
 

@@ -19,14 +19,17 @@ test_that("socket and forked workers give the local result", {
 })
 
 test_that("a killed worker is an error, never a shorter table", {
-  home <- Sys.getpid()
-  deadly <- function(u) if (Sys.getpid() == home) u else tools::pskill(Sys.getpid(), tools::SIGKILL)
-  for (back_end in list(BiocParallel::MulticoreParam(2), BiocParallel::SnowParam(2, manager.hostname = "localhost"))) {
-    expect_error(
-      suppressWarnings(dep_screen(round(genes[, 1:9]), age, method = "rdc", f = deadly, BPPARAM = back_end)),
-      "A worker did not finish",
-      class = "rankdep_error_worker"
-    )
+  skip_if_not_installed("callr")
+  # The other worker complains when its manager hangs up, so all this runs out of sight.
+  errors <- callr::r(args = list(round(genes[, 1:9]), age), function(x, y) {
+    home <- Sys.getpid()
+    deadly <- function(u) if (Sys.getpid() == home) u else tools::pskill(Sys.getpid(), tools::SIGKILL)
+    screen <- function(workers) rankdep::dep_screen(x, y, method = "rdc", f = deadly, BPPARAM = workers)
+    back_ends <- list(BiocParallel::MulticoreParam(2), BiocParallel::SnowParam(2, manager.hostname = "localhost"))
+    lapply(back_ends, function(workers) tryCatch(screen(workers), error = identity))
+  })
+  for (error in errors) {
+    expect_error(stop(error), "A worker did not finish", class = "rankdep_error_worker")
   }
 })
 

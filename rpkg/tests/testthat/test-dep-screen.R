@@ -164,3 +164,23 @@ test_that("equal p-values are in order of effect size", {
     expect_identical(suppressWarnings(dep_screen(shifts, y, top = 3))$x, c("b", "c", "a"))
   }
 })
+
+test_that("two groups have a direction, an AUC and a difference, in every kind of screen", {
+  set.seed(1)
+  group <- factor(rep(c("treated", "control"), 20), c("treated", "control"))
+  x <- cbind(up = round(rnorm(40) + (group == "control")), sparse = pmax(0, rnorm(40) - 1), gaps = c(NA, rexp(39)))
+  auc <- apply(x, 2, function(own) {
+    1 - wilcox.test(own ~ group, exact = FALSE)$statistic / prod(table(group[!is.na(own)]))
+  })
+  difference <- apply(x, 2, function(own) diff(tapply(own, group, mean, na.rm = TRUE)))
+  screens <- list(
+    dep_screen(x, group), dep_screen(Matrix::Matrix(x, sparse = TRUE), group == "control", rnorm(40)),
+    dep_screen(x, group, rnorm(40), "chs"), suppressMessages(dep_screen(x, group, subject = rep(1:20, each = 2)))
+  )
+  for (screen in screens) {
+    expect_equal(screen$auc, unname(auc[screen$x]))
+    expect_equal(screen$difference, unname(difference[screen$x]))
+  }
+  expect_named(dep_screen(x, group, max_p = 1e-99), names(screens[[1]]))
+  expect_null(dep_screen(x, rnorm(40))$auc)
+})

@@ -71,6 +71,7 @@ test_that("the multiscale statistic is its formula", {
     share <- apply(sizes, 1, function(size) sum(cross[seq_len(size[1]), seq_len(size[2])]^2)) / most
     sums <- (199 * most - degrees / 2 - 1) * share * (6 - share) / (6 - 4 * share)
     scores <- -pchisq(sums, degrees, lower.tail = FALSE, log.p = TRUE) - 1.5 * log(rank(degrees))
+    scores <- scores - (degrees > 1) * 2 * pmin(1, pmax(0, (scores - 3.5) / 3))
     test <- dep_test(x, y, B = 9, tail = FALSE)
     expect_lt(abs(test$statistic - max(scores)), 1e-3)
     expect_equal(unname(test$resolution), sizes[which.max(scores), ])

@@ -39,9 +39,45 @@ test_that("a joint screen shows both features by the phenotype, and a filtered o
   x <- matrix(rnorm(600), 100, dimnames = list(NULL, letters[1:6]))
   y <- x[, "b"] * x[, "f"]
   screen <- dep_screen_joint(x[, 1:3], x[, 4:6], y, B = 999, tail = FALSE)
-  expect_drawn(plot(screen, "hits", top = 1), c("b", "f", "p = 0.001", "low ", "high "))
+  expect_drawn(plot(screen, "hits", top = 1), c("b", "f", "p = 0.001", "low", "high"))
   expect_drawn(plot(screen, c("qq", "nonlinear")), c("9 tests", "RDC"))
   expect_output(print(screen), "RDC joint screen (k = 20, s = 0.1667)", fixed = TRUE)
   filtered <- dep_screen_joint(x[, 1:3], x[, 4:6], y, max_r2 = median(screen$r.squared))
   expect_error(drawn_text(plot(filtered)), "without gaps", class = "rankdep_error_input")
+})
+
+test_that("any rows are drawn from the same data, and other data are refused", {
+  set.seed(1)
+  x <- matrix(rnorm(80 * 30), 80, dimnames = list(NULL, paste0("g", 1:30)))
+  y <- replace(rnorm(80), 3, NA)
+  screen <- dep_screen(x, y)
+  expect_identical(points_from(screen[1:12, ], x[, 30:1]), attr(screen, "about")$points)
+  expect_drawn(plot(screen[28:30, ], "hits", data = x), screen$x[28:30])
+  pairs <- dep_screen(t(x[, 1:10]), x[, 11:30], features = c("rows", "columns"))
+  expect_identical(points_from(pairs[1:12, ], list(t(x[, 1:10]), x[, 11:30])), attr(pairs, "about")$points)
+  expect_refused(plot(screen, "hits", data = x[80:1, ]), "another order")
+  expect_refused(plot(screen, "hits", data = x[-1, ]), "79 samples, not 80")
+  expect_refused(plot(screen, "hits", data = x[, 1:2]), "lacks the feature")
+  expect_refused(plot(pairs, "hits", data = x), "two sets of features")
+})
+
+test_that("a volcano names the leading hits, and dots have the markers' shares", {
+  expect_drawn(plot(curved_screen(), "volcano"), c("%s {x}", "Spearman's correlation"))
+  markers <- dep_markers(blood_cells$counts, blood_cells$cells$type, depth = blood_cells$cells$depth)
+  best <- markers[best_markers(markers, 2), ]
+  expect_equal(100 * attr(markers, "about")$dots$share[cbind(best$y, best$x)], best$pct.in)
+  expect_drawn(plot(markers, "dots", top = 2), c(best$x, "Above 0"))
+  expect_refused(plot(markers, "dots", top = 9), "pass the features again")
+  expect_drawn(plot(markers, "dots", top = 9, data = blood_cells$counts), best$x)
+})
+
+test_that("a hit is shown adjusted, in its strata, or as Kaplan-Meier curves", {
+  fit <- lm(mpg ~ hp + factor(cyl), mtcars)
+  adjusted <- mtcars$mpg - coef(fit)[["hp"]] * (mtcars$hp - mean(mtcars$hp))
+  expect_equal(adjusted_values(mtcars$mpg, list(mtcars$hp), mtcars$cyl), adjusted)
+  expect_drawn(plot(dep_screen(mtcars["mpg"], mtcars$wt, mtcars$hp), "hits"), "mpg (adjusted)")
+  expect_drawn(plot(dep_test(Sepal.Width ~ Petal.Width | Species, iris), "data"), "setosa")
+  y <- with(survival::lung, survival::Surv(time, status))
+  expect_equal(kaplan_meier(y[, 1], y[, 2])$share, survival::survfit(y ~ 1)$surv)
+  expect_drawn(plot(dep_screen(survival::lung["age"], y), "hits"), c("Share without event", "middle"))
 })

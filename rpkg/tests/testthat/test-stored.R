@@ -3,7 +3,8 @@ test_that("results saved by each release print, plot, tidy and predict as they d
   files <- list.files(test_path("stored"), full.names = TRUE)
   expect_true("0.1.0.rds" %in% basename(files))
   for (stored in lapply(files, readRDS)) {
-    expect_equal(lapply(stored$results, shown_for, stored$new_data), stored$shown, tolerance = 1e-6)
+    shown <- lapply(stored$results, shown_for, stored$new_data)
+    expect_equal(lapply(shown, without_layout), lapply(stored$shown, without_layout), tolerance = 1e-6)
   }
 })
 

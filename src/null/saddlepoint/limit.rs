@@ -49,7 +49,8 @@ impl Limit {
 
     /// The best of several top left corners' −ln χ² tails, each less its penalty.
     pub fn of_best_score(corners: &[(Corner, Penalty)]) -> Arc<Self> {
-        static KNOWN: Mutex<BTreeMap<Vec<(Corner, [u64; 2])>, Arc<Limit>>> = Mutex::new(BTreeMap::new());
+        type Key = Vec<(Corner, [u64; 2])>;
+        static KNOWN: Mutex<BTreeMap<Key, Arc<Limit>>> = Mutex::new(BTreeMap::new());
         // The same table serves a pair and its mirror image.
         let [mut own, mut mirrored] = [false, true].map(|is_mirrored| {
             Vec::from_iter(

@@ -28,6 +28,7 @@ pub(in crate::screen) fn coefficients(
     ranks: &Ranks<'_>,
     mut loader: Loader<'_, Feature>,
     shape: &Shape,
+    is_scaled: bool,
 ) -> Result<Array2<f64>> {
     let ([rows, columns], control) = (shape.counts, ranks.control);
     let room = reserve(
@@ -49,7 +50,7 @@ pub(in crate::screen) fn coefficients(
     let one_by_one = |area: &Area<'_, Feature>| {
         let measure = |pair| {
             let pair = ranks.refined(ranks.pair(pair)?, false)?;
-            Ok(coefficient_of(ranks.measure, &pair)?(pair.comparison.value_of(&pair.cross(ranks)?)))
+            Ok(coefficient_of(ranks.measure, &pair, is_scaled)?(pair.comparison.value_of(&pair.cross(ranks)?)))
         };
         let value = |pair| Ok((indices(pair), if_testable(measure(pair))?.unwrap_or(f64::NAN)));
         ranks.map(area, value).map(store)
@@ -60,7 +61,9 @@ pub(in crate::screen) fn coefficients(
         };
         let has_gaps = adjusted(first.members).is_some_and(|pair| pair.iter().any(|own| !own.gaps.is_empty()));
         match blocks(ranks, &first.comparison, area).filter(|_| !has_gaps) {
-            Some(blocks) => control.map(blocks, |block| block_values(ranks, &first, block).map(store)).map(drop),
+            Some(blocks) => {
+                control.map(blocks, |block| block_values(ranks, &first, block, is_scaled).map(store)).map(drop)
+            }
             None => one_by_one(area),
         }
     };
@@ -83,12 +86,16 @@ pub(in crate::screen) fn coefficients(
 ///
 /// A multiscale score for each degree of freedom estimates the mutual information I, and √(1 − exp(−2I)) is the
 /// correlation that normal variables would need for it (Linfoot 1957). What chance gives is taken off first.
-fn coefficient_of<'m>(measure: &'m Measure, pair: &EmbeddedPair<'_>) -> Result<impl Fn(f64) -> f64 + use<'m>> {
+fn coefficient_of<'m>(
+    measure: &'m Measure,
+    pair: &EmbeddedPair<'_>,
+    is_scaled: bool,
+) -> Result<impl Fn(f64) -> f64 + use<'m>> {
     /// This share of unrelated pairs get more than 0.
     const ABOVE_ZERO: f64 = 0.25;
     let Comparison { reduction, freedom, .. } = &pair.comparison;
-    let chance =
-        reduction.has_resolutions().then(|| pair.model.saddlepoint().map(|own| own.limit.value(-ABOVE_ZERO.ln())));
+    let chance = (is_scaled && reduction.has_resolutions())
+        .then(|| pair.model.saddlepoint().map(|own| own.limit.value(-ABOVE_ZERO.ln())));
     let (chance, freedom) = (chance.transpose()?, *freedom as f64);
     let square = move |score: f64, chance: f64| -(-2.0 * (score - chance).max(0.0) / freedom).exp_m1();
     let best = reduction.value_of_sums(reduction.blocks.iter().map(|&(rows, columns)| rows.min(columns) as f64));
@@ -120,8 +127,9 @@ fn block_values(
     ranks: &Ranks<'_>,
     first: &EmbeddedPair<'_>,
     ([x, y], is_triangle): Block<'_>,
+    is_scaled: bool,
 ) -> Result<Vec<(Pair, f64)>> {
-    let (comparison, coefficient) = (&first.comparison, coefficient_of(ranks.measure, first)?);
+    let (comparison, coefficient) = (&first.comparison, coefficient_of(ranks.measure, first, is_scaled)?);
     let reduction = &comparison.reduction;
     let stacked = |members: &[Member<Feature>], basis: &Basis| {
         let mut rows = Mat::<f64>::zeros(members.len() * basis.rank(), ranks.samples);

@@ -67,7 +67,7 @@ pub fn on_screen(
 }
 
 pub fn matrix(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
-    on_screen(arguments, link, |screen, control| screen.coefficients(control).map(Value::Matrix))
+    on_screen(arguments, link, |screen, control| screen.strengths(control).map(Value::Matrix))
 }
 
 pub fn run(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {

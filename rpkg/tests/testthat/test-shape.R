@@ -1,0 +1,62 @@
+test_that("each shape gets its name, in the features' order, with its turn", {
+  set.seed(1)
+  t <- runif(300)
+  means <- cbind(
+    wave = sin(4 * pi * t), increasing = 2 * t, decreasing = -2 * (t > 0.5), peak = -4 * abs(t - 0.3),
+    valley = 4 * abs(t - 0.6), spread = 0, none = 0
+  )
+  noise <- matrix(rnorm(2100, sd = 0.3), 300)
+  noise[, 6:7] <- c(noise[, 6] * (0.2 + 3 * t), rep(0, 300))
+  shapes <- dep_shape(means + noise, 100 * t)
+  expect_named(shapes, c("x", "shape", "turn", "p.monotone", "adj.p.monotone"))
+  expect_identical(shapes$shape, colnames(means))
+  expect_equal(shapes$turn, c(NA, NA, NA, 30, 60, NA, NA), tolerance = 0.15)
+  expect_identical(shapes$adj.p.monotone < 1e-3, c(TRUE, FALSE, FALSE, TRUE, TRUE, FALSE, NA))
+})
+
+test_that("with three doses the p-value comes from two rank-sum statistics", {
+  set.seed(1)
+  dose <- rep(1:3, 20)
+  x <- rnorm(60) + 1.5 * (dose == 2)
+  normal_score <- function(doses) {
+    qnorm(wilcox.test(x[dose == doses[2]], x[dose == doses[1]], "greater", exact = FALSE, correct = FALSE)$p.value)
+  }
+  weaker <- min(-normal_score(1:2), normal_score(2:3))
+  penalty <- 0.5 * sqrt(2 * log(3 / 2))
+  shape <- dep_shape(x, ordered(dose, labels = c("low", "middle", "high")))
+  expect_equal(shape$p.monotone, 2 * pnorm(-weaker) + pnorm(penalty - weaker), tolerance = 1e-3)
+  expect_identical(as.character(shape$turn), "middle")
+})
+
+test_that("monotone relations are seldom rejected, also given covariates and with gaps", {
+  set.seed(1)
+  t <- runif(200)
+  z <- t + rnorm(200, sd = 0.2)
+  noise <- matrix(rnorm(200 * 500), 200)
+  noise[sample(1e5, 1e4)] <- NA
+  rejected <- function(...) mean(dep_shape(..., depth = FALSE)$p.monotone <= 0.05)
+  expect_lt(rejected(9 * (t > 0.5) + noise * (0.2 + t), t), 0.06)
+  expect_lt(rejected(3 * (t > 0.5) - 5 * z + noise, t, z), 0.06)
+  expect_lt(rejected(pmax(3 * (t > 0.5) - 3 * z + noise, 0), t, z), 0.06)
+  batch <- factor(abs(z - 0.5) < 0.25)
+  expect_gt(rejected(3 * (batch == TRUE) + noise, t), 0.9)
+  expect_lt(rejected(3 * (batch == TRUE) + noise, t, batch), 0.06)
+})
+
+test_that("a phenotype without an order is refused", {
+  expect_refused(dep_shape(iris[1:4], iris$Species), "no order")
+  expect_refused(dep_shape(iris[1:2], iris[3:4]), "one phenotype")
+  expect_refused(dep_shape(iris[1:2], rep(1, 150)), "at least 2 values")
+  expect_refused(dep_shape(iris[1:2], iris[[3]], B = 99), "`B`")
+})
+
+test_that("a test and a screen's summary name shapes, and a straight line is no U", {
+  set.seed(1)
+  t <- runif(300)
+  x <- cbind(3 * t + matrix(rnorm(6000, sd = 0.5), 300), 8 * (t - 0.5)^2 + matrix(rnorm(3000, sd = 0.5), 300))
+  expect_output(print(dep_test(t, x[, 21])), "shape of y along x: valley at x = 0.[45]")
+  expect_output(print(dep_test(x[, 21], t)), "shape of x along y: valley")
+  screen <- dep_screen(x, t)
+  expect_output(print(summary(screen)), "Shapes of the hits: 20 increasing, 10 valley")
+  expect_identical(summary(screen[as.integer(screen$x) > 20, ])$shape, c(valley = 10L))
+})
