@@ -4,7 +4,7 @@ export PATH := $(PATH):$(HOME)/.cargo/bin
 LIBRARY := $(CURDIR)/target/library
 WITH_LIBRARY := R_LIBS="$(LIBRARY)$${R_LIBS:+:$$R_LIBS}"
 
-.PHONY: demo test test-slow bench local lint test-rust test-r check docs dist
+.PHONY: demo test test-slow test-arm bench local lint test-rust test-r check docs dist
 
 demo:
 	scripts/setup.sh demo
@@ -21,6 +21,14 @@ test-slow:
 	scripts/setup.sh slow
 	$(MAKE) local
 	for script in slow/$(or $(ONLY),*).R; do $(WITH_LIBRARY) Rscript $$script || exit 1; done
+	$(if $(ONLY),,$(MAKE) test-arm)
+
+# The Rust tests on an emulated 64-bit Arm processor.
+test-arm:
+	scripts/setup.sh arm
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
+	cargo test --locked --target aarch64-unknown-linux-gnu
 
 # ONLY=screens runs benches/screens.R alone.
 bench:
@@ -44,14 +52,17 @@ test-rust:
 test-r:
 	cd rpkg/tests && $(WITH_LIBRARY) NOT_CRAN=true Rscript testthat.R
 
-# R CMD check on a built tarball, away from the checkout.
+# CRAN's checks on the offline tarball, away from the checkout.
 check:
 	scripts/setup.sh test
-	cd "$$(mktemp -d)" && R CMD build "$(CURDIR)/rpkg" && R CMD check --no-manual rankdep_*.tar.gz
+	$(MAKE) dist
+	cd "$$(mktemp -d)" && _R_CHECK_CRAN_INCOMING_REMOTE_=false R CMD check --as-cran --no-manual "$(CURDIR)"/dist/rankdep_*.tar.gz
 
-# Help pages and NAMESPACE, from the comments in rpkg/R.
+# Help pages and NAMESPACE, from the comments in rpkg/R, and the crates' credits. It needs jq.
 docs:
 	Rscript -e 'roxygen2::roxygenise("rpkg", load_code = "source")'
+	{ echo "rankdep is built from these Rust crates. Each has its version, its licence, and its authors or home."; \
+	  echo; scripts/crates.sh; } > rpkg/inst/AUTHORS
 
 # A tarball with every crate inside, which installs offline.
 dist:

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs whatever is missing for one purpose: demo, test, slow or bench.
+# Installs whatever is missing for one purpose: demo, test, slow, arm or bench.
 set -eu
 
 # R packages, each as its name in R and, if it is from Bioconductor, ":bioc".
@@ -16,13 +16,17 @@ bench="$slow coin multtest:bioc"
 programs="Rscript:r-base-dev cc:build-essential"
 case "${1:-demo}" in
   demo) packages=$demo ;;
-  test) packages=$test programs="$programs pandoc:pandoc qpdf:qpdf bcftools:bcftools plink2:plink2" ;;
+  test) packages=$test programs="$programs pandoc:pandoc qpdf:qpdf jq:jq bcftools:bcftools plink2:plink2" ;;
   slow)
     packages=$slow PATH=$PATH:/usr/sbin
     programs="$programs pandoc:pandoc munged:munge slurmctld:slurmctld slurmd:slurmd sbatch:slurm-client"
     ;;
+  arm)
+    packages=""
+    programs="qemu-aarch64:qemu-user aarch64-linux-gnu-gcc:crossbuild-essential-arm64"
+    ;;
   bench) packages=$bench ;;
-  *) echo "usage: $0 demo|test|slow|bench" >&2 && exit 2 ;;
+  *) echo "usage: $0 demo|test|slow|arm|bench" >&2 && exit 2 ;;
 esac
 has() { command -v "$1" > /dev/null; }
 has cargo || has rustup || programs="$programs curl:curl"
@@ -48,6 +52,11 @@ if [ "${1:-demo}" = slow ] && [ ! -f "${QTLTOOLS_EXAMPLES:-/usr/share/doc/qtltoo
   missing="$missing QTLtools-examples(set QTLTOOLS_EXAMPLES to their archive)" debian="$debian qtltools-example"
 fi
 
+# Peers are timed at their best.
+if [ "${1:-demo}" = bench ] && ! Rscript -e 'cat(extSoftVersion()[["BLAS"]], La_library())' 2> /dev/null | grep -qiE 'openblas|mkl|accelerate'; then
+  missing="$missing OpenBLAS" debian="$debian libopenblas0-pthread"
+fi
+
 if [ -n "$missing" ]; then
   if ! has apt-get; then
     echo "Please install these, and run this again:$missing" >&2
@@ -68,4 +77,7 @@ elif [ "$(cargo --version | cut -d. -f2)" -lt 100 ]; then
 fi
 if [ "${1:-demo}" = test ] && ! { cargo clippy --version && cargo fmt --version; } > /dev/null 2>&1; then
   rustup component add clippy rustfmt
+fi
+if [ "${1:-demo}" = arm ]; then
+  rustup target add aarch64-unknown-linux-gnu
 fi

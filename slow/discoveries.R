@@ -1,6 +1,7 @@
 # Real genes found at a false discovery rate of 5%, beside Spearman's and Wilcoxon's tests. SEED picks the probes.
 source("benches/support/timing.R")
 set.seed(as.integer(Sys.getenv("SEED", 1)))
+options(cli.progress_show_after = Inf)
 all <- all_data()
 suppressMessages(data("bladderdata", package = "bladderbatch"))
 subtype <- factor(all$sheet$mol.biol, c("BCR/ABL", "NEG"))

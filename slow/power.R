@@ -1,5 +1,5 @@
 # Power at the 5% level, beside other tests. Each statistic's critical value comes from the same
-# draws with y shuffled, so all are held to the same level.
+# draws with y shuffled, so all are held to the same level. RIVALS=no keeps only RDC beside the default.
 library(rankdep)
 source("slow/support/shapes.R")
 set.seed(1)
@@ -13,6 +13,8 @@ statistics <- list(
   # Chatterjee's coefficient, but for a scale that is the same in every draw.
   xi = function(x, y) -sum(abs(diff(rank(y, ties.method = "random")[order(x)])))
 )
+are_all <- Sys.getenv("RIVALS") != "no"
+statistics <- if (are_all) statistics else statistics[1:2]
 
 power_table <- function(shapes, n, noises, draws, statistics) {
   cell <- function(shape, noise) {
@@ -36,16 +38,16 @@ power_table <- function(shapes, n, noises, draws, statistics) {
 
 noises <- c(0.3, 0.9, 1.5, 2.1, 2.7)
 paper <- power_table(paper_shapes, 500, noises, 300, statistics)
-stopifnot(mean(paper[, 1]) >= 0.75, paper[, 1] >= 0.85 * apply(paper[, -1], 1, max))
+stopifnot(mean(paper[, 1]) >= 0.75, paper[, 1] >= 0.85 * apply(paper[, -1, drop = FALSE], 1, max))
 
 # Other shapes and sizes, with the noise scaled to keep them equally hard.
 for (n in c(30, 120, 2000)) {
   shapes <- c(if (n < 1000) paper_shapes, other_shapes)
   table <- power_table(shapes, n, c(0.9, 2.1) * sqrt(n / 500), if (n < 1000) 200 else 100, statistics)
-  stopifnot(mean(table[, 1]) >= 0.95 * max(colMeans(table[, -1])))
+  stopifnot(mean(table[, 1]) >= 0.95 * max(colMeans(table[, -1, drop = FALSE])))
 }
 
-for (columns in c(2, 5)) {
+for (columns in if (are_all) c(2, 5)) {
   cat("\n", columns, " columns a side,", sep = "")
   table <- power_table(wide_shapes(columns), 100, c(1, 1.6), 600, statistics[1:4])
   stopifnot(mean(table[, 1]) >= mean(table[, "dCor"]), table[, 1] >= 0.75 * table[, "dCor"])

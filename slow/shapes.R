@@ -49,7 +49,13 @@ print(round(power, 3))
 
 t <- runif(200)
 z <- t + rnorm(200, sd = 0.2)
-given <- mean(describe(function(t, e) 3 * (t > 0.5) - 5 * z + e, t, z)$p.monotone <= 0.05)
+covaried <- list(
+  step = function(t, e) 3 * (t > 0.5) - 5 * z + e, skewed = function(t, e) exp(4 * z - 2 * t + 0.3 * e),
+  curved = function(t, e) 20 * (z - 0.5)^2 + e, counts = function(t, e) rpois(length(e), exp(3 * z - 2 * t)),
+  `a true U` = named$valley$U
+)
+given <- vapply(covaried, function(law) mean(describe(law, t, z)$p.monotone <= 0.05), 0)
+print(given)
 x <- matrix(rnorm(200 * 2e4), 200)
-cat("A step given a covariate:", given, "\n20,000 features:", system.time(dep_shape(x, t))[[3]], "s\n")
-stopifnot(right >= 0.9, c(sizes, given) <= 0.06, power >= 0.9)
+cat("20,000 features:", system.time(dep_shape(x, t))[[3]], "s\n")
+stopifnot(right >= 0.9, c(sizes, given[1:4]) <= 0.06, power >= 0.9)

@@ -116,11 +116,16 @@ if ("real" %in% parts) {
     x <- tests[rows, ]
     arm <- sample(rep(0:1, m / 2))[patient]
     reversed <- sample(c(-1, 1), m, TRUE)[patient] * visit$day[rows]
-    rejected <- function(...) mean(p_values(x, ..., depth = FALSE, B = 999, p_min = 1e-3) <= 0.05)
-    c(between = rejected(arm, patient), within = rejected(reversed, patient), ignored = rejected(arm, NULL))
+    # Reversing time keeps a common curve, and mirroring the tests keeps a common change in spread.
+    mirrored <- x * sample(c(-1, 1), m, TRUE)[patient]
+    rejected <- function(...) mean(p_values(..., depth = FALSE, B = 999, p_min = 1e-3) <= 0.05)
+    c(
+      between = rejected(x, arm, patient), within = rejected(mirrored, reversed, patient),
+      ignored = rejected(x, arm, NULL)
+    )
   }
   real <- sapply(c(`12` = 12, `40` = 40, `312` = 312), \(m) rowMeans(replicate(200, relabelled(m)), na.rm = TRUE))
-  cat("\npbcseq with arms, and the direction of time, drawn at random\n")
+  cat("\npbcseq with arms, and the directions of time and of the tests, drawn at random\n")
   print(round(real, 3))
 }
 
@@ -132,3 +137,4 @@ if ("cells" %in% parts) {
   print(round(cells, 4))
 }
 stopifnot(unlist(mget(c("sizes", "cells"), ifnotfound = 0, inherits = TRUE)) <= 0.065)
+stopifnot(!exists("real") || all(real[1:2, ] <= 0.065))

@@ -3,7 +3,7 @@ library(rankdep)
 library(survival)
 options(cli.progress_show_after = Inf)
 set.seed(as.integer(Sys.getenv("SEED", 1)))
-parts <- strsplit(Sys.getenv("PARTS", "size,tails,maxT,power"), ",")[[1]]
+parts <- strsplit(Sys.getenv("PARTS", "size,tails,followed,maxT,power"), ",")[[1]]
 
 censored <- function(death, last_seen) Surv(pmin(death, last_seen), death <= last_seen)
 normals <- function(n, features) matrix(rnorm(n * features), n)
@@ -64,8 +64,15 @@ if ("size" %in% parts) {
   print(round(sizes, 2))
 }
 if ("tails" %in% parts) {
-  tails <- t(sapply(laws[c(2, 4, 6, 8, 10, 12, 14)], rates, as.integer(Sys.getenv("RUNS", 100)), 2e4, 10^-(3:6)))
+  tails <- t(sapply(laws[c(2, 6, 8, 10, 12, 14)], rates, 100, 2e4, 10^-(3:6)))
   print(round(rbind(tails, all = colMeans(tails)), 2))
+}
+
+if ("followed" %in% parts) {
+  # These features share their cause, so they err together, and only many studies show their rate.
+  followed_tails <- rates(followed(200), 2e4, 50, 10^-(2:5))
+  print(round(followed_tails, 2))
+  stopifnot(followed_tails[1:3] <= 1.3)
 }
 
 if ("maxT" %in% parts) {

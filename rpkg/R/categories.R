@@ -7,9 +7,11 @@ as_categories <- function(x, place) {
   spellings <- unique(text)
   trimmed <- trimmed_labels(spellings)
   labels <- unique(trimmed[!is_missing_label(trimmed)])
-  if (length(labels) == 2) {
-    # The second is the one that a direction refers to.
-    labels <- if (is.factor(x)) intersect(trimmed_labels(levels(x)), labels) else sort(labels)
+  # Plots keep this order, and of two the second is the one that a direction refers to.
+  if (is.factor(x)) {
+    labels <- intersect(trimmed_labels(levels(x)), labels)
+  } else if (length(labels) == 2) {
+    labels <- sort(labels)
   }
   codes <- match(trimmed, labels)[match(text, spellings)]
   counts <- tabulate(codes, length(labels))
@@ -19,7 +21,8 @@ as_categories <- function(x, place) {
     check_not_missing(labels, place)
     check_spellings(labels, place)
   }
-  structure(codes, labels = labels)
+  ordered <- if (is.factor(x) || length(labels) == 2) labels else sort(labels, method = "radix")
+  structure(match(labels, ordered)[codes], labels = ordered)
 }
 
 #' Which labels can only mean a missing value

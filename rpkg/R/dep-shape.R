@@ -12,8 +12,8 @@
 #' `"none"`, and about one unrelated feature in twenty gets a name. So screen first, and report a turn
 #' where `adj.p.monotone` is small. Waves of more than about six cycles are too fine for it.
 #'
-#' With categories in `z`, and with [depth], samples are compared within strata. Other covariates are taken out
-#' by a linear model that leaves the effect of `y` free.
+#' With categories in `z`, and with [depth], samples are compared within strata. Other covariates are fitted
+#' in a model that leaves the effect of `y` free, and only samples that are alike in them are compared.
 #'
 #' @inheritParams dep_screen
 #' @param x The features, in any form that [dep_screen()] takes, or one vector.
@@ -56,11 +56,19 @@ dep_shape <- function(x, y, z = NULL, ...) {
   features <- seq_len(study$features$x$count)
   shapes <- shapes_of(study, cbind(features, 1L), options)
   original <- if (is.character(y) && length(y) == 1) study$features$x$sheet[[y]] else y
-  if (inherits(original, c("ordered", "Date", "POSIXct", "difftime"))) {
-    shapes$turn <- unname(original[match(shapes$turn, as.double(original))])
-  }
+  shapes$turn <- as_given(shapes$turn, original)
   shapes$adj.p.monotone <- stats::p.adjust(shapes$p.monotone, "BH")
   list2DF(c(list(x = feature_names(study$features$x)), shapes))
+}
+
+#' Values of a variable as the levels, dates or times that the user gave
+#' @param values A double vector.
+#' @param original What the user gave as that variable.
+#' @noRd
+as_given <- function(values, original) {
+  original <- if (is.data.frame(original)) original[[1]] else original
+  is_classed <- inherits(original, c("ordered", "Date", "POSIXt", "difftime"))
+  if (is_classed) unname(original[match(values, as.double(original))]) else values
 }
 
 #' The `shape`, `turn` and `p.monotone` of some pairs of a study
@@ -94,9 +102,10 @@ shapes_of_hits <- function(rows, study, options) {
 
 #' How one of a test's variables runs along the other, as a list of `shape`, `turn` and the one it is `along`; or `NULL`
 #' @param variables A named list of variables from [as_variables()].
+#' @inheritParams run_test
 #' @param threads What the user gave as `threads`, or `NULL`.
 #' @noRd
-shape_of_test <- function(variables, threads) {
+shape_of_test <- function(variables, inputs, threads) {
   if (any(lengths(variables[1:2]) > 1)) {
     return(NULL)
   }
@@ -109,7 +118,9 @@ shape_of_test <- function(variables, threads) {
   # A turn tells most, and `y` is the response unless the other way tells more.
   telling <- match(found$shape, c("none", "spread"), 3) + found$shape %in% c("peak", "valley", "wave")
   best <- which.max(telling)
-  if (isTRUE(telling[best] > 1)) list(shape = found$shape[best], turn = found$turn[best], along = c("x", "y")[best])
+  if (isTRUE(telling[best] > 1)) {
+    list(shape = found$shape[best], turn = as_given(found$turn[best], inputs[[best]]), along = c("x", "y")[best])
+  }
 }
 
 #' A value that nobody asked for, or `NULL` if it would pass a limit

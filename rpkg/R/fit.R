@@ -118,7 +118,8 @@ abort_unfittable <- function(untestable, variables) {
 #' @noRd
 column_templates <- function(variable, given) {
   template <- function(column, given) {
-    list(labels = attr(column, "labels"), levels = if (is.ordered(given)) levels(given), unit = unit_of(given))
+    labels <- if (is.integer(column)) attr(column, "labels")
+    list(labels = labels, levels = if (is.ordered(given)) levels(given), unit = unit_of(given))
   }
   Map(template, variable, given)
 }

@@ -25,10 +25,7 @@ plotted_rows <- function(phenotype, most = 2000) {
 #' @noRd
 plotted_values <- function(column, rows = plotted_rows(as.double(column))) {
   labels <- attr(column, "labels")
-  if (!is.integer(column)) {
-    return(column[rows])
-  }
-  factor(labels[column[rows]], if (length(labels) == 2) labels else sort(labels, method = "radix"))
+  if (is.null(labels)) column[rows] else factor(labels[column[rows]], labels)
 }
 
 #' The `context` of a study's plots
@@ -103,7 +100,8 @@ best_markers <- function(rows, each) {
   utils::head(chosen[order(places[places <= each])], 60)
 }
 
-#' For some features, matrices of their `mean` in each group and of the `share` of it that is above zero
+#' For some features, matrices of their `mean` in each group and of the `share` of it that is above zero,
+#' and their `places`
 #' @inheritParams read_at_mean_depth
 #' @noRd
 read_dots <- function(which, study, samples) {
@@ -112,7 +110,8 @@ read_dots <- function(which, study, samples) {
   total <- function(values) rowsum(values + 0, samples$groups, na.rm = TRUE)
   names <- list(attr(samples$groups, "labels"), feature_names(study$features$x, which))
   known <- total(!is.na(values))
-  lapply(list(mean = total(values) / known, share = total(values > 0) / known), `dimnames<-`, names)
+  dots <- lapply(list(mean = total(values) / known, share = total(values > 0) / known), `dimnames<-`, names)
+  c(dots, list(places = which))
 }
 
 #' The data of a screen, given again, as a study with the `places` of some rows' features
@@ -132,7 +131,7 @@ study_again <- function(rows, data) {
   }
   in_rows <- features_in_rows(samples$options$features %||% "columns")
   assays <- rep_len(as.list(samples$options$assay %||% list(NULL)), 2)
-  read <- function(own, side) suppressMessages(as_features(own, "data", in_rows[side], assays[[side]]))
+  read <- function(own, side) suppressMessages(as_features(own, "data", in_rows[side], assays[[side]], "x"))
   study <- list(features = stats::setNames(Map(read, data, seq_along(data)), needed), rows = samples$rows)
   for (side in needed[unlist(lapply(study$features, `[[`, "samples")) != unlist(samples$counts[needed])]) {
     found <- study$features[[side]]$samples
@@ -141,7 +140,7 @@ study_again <- function(rows, data) {
   find <- function(column, side) {
     names <- feature_names(study$features[[side]])
     places <- rows[[paste0(column, ".index")]] %||% match(rows[[column]], names)
-    is_lost <- is.na(places) | places > length(names)
+    is_lost <- is.na(places) | !mapply(identical, names[places], rows[[column]])
     if (any(is_lost)) abort("`data` lacks the feature ", quoted(rows[[column]][is_lost]), ".") else places
   }
   study$places <- Map(find, names(samples$sides), samples$sides)
@@ -156,7 +155,10 @@ check_same_data <- function(study, about) {
   kept <- about$points[[1]][1]
   places <- which(feature_names(study$features$x) == names(kept))
   again <- read_points(list(x = places), study, list(x = "x"), about$samples)
-  if (length(places) && !any(vapply(again, function(own) isTRUE(all.equal(own, kept)), NA))) {
+  if (length(places) == 0) {
+    abort("`data` must include the screen's best feature, ", quoted(names(kept)), ", which shows that it is the same.")
+  }
+  if (!any(vapply(again, function(own) isTRUE(all.equal(own, kept)), NA))) {
     abort("`data` is not what was screened: the values of ", quoted(names(kept)), " differ, or are in another order.")
   }
 }

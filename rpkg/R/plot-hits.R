@@ -8,7 +8,7 @@ plot_hits <- function(rows, top, data, overrides) {
   if (length(shown) == 0) {
     abort("A screen keeps the data of its twelve best rows, and not of these. Pass the features again as `data`.")
   }
-  settings <- start_panels(length(shown), columns = if (length(shown) > 9) 4 else if (length(shown) == 4) 2 else 3)
+  settings <- start_panels(min(12, length(shown)), columns = if (length(shown) > 9) 4 else if (length(shown) == 4) 2 else 3)
   on.exit(graphics::par(settings))
   for (row in shown) {
     own <- points[[row]]
@@ -64,10 +64,10 @@ plot_dots <- function(rows, top, data, overrides) {
   if (is.null(about$dots)) {
     abort("`which = \"dots\"` needs a result of `dep_markers()`.")
   }
-  groups <- sort(rownames(about$dots$mean), method = "radix")
+  groups <- rownames(about$dots$mean)
   rows <- rows[best_markers(rows, top), ]
   rows <- rows[order(match(rows$y, groups)), ]
-  rows <- rows[!duplicated(rows$x), ]
+  rows <- rows[!duplicated(rows[["x.index"]] %||% rows$x), ]
   if (nrow(rows) == 0) {
     abort("`x` has no marker that is higher in its group.")
   }
@@ -76,11 +76,11 @@ plot_dots <- function(rows, top, data, overrides) {
     study <- study_again(rows, data)
     dots <- read_dots(study$places$x, study, about$samples)
   }
-  places <- match(rows$x, colnames(dots$mean))
+  places <- if (is.null(rows[["x.index"]])) match(rows$x, colnames(dots$mean)) else match(rows$x.index, dots$places)
   if (anyNA(places)) {
     abort("A screen keeps the dots of each group's five best markers. For others, pass the features again as `data`.")
   }
-  dots <- lapply(dots, function(own) own[rev(groups), places, drop = FALSE])
+  dots <- lapply(dots[c("mean", "share")], function(own) own[rev(groups), places, drop = FALSE])
   settings <- start_panels(1)
   on.exit(graphics::par(settings))
   graphics::par(mar = c(3.2, 4, 2.4, 6.5))

@@ -39,23 +39,32 @@ has_few_values <- function(values, most) {
   is.factor(values) || length(unique(values)) <= min(most, length(values) / 2)
 }
 
-#' Values less the covariates' part in a linear model that leaves the phenotype's effect free
+#' Values less the covariates' part in a regression that leaves the phenotype's effect free
+#'
+#' Skewed values are fitted as normal scores, and brought back to their units.
 #' @param values A numeric vector.
 #' @param z A list of numeric vectors and factors.
 #' @param phenotype A numeric vector, a factor or `NULL`.
 #' @noRd
 adjusted_values <- function(values, z, phenotype) {
+  scores_of <- function(own) stats::qnorm((rank(own) - 0.5) / length(own))
+  is_skewed <- isTRUE(abs(mean(scale(values)^3)) > 1)
+  response <- if (is_skewed) scores_of(values) else values
   terms_of <- function(own) {
-    if (is.factor(own)) outer(as.integer(own), unique(as.integer(own))[-1], "==") else replace(own, is.infinite(own), 0)
+    if (is.factor(own)) {
+      return(outer(as.integer(own), unique(as.integer(own))[-1], "=="))
+    }
+    cbind(replace(own, is.infinite(own), 0), if (length(own) >= 50 * length(z)) outer(scores_of(own), 1:2, `^`))
   }
   covariates <- scale(do.call(cbind, lapply(z, terms_of)), scale = FALSE)
   if (!is.null(phenotype) && !has_few_values(phenotype, 8)) {
     phenotype <- ceiling(rank(phenotype) / length(phenotype) * min(8, max(2, length(phenotype) %/% 10)))
   }
   design <- cbind(covariates, 1, if (!is.null(phenotype)) terms_of(factor(phenotype)))
-  finite <- is.finite(values)
-  slopes <- stats::lm.fit(design[finite, , drop = FALSE], values[finite])$coefficients[seq_len(ncol(covariates))]
-  values - drop(covariates %*% replace(slopes, is.na(slopes), 0))
+  finite <- is.finite(response)
+  slopes <- stats::lm.fit(design[finite, , drop = FALSE], response[finite])$coefficients[seq_len(ncol(covariates))]
+  left <- response - drop(covariates %*% replace(slopes, is.na(slopes), 0))
+  if (is_skewed) stats::quantile(values, stats::pnorm(left), names = FALSE) else left
 }
 
 #' Draw values with boxes or a curve, their strata in colour, and their subjects
@@ -67,7 +76,7 @@ adjusted_values <- function(values, z, phenotype) {
 values_panel <- function(x, y, strata, context, labels, overrides) {
   graphics::par(mar = c(3.2, 4, if (is.null(strata)) 2.4 else 3.8, 1))
   if (has_few_values(x, 6)) {
-    x <- if (is.factor(x)) droplevels(x) else factor(signif(x, 4))
+    x <- if (is.factor(x)) droplevels(x) else factor(signif(x, 10))
   }
   are_compared <- identical(context$scheme, "between subjects")
   joined <- if (!are_compared) context$subject
@@ -203,7 +212,8 @@ kaplan_meier <- function(time, events) {
 as_thirds <- function(values) {
   if (!is.factor(values) && length(unique(values)) > 4) {
     third <- ceiling(3 * rank(values, na.last = "keep") / sum(!is.na(values)))
-    values <- factor(third, 1:3, c("low", "middle", "high"))
+    present <- sort(unique(third))
+    values <- factor(third, present, c("low", if (length(present) == 3) "middle", "high")[seq_along(present)])
   }
   factor(values)
 }

@@ -34,8 +34,12 @@ open_panel <- function(defaults, overrides, categories = list(NULL, NULL)) {
   graphics::par(mar = margins)
   width <- graphics::par("pin")[1] / graphics::par("csi")
   is_turned <- !is.null(categories[[1]]) && 1.1 * length(categories[[1]]) * lines_of(categories[[1]]) > width
+  shrinkage <- 1
   if (is_turned) {
-    margins[1] <- lines_of(categories[[1]]) + 2.2
+    # On a small panel the labels shrink.
+    room <- 0.45 * graphics::par("fin")[2] / graphics::par("csi") - 2.2
+    shrinkage <- min(1, max(0.2, room / lines_of(categories[[1]])))
+    margins[1] <- shrinkage * lines_of(categories[[1]]) + 2.2
     graphics::par(mar = margins)
   }
   if (is.character(arguments$main) && is.null(arguments$cex.main)) {
@@ -50,7 +54,7 @@ open_panel <- function(defaults, overrides, categories = list(NULL, NULL)) {
   for (side in which(is_named)) {
     labels <- categories[[side]]
     room <- graphics::par("pin")[side] / graphics::par("csi") / length(labels)
-    size <- max(0.3, min(1, 1.1 * room))
+    size <- max(0.3, min(shrinkage, 1.1 * room))
     graphics::axis(side, seq_along(labels), labels, las = if (is_turned) 2 else 1, gap.axis = 0.1, cex.axis = size)
   }
 }

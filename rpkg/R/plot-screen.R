@@ -7,12 +7,12 @@
 #' * `"nonlinear"` sets the statistic against Spearman's correlation, or in a joint screen against
 #'   R-squared. Hits that are high up but near 0 are those that a monotone or linear test misses.
 #' * `"volcano"` sets the p-values against the size and direction of the effects: `log2fc`, `difference`,
-#'   `hazard.ratio` or `spearman`, whichever the screen has first.
+#'   `hazard.ratio` or `spearman`, whichever the screen has first. Given `z`, only the last two count.
 #' * `"hits"` draws the data of the first rows, with each feature on the vertical axis. Groups get boxes or
 #'   violins, a numeric phenotype a smooth curve, and a censored one Kaplan-Meier curves by the feature's thirds.
 #'   Genotypes and other categories always go on the horizontal axis. Strata are coloured, pairs and subjects are
-#'   joined, subjects that were compared show their means, and values are adjusted for other covariates by a linear
-#'   model. Among many zeros, a group shows its mean and the percentage above zero, and the highest 0.5% of
+#'   joined, subjects that were compared show their means, and values are adjusted for other covariates by a
+#'   regression. Among many zeros, a group shows its mean and the percentage above zero, and the highest 0.5% of
 #'   the other values are cut off. A joint screen shows the two features, coloured by the phenotype.
 #' * `"dots"` shows the best markers from [dep_markers()] in every group. A dot's area is the share of the group
 #'   that is above zero, and its shade the group's mean beside the highest.
@@ -23,7 +23,7 @@
 #' @param x A result of [dep_screen()], [dep_markers()] or [dep_screen_joint()].
 #' @param which A string: the kind of plot. Several of the first four kinds go side by side.
 #' @param level A number: rows with `adj.p.value` up to this are marked as significant.
-#' @param top A whole number: the most hits to draw (12), or the most markers of each group (3).
+#' @param top A whole number: the most hits to draw (12, which fill a page), or the most markers of each group (3).
 #' @param label A whole number: how many of the leading significant rows to name.
 #' @param data The screen's `x` once more, or a list of its two sets of features; or `NULL`.
 #' @param ... Arguments to [plot.default()], such as `main` or `xlim`, for every panel.
@@ -169,7 +169,8 @@ volcano_panel <- function(rows, level, label, overrides) {
     log2fc = quote(log[2] ~ "fold change"), difference = "Difference of means",
     hazard.ratio = quote(log[2] ~ "hazard ratio"), spearman = "Spearman's correlation"
   )
-  column <- intersect(names(axes), names(rows))[1]
+  # The first two are not adjusted for `z`, and may point the other way.
+  column <- intersect(utils::tail(names(axes), if (length(attr(rows, "about")$context$z)) 2 else 4), names(rows))[1]
   effects <- if (!is.na(column)) (if (column == "hazard.ratio") log2 else identity)(rows[[column]])
   if (!any(is.finite(effects))) {
     abort("A volcano plot needs a direction, which a joint screen or a factor of over two levels does not have.")

@@ -102,7 +102,8 @@ as_column <- function(x, place) {
     return(as_categories(x, place))
   }
   if (is.ordered(x)) {
-    return(as.double(replace(as.integer(x), is_missing_label(trimmed_labels(levels(x)))[as.integer(x)], NA)))
+    places <- replace(as.integer(x), is_missing_label(trimmed_labels(levels(x)))[as.integer(x)], NA)
+    return(structure(as.double(places), labels = levels(x)))
   }
   if (!typeof(x) %in% c("double", "integer", "logical") && !inherits(x, "POSIXlt")) {
     abort(place, " must hold numbers, dates or categories, not ", describe(x), ".")

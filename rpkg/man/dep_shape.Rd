@@ -43,8 +43,8 @@ monotone features. Nothing is drawn at random.
 \code{"none"}, and about one unrelated feature in twenty gets a name. So screen first, and report a turn
 where \code{adj.p.monotone} is small. Waves of more than about six cycles are too fine for it.
 
-With categories in \code{z}, and with \link{depth}, samples are compared within strata. Other covariates are taken out
-by a linear model that leaves the effect of \code{y} free.
+With categories in \code{z}, and with \link{depth}, samples are compared within strata. Other covariates are fitted
+in a model that leaves the effect of \code{y} free, and samples of like fitted value are compared.
 }
 \examples{
 set.seed(1)

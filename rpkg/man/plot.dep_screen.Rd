@@ -21,7 +21,7 @@
 
 \item{level}{A number: rows with \code{adj.p.value} up to this are marked as significant.}
 
-\item{top}{A whole number: the most hits to draw (12), or the most markers of each group (3).}
+\item{top}{A whole number: the most hits to draw (12, which fill a page), or the most markers of each group (3).}
 
 \item{...}{Arguments to \code{\link[=plot.default]{plot.default()}}, such as \code{main} or \code{xlim}, for every panel.}
 
@@ -41,12 +41,12 @@ only the best rows. It refuses rows picked in any other way, whose ranks are unk
 \item \code{"nonlinear"} sets the statistic against Spearman's correlation, or in a joint screen against
 R-squared. Hits that are high up but near 0 are those that a monotone or linear test misses.
 \item \code{"volcano"} sets the p-values against the size and direction of the effects: \code{log2fc}, \code{difference},
-\code{hazard.ratio} or \code{spearman}, whichever the screen has first.
+\code{hazard.ratio} or \code{spearman}, whichever the screen has first. Given \code{z}, only the last two count.
 \item \code{"hits"} draws the data of the first rows, with each feature on the vertical axis. Groups get boxes or
 violins, a numeric phenotype a smooth curve, and a censored one Kaplan-Meier curves by the feature's thirds.
 Genotypes and other categories always go on the horizontal axis. Strata are coloured, pairs and subjects are
-joined, subjects that were compared show their means, and values are adjusted for other covariates by a linear
-model. Among many zeros, a group shows its mean and the percentage above zero, and the highest 0.5\% of
+joined, subjects that were compared show their means, and values are adjusted for other covariates by a
+regression. Among many zeros, a group shows its mean and the percentage above zero, and the highest 0.5\% of
 the other values are cut off. A joint screen shows the two features, coloured by the phenotype.
 \item \code{"dots"} shows the best markers from \code{\link[=dep_markers]{dep_markers()}} in every group. A dot's area is the share of the group
 that is above zero, and its shade the group's mean beside the highest.

@@ -57,5 +57,10 @@ during the work, so those refusals can come late.\tabular{ll}{
 \author{
 \strong{Maintainer}: The rankdep developers \email{maintainers@rankdep.invalid}
 
+Other contributors:
+\itemize{
+  \item The authors of the Rust crates (see the file AUTHORS) [copyright holder]
+}
+
 }
 \keyword{internal}

@@ -12,4 +12,5 @@ mod regression;
 mod residuals;
 
 pub(crate) use adjusted::{Adjusted, Adjuster};
+pub(crate) use regression::Scores;
 pub(crate) use residuals::{gaps, is_tied};

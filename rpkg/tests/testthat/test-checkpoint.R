@@ -58,3 +58,24 @@ test_that("a folder from another screen is refused by name, and left as it is", 
   expect_refused(screen_in(names(before)[1]), "cannot be used as a folder")
   expect_refused(screen_in(TRUE), "`checkpoint` must be the path")
 })
+
+test_that("whichever units are lost or damaged, every kind of screen goes on to the same result", {
+  subject <- rep(1:20, 3)
+  kinds <- list(
+    list(genes[, 1:40], top = 30), list(genes[, 1:90], age, adjust = "maxT"), list(genes[, 1:90], age > 30, genes[, 99]),
+    list(genes[, 1:90], age, subject = subject), list(genes[, 1:90], survival::Surv(age, subject > 5), adjust = "maxT")
+  )
+  for (seed in 1:10) {
+    folder <- withr::local_tempfile()
+    arguments <- c(kinds[[seed %% 5 + 1]], B = 99, p_min = 1e-3)
+    run <- function(...) suppressWarnings(suppressMessages(seeded(do.call(dep_screen, c(arguments, list(...))), seed)))
+    run(checkpoint = folder)
+    for (file in sample(list.files(folder, full.names = TRUE), 6)) {
+      bytes <- readBin(file, "raw", file.size(file))
+      place <- sample(13:length(bytes), 1)
+      damaged <- list(NULL, bytes[seq_len(place - 1)], replace(bytes, place, !bytes[place]))[[sample(3, 1)]]
+      if (is.null(damaged)) unlink(file) else writeBin(damaged, file)
+    }
+    expect_identical(run(checkpoint = folder), run(), label = paste("seed", seed))
+  }
+})

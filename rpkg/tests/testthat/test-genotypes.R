@@ -93,3 +93,25 @@ test_that("a file serves as the features of a screen, on the samples that all in
   expect_identical(run(file, y), run(file[shared, ], y[shared]))
   expect_identical(run(file, y, BPPARAM = BiocParallel::SerialParam()), run(file, y))
 })
+
+test_that("random calls are read as they were written, in each format", {
+  for (seed in 1:15) {
+    set.seed(seed)
+    alternatives <- sample(3, 12, TRUE)
+    expected <- NULL
+    record <- function(place, count) {
+      alleles <- lapply(sample(2, 3, TRUE, c(1, 4)), function(ploidy) sample(c(0:count, NA), ploidy, TRUE))
+      expected <<- cbind(expected, sapply(seq_len(count), function(own) vapply(alleles, \(call) sum(call == own), 0)))
+      written <- function(call) paste(ifelse(is.na(call), ".", call), collapse = sample(c("/", "|"), 1))
+      depths <- if (runif(1) < 0.5) paste0(":", sample(c(".", 7, 70000), 3, TRUE))
+      alternatives <- paste(c("C", "GT", "<DEL>")[seq_len(count)], collapse = ",")
+      fields <- c(1, place, ". A", alternatives, ". . .", if (length(depths)) "GT:DP" else "GT")
+      paste(c(fields, paste0(vapply(alleles, written, ""), depths)), collapse = " ")
+    }
+    path <- write_vcf(unlist(Map(record, 10 * 1:12, alternatives)), end = sample(c("\n", "\r\n"), 1))
+    some <- sample(ncol(expected), 9, TRUE)
+    for (path in c(path, converted(path, sample(c("z", "u", "b"), 1)))) {
+      expect_identical(unname(open_genotypes(path)[, some]), expected[, some], label = paste("seed", seed))
+    }
+  }
+})

@@ -81,3 +81,17 @@ test_that("a hit is shown adjusted, in its strata, or as Kaplan-Meier curves", {
   expect_equal(kaplan_meier(y[, 1], y[, 2])$share, survival::survfit(y ~ 1)$surv)
   expect_drawn(plot(dep_screen(survival::lung["age"], y), "hits"), c("Share without event", "middle"))
 })
+
+test_that("labels keep their order and their digits, and many panels fill several pages", {
+  set.seed(1)
+  x <- matrix(rnorm(90 * 40), 90)
+  doses <- c("none", "low", "high")
+  for (y in list(factor(rep(doses, 30), doses), ordered(rep(doses, 30), doses))) {
+    expect_identical(intersect(drawn_text(plot(dep_screen(x, y), "hits", top = 1)), doses), doses)
+  }
+  days <- c(20230101, 20230115, 20230301)
+  expect_drawn(plot(dep_screen(x, rep(days, 30)), "hits", top = 40, data = x), c(as.character(days), 1:40))
+  expect_identical(levels(as_thirds(c(rep(0, 15), 1:5))), c("low", "high"))
+  group <- x[, 1] > 0
+  expect_drawn(plot(dep_screen(x[, -1], group, x[, 1] + rnorm(90)), "volcano"), "Spearman's correlation")
+})

@@ -32,6 +32,9 @@ test_that("tests and screens give p-values or a classed error", {
     result <- attempt(run, c(data, B = sample(c(1, 19, 200), 1), p_min = 1e-3, options))
     numbers <- c(result$p.value, result$adj.p.value, result$estimate, result$statistic, result$p.error)
     is_consistent <- identical(is.na(result$p.value), is.na(unname(result$statistic)))
+    if (any(!is.na(result$p.value))) {
+      withr::with_pdf(NULL, attempt(plot, list(result, if (is.data.frame(result)) "hits" else "data")))
+    }
     is_proper <- is_consistent && !any(is.nan(numbers) | is.infinite(numbers))
     expect_true(is_proper && all(result$p.value > 0 & result$p.value <= 1, na.rm = TRUE), label = paste("seed", seed))
     answered <- answered + any(!is.na(result$p.value))
@@ -46,7 +49,7 @@ test_that("matrices, selection, fits and the joint screen give numbers in range 
     n <- any_size()
     data <- list(any_frame(n), any_frame(n))
     numbers <- switch(seed %% 4 + 1,
-      attempt(dep_matrix, c(data, any_options(2:7))),
+      attempt(dep_matrix, c(data, if (runif(1) < 0.3) list(method = "multiscale") else any_options(2:7))),
       attempt(dep_select, c(data, size = ncol(data[[1]]), any_options(2:7)))$statistic,
       attempt(function(x, ...) {
         fit <- rdc_fit(x, ..., ncomp = 2, ridge = sample(c(0, 1e-3), 1))
@@ -61,4 +64,36 @@ test_that("matrices, selection, fits and the joint screen give numbers in range 
     answered[seed %% 4 + 1] <- answered[seed %% 4 + 1] + any(!is.na(numbers))
   }
   expect_gt(min(answered), 15)
+})
+
+test_that("subjects, censored times, shapes and markers give proper numbers and plots, or a classed error", {
+  withr::local_pdf(NULL)
+  answered <- numeric(4)
+  for (seed in 1:600) {
+    set.seed(seed)
+    n <- any_size()
+    z <- if (runif(1) < 0.4) any_frame(n)
+    subject <- sample(max(1, n %/% sample(c(1, 3, 8), 1)), n, TRUE)
+    y <- any_column(n)
+    y <- if (runif(1) < 0.5) y[subject] else y
+    run <- if (runif(1) < 0.5) dep_test else function(...) dep_screen(..., adjust = sample(c("BH", "maxT"), 1))
+    times <- suppressWarnings(survival::Surv(c(1, rpois(n, 5)), runif(n + 1) < runif(1))[-1])
+    result <- switch(seed %% 4 + 1,
+      attempt(run, list(any_frame(n), y, z, subject = subject, B = 19, tail = runif(1) < 0.7, p_min = 1e-3)),
+      attempt(run, c(list(any_frame(n)), if (runif(1) < 0.7) list(times) else list(times[subject], subject = subject),
+        z = list(z), B = 19
+      )),
+      attempt(dep_shape, list(any_frame(n), y, z)),
+      attempt(dep_markers, list(any_frame(n), sample(3, n, TRUE), z, subject = if (runif(1) < 0.5) subject, B = 19))
+    )
+    p <- c(result$p.value, result$adj.p.value, result$p.monotone)
+    numbers <- c(p, result$estimate, result$statistic, result$p.error, result$spearman)
+    is_proper <- !any(is.nan(numbers) | is.infinite(numbers)) && all(p > 0 & p <= 1, na.rm = TRUE)
+    expect_true(is_proper, label = paste("seed", seed))
+    answered[seed %% 4 + 1] <- answered[seed %% 4 + 1] + any(!is.na(p))
+    if (any(!is.na(result$p.value))) {
+      attempt(plot, list(result, if (is.data.frame(result)) sample(c("hits", "volcano", "dots"), 1) else "data"))
+    }
+  }
+  expect_gt(min(answered), 30)
 })

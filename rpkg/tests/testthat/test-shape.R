@@ -60,3 +60,23 @@ test_that("a test and a screen's summary name shapes, and a straight line is no 
   expect_output(print(summary(screen)), "Shapes of the hits: 20 increasing, 10 valley")
   expect_identical(summary(screen[as.integer(screen$x) > 20, ])$shape, c(valley = 10L))
 })
+
+test_that("skewed features and covariates give no false turn or direction", {
+  set.seed(1)
+  z <- rnorm(500)
+  y <- z + rnorm(500)
+  noise <- matrix(rnorm(500 * 100, sd = 0.3), 500)
+  share <- function(shape, ...) mean(dep_shape(..., depth = FALSE)$shape == shape)
+  expect_gt(share("increasing", exp(z + 0.3 * y + noise), y, z), 0.9)
+  expect_gt(share("decreasing", z - 0.2 * y + noise, y, exp(z)), 0.9)
+  expect_gt(share("none", z + noise, y, exp(z)), 0.85)
+  expect_gt(share("none", 2 * z^2 + 3 * noise, y, z), 0.85)
+})
+
+test_that("depth gives no turns beside another covariate", {
+  set.seed(1)
+  time <- runif(3000)
+  depth <- exp(rnorm(3000, 0, 0.4) + 2 * sin(pi * time))
+  counts <- matrix(rpois(3000 * 60, outer(depth, exp(seq(-2, 2, length.out = 60)))), 3000)
+  expect_false(any(dep_shape(counts, time, rnorm(3000), depth = depth)$adj.p.monotone <= 0.05))
+})

@@ -17,6 +17,6 @@ mod trend;
 pub(crate) use design::Design;
 pub(super) use determined::Course;
 pub(super) use fit::{Caution, Fit};
-pub(super) use scores::Scores;
+pub(crate) use scores::Scores;
 pub(super) use span::{DEPENDENT, Groups, bind, column, owned, scatter};
 pub(super) use trend::{Trend, settle};

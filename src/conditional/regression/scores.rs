@@ -11,7 +11,7 @@ const FEWEST_CURVES: usize = 5;
 const MOST_COARSE: usize = 24;
 
 /// One column on the two scales that its ranks give. A missing value stands at the median.
-pub(in crate::conditional) struct Scores {
+pub(crate) struct Scores {
     /// (rank − ½) / n, with ties averaged.
     pub uniform: Vec<f64>,
     /// Centred, which matters only with ties.

@@ -3,15 +3,15 @@
 //! Spearman's statistic is taken in overlapping intervals of y. A relation is not monotone if one of them rises and
 //! another falls (after Dümbgen 2002). `docs/shapes.md` gives the reasons.
 
-use crate::data::{Column, MISSING, Ranked, Scale, Strata, Variable};
-use crate::error::{Error, Result};
+mod covariates;
+
+use crate::data::{Column, MISSING, Ranked, Scale, Strata};
+use crate::error::Result;
 use crate::numeric::chi_square::ChiSquare;
 use crate::numeric::elementary::bennett;
-use crate::numeric::matrix::recipes;
-use crate::numeric::tall::{add_combinations, inner_products};
-use crate::numeric::vector::{known, vectorized};
+use crate::numeric::vector::vectorized;
 use crate::scheme::Given;
-use faer::Mat;
+use covariates::Covariates;
 use std::array::from_fn;
 use std::ops::Range;
 
@@ -74,8 +74,7 @@ pub(crate) struct Axis {
     /// For each class, the powers from 0 to 3 of its place in each interval, or 0 outside it.
     powers: Vec<[Lanes; 4]>,
     strata: Strata,
-    /// Covariates, combined so that their parts within classes are orthonormal, and those parts.
-    covariates: Option<[Mat<f64>; 2]>,
+    covariates: Option<Covariates>,
 }
 
 /// The evidence for a rise in each interval, as a normal score. NaN where nothing varies.
@@ -117,8 +116,8 @@ impl Axis {
             .iter()
             .map(|own| (2.0 * (values.len() as f64 / own.len() as f64).ln()).sqrt() * PENALTY)
             .collect();
-        let covariates =
-            given.z.as_ref().filter(|_| given.strata.is_none()).map(|z| beside_classes(z, &class_of, values.len()));
+        let z = given.z.as_ref().filter(|_| given.strata.is_none());
+        let covariates = z.map(|z| Covariates::new(z, &class_of, values.len()));
         let (strata, covariates) = (given.strata.clone().unwrap_or_default(), covariates.transpose()?);
         Ok(Some(Self { class_of, values, places, intervals, penalties, powers, strata, covariates }))
     }
@@ -128,13 +127,17 @@ impl Axis {
         let x = x.borrowed().ordered_if_two();
         let Some(x) = x.numbers() else { return Ok(None) };
         let observed = x.iter().zip(&self.class_of).map(|(&x, &class)| if class == MISSING { f64::NAN } else { x });
-        let (x, strata) = self.adjusted(observed.collect())?;
+        let mut x = Vec::from_iter(observed);
+        let strata = self.covariates.as_ref().map(|own| own.take_out(&mut x)).transpose()?;
         let strata = strata.as_ref().unwrap_or(&self.strata);
         let ranked = Ranked::new(&x.into(), strata, Scale::Copula)?;
         if ranked.support.is_constant() {
             return Ok(None);
         }
         let slopes = self.slopes(&ranked);
+        if slopes.0.iter().all(|own| own.is_nan()) {
+            return Ok(None);
+        }
         let [rise, fall] = [1.0, -1.0].map(|sign| self.strongest(&slopes, sign));
         let (p_monotone, least) = (rise.0.max(fall.0), rise.0.min(fall.0));
         // Without an overall trend, a weaker turn is a better name than none.
@@ -162,25 +165,6 @@ impl Axis {
         let between = a.start.min(b.start)..a.end.max(b.end);
         let turn = matches!(shape, Shape::Peak | Shape::Valley).then(|| self.turn(&ranked, between, shape));
         Ok(Some(Description { shape, turn, p_monotone }))
-    }
-
-    /// Less the covariates' part in a model that leaves y's free. A column with a large tie gets strata of that part.
-    fn adjusted(&self, mut x: Vec<f64>) -> Result<(Vec<f64>, Option<Strata>)> {
-        const STRATA: f64 = 8.0;
-        let Some([columns, within]) = &self.covariates else { return Ok((x, None)) };
-        let mut centred = Mat::from_fn(x.len(), 1, |row, _| if x[row].is_finite() { x[row] } else { f64::NAN });
-        centre(centred.col_as_slice_mut(0), &self.class_of, self.values.len());
-        let (mut fitted, samples) = (Mat::zeros(x.len(), 1), known(&x).count());
-        let coefficients = inner_products(within.as_ref(), centred.as_ref());
-        add_combinations(&mut fitted, x.len() as f64 / samples.max(1) as f64, columns.as_ref(), coefficients.as_ref());
-        if !crate::conditional::is_tied(&x, samples)? {
-            x.iter_mut().zip(fitted.col_as_slice(0)).for_each(|(value, fitted)| *value -= fitted);
-            return Ok((x, None));
-        }
-        let Ranked { support, atom_of } =
-            Ranked::new(&fitted.col_as_slice(0).into(), &Strata::default(), Scale::Copula)?;
-        let labels = atom_of.iter().map(|&atom| (STRATA * support.coordinates[0][atom as usize]).ceil() as u32 - 1);
-        Ok((x, Some(Strata::of_labels(labels.collect()))))
     }
 
     /// One pass in order of x ranks it within every interval. Strata add as in van Elteren's test.
@@ -308,46 +292,4 @@ fn intervals(classes: usize) -> Vec<Range<usize>> {
 fn central(size: f64, [sum, squares, cubes]: [f64; 3]) -> [f64; 2] {
     let mean = sum / size;
     [squares - mean * sum, cubes - 3.0 * mean * squares + 2.0 * mean * mean * sum]
-}
-
-/// Subtracts the means of runs of classes that hold about ten samples, and puts 0 for what is missing.
-fn centre(values: &mut [f64], class_of: &[u32], classes: usize) {
-    const SAMPLES_EACH: usize = 10;
-    let (runs, mut sums) = ((values.len() / SAMPLES_EACH).max(4).min(classes), vec![(0.0, 0.0); classes]);
-    let run = |value: f64, class: u32| (class != MISSING && !value.is_nan()).then(|| class as usize * runs / classes);
-    for (&value, &class) in values.iter().zip(class_of) {
-        run(value, class).into_iter().for_each(|run| sums[run] = (sums[run].0 + value, sums[run].1 + 1.0));
-    }
-    for (value, &class) in values.iter_mut().zip(class_of) {
-        *value = run(*value, class).map_or(0.0, |run| *value - sums[run].0 / sums[run].1);
-    }
-}
-
-/// See [`Axis::covariates`].
-fn beside_classes(z: &Variable<'_>, class_of: &[u32], classes: usize) -> Result<[Mat<f64>; 2]> {
-    const MOST_TERMS: usize = 300;
-    let mut terms = Vec::new();
-    for column in &z.columns {
-        let own = Ranked::new(&vec![column.borrowed()].into(), &Strata::default(), Scale::Copula)?;
-        match column.numbers().filter(|_| !own.support.is_numbering()) {
-            Some(values) if values.iter().all(|value| value.is_finite()) => terms.push(values.to_vec()),
-            Some(_) => terms.push(own.atom_of.iter().map(|&atom| atom.into()).collect()),
-            None if terms.len() + own.support.atoms() > MOST_TERMS => {
-                let problem = format!("`z` has over {MOST_TERMS} terms, which is the limit for a shape");
-                return Err(Error::TooLarge { problem, advice: "Give only its categories, or fewer levels" });
-            }
-            None => terms.extend(
-                (1..own.support.atoms() as u32)
-                    .map(|atom| own.atom_of.iter().map(|&own| f64::from(own == atom)).collect()),
-            ),
-        }
-    }
-    let [mut whole, mut within] = from_fn(|_| Mat::from_fn(class_of.len(), terms.len(), |row, term| terms[term][row]));
-    for term in 0..terms.len() {
-        centre(whole.col_as_slice_mut(term), &vec![0; class_of.len()], 1);
-        centre(within.col_as_slice_mut(term), class_of, classes);
-    }
-    let squares = Vec::from_iter(whole.col_iter().map(|own| own.squared_norm_l2()));
-    let mix = recipes(inner_products(within.as_ref(), within.as_ref()).as_ref(), &squares, 1e-3).0;
-    Ok([whole * &mix, within * &mix])
 }
