@@ -1,4 +1,4 @@
-# Screens with subjects and against a censored outcome, beside what users would otherwise run.
+# Screens with subjects or a censored outcome, shapes and networks, beside what users would otherwise run.
 source("benches/support/timing.R")
 source("slow/support/counts.R")
 options(cli.progress_show_after = Inf)
@@ -33,3 +33,11 @@ race("The same within donors", screen(donors$labels[[3]]))
 type <- sample(10, 5e4, replace = TRUE)
 markers <- function() suppressMessages(dep_markers(donors$counts, type, subject = donors$donor))
 race("Markers of 10 types within them", markers)
+
+along <- runif(200)
+features <- matrix(rnorm(200 * 2e4), 200)
+race("`dep_shape()`, 200 × 20,000", function() dep_shape(features, along))
+race(
+  "`dep_matrix()`, multiscale, 200 × 2,000", function() dep_matrix(features[, 1:2000], method = "multiscale"),
+  "`cor()`, Spearman", function() cor(features[, 1:2000], method = "spearman")
+)
