@@ -19,7 +19,7 @@ used=$(cd "$root" && scripts/crates.sh | cut -f1,2)
 for crate in vendor/*; do
   id=$(sed -n '/^\[package\]/,/^$/s/^\(name\|version\) = "\(.*\)"/\2/p' "$crate/Cargo.toml" | paste -s)
   if echo "$used" | grep -qxF "$id"; then
-    rm -rf "$crate/tests" "$crate/benches" "$crate/examples"
+    rm -rf "$crate/tests" "$crate/benches" "$crate/examples" "$crate/test_data"
   else
     find "$crate" -type f ! -name Cargo.toml ! -name .cargo-checksum.json -delete
     mkdir -p "$crate/src" && : > "$crate/src/lib.rs"

@@ -38,13 +38,13 @@
 #'   * `status`: `"ok"`, `"constant"`, `"no variants"` or `"no position"`.
 #' @seealso [plot.dep_cis()], `vignette("qtl")`
 #' @examples
-#' # The files of QTLtools and tensorQTL: a BED of genes, and a table of covariates with samples in columns
+#' # The files of QTLtools and tensorQTL: a BED of genes, and covariates with samples in columns
 #' path <- function(name) system.file("extdata", name, package = "rankdep")
 #' bed <- read.delim(path("genes.bed.gz"), check.names = FALSE)
 #' positions <- data.frame(id = bed[[4]], chr = bed[[1]], start = bed[[2]] + 1, end = bed[[3]])
 #' genes <- t(bed[-(1:6)]) # tensorQTL's has 4 columns before the samples
 #' colnames(genes) <- positions$id
-#' covariates <- t(read.table(path("covariates.txt.gz"), header = TRUE, row.names = 1, check.names = FALSE))
+#' covariates <- t(read.delim(path("covariates.txt.gz"), sep = "", row.names = 1, check.names = FALSE))
 #'
 #' set.seed(1)
 #' dep_cis(open_genotypes(path("variants.vcf.gz")), genes, positions, covariates, window = 1e5)

@@ -28,7 +28,9 @@
 #'   * `pct.in`, `pct.out`: the percentages of the group and of the rest that are above zero.
 #' @seealso `vignette("single-cell")`
 #' @examples
-#' markers <- dep_markers(blood_cells$counts, blood_cells$cells$type, depth = blood_cells$cells$depth, top = 1)
+#' cells <- blood_cells$cells
+#' markers <- dep_markers(blood_cells$counts, cells$type, depth = cells$depth, top = 1)
+#' plot(markers, "dots")
 #' markers[c("x", "y", "auc", "log2fc", "pct.in", "pct.out", "adj.p.value")]
 #' @export
 dep_markers <- function(x, groups, z = NULL, ..., adjust = "BH", max_p = 1, top = Inf) {

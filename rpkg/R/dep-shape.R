@@ -31,7 +31,7 @@
 #' @examples
 #' set.seed(1)
 #' age <- runif(200, 20, 80)
-#' genes <- cbind(line = age / 20, peak = -((age - 45) / 15)^2, fan = rnorm(200, sd = age / 15), noise = 0)
+#' genes <- cbind(line = age / 20, peak = -(age / 15 - 3)^2, fan = rnorm(200, 0, age / 15), noise = 0)
 #' dep_shape(genes + rnorm(800, sd = 0.5), age)
 #' @export
 dep_shape <- function(x, y, z = NULL, ...) {
@@ -102,16 +102,19 @@ shapes_of_hits <- function(rows, study, options) {
 
 #' How one of a test's variables runs along the other, as a list of `shape`, `turn` and the one it is `along`; or `NULL`
 #' @param variables A named list of variables from [as_variables()].
+#' @param estimate A number: the test's effect size.
 #' @inheritParams run_test
 #' @param threads What the user gave as `threads`, or `NULL`.
 #' @noRd
-shape_of_test <- function(variables, inputs, threads) {
+shape_of_test <- function(variables, inputs, estimate, threads) {
   if (any(lengths(variables[1:2]) > 1)) {
     return(NULL)
   }
   n <- sample_count(variables$x)
-  if (n > 5e4) {
-    variables <- lapply(variables, take_rows, round(seq(1, n, length.out = 5e4)))
+  # A strong relation shows its shape in few samples.
+  enough <- min(5e4, max(500, 150 / estimate^2))
+  if (n > enough) {
+    variables <- lapply(variables, take_rows, round(seq(1, n, length.out = enough)))
   }
   arguments <- list(pair = unname(c(variables$y, variables$x)), z = variables[["z"]])
   found <- if_within_limits(run_engine("shape", arguments, threads, is_quick = TRUE))

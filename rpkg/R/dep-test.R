@@ -198,7 +198,7 @@ run_test <- function(task, inputs, method, options, labels, is_survival = FALSE)
   test <- new_dep_test(result, variables, measure, scheme, labels, is_joint = task == "joint_test")
   test$subjects <- scheme$subjects
   if (task == "test" && is.null(scheme$subjects) && !is_survival && isTRUE(test$p.value <= 0.05)) {
-    test$shape <- shape_of_test(variables, inputs, options[["threads"]])
+    test$shape <- shape_of_test(variables, inputs, result$estimate, options[["threads"]])
   }
   test$context <- plot_context(study, plotted_rows(as.double(variables[[1]][[1]])))
   if (is_survival) {

@@ -8,7 +8,8 @@ plot_hits <- function(rows, top, data, overrides) {
   if (length(shown) == 0) {
     abort("A screen keeps the data of its twelve best rows, and not of these. Pass the features again as `data`.")
   }
-  settings <- start_panels(min(12, length(shown)), columns = if (length(shown) > 9) 4 else if (length(shown) == 4) 2 else 3)
+  columns <- if (length(shown) > 9) 4 else if (length(shown) == 4) 2 else 3
+  settings <- start_panels(min(12, length(shown)), columns)
   on.exit(graphics::par(settings))
   for (row in shown) {
     own <- points[[row]]

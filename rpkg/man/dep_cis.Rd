@@ -65,13 +65,13 @@ and 40\% at 1e-5.
 For every pair's nominal p-value, use \code{\link[=dep_screen]{dep_screen()}} with \code{\link[=cis_pairs]{cis_pairs()}}, or with \code{max_p} for trans effects.
 }
 \examples{
-# The files of QTLtools and tensorQTL: a BED of genes, and a table of covariates with samples in columns
+# The files of QTLtools and tensorQTL: a BED of genes, and covariates with samples in columns
 path <- function(name) system.file("extdata", name, package = "rankdep")
 bed <- read.delim(path("genes.bed.gz"), check.names = FALSE)
 positions <- data.frame(id = bed[[4]], chr = bed[[1]], start = bed[[2]] + 1, end = bed[[3]])
 genes <- t(bed[-(1:6)]) # tensorQTL's has 4 columns before the samples
 colnames(genes) <- positions$id
-covariates <- t(read.table(path("covariates.txt.gz"), header = TRUE, row.names = 1, check.names = FALSE))
+covariates <- t(read.delim(path("covariates.txt.gz"), sep = "", row.names = 1, check.names = FALSE))
 
 set.seed(1)
 dep_cis(open_genotypes(path("variants.vcf.gz")), genes, positions, covariates, window = 1e5)

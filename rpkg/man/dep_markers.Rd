@@ -50,7 +50,9 @@ divided by their sample's depth, and nothing is adjusted for \code{z}. \code{spe
 it has the direction of the test.
 }
 \examples{
-markers <- dep_markers(blood_cells$counts, blood_cells$cells$type, depth = blood_cells$cells$depth, top = 1)
+cells <- blood_cells$cells
+markers <- dep_markers(blood_cells$counts, cells$type, depth = cells$depth, top = 1)
+plot(markers, "dots")
 markers[c("x", "y", "auc", "log2fc", "pct.in", "pct.out", "adj.p.value")]
 }
 \seealso{

@@ -44,11 +44,11 @@ monotone features. Nothing is drawn at random.
 where \code{adj.p.monotone} is small. Waves of more than about six cycles are too fine for it.
 
 With categories in \code{z}, and with \link{depth}, samples are compared within strata. Other covariates are fitted
-in a model that leaves the effect of \code{y} free, and samples of like fitted value are compared.
+in a model that leaves the effect of \code{y} free, and only samples that are alike in them are compared.
 }
 \examples{
 set.seed(1)
 age <- runif(200, 20, 80)
-genes <- cbind(line = age / 20, peak = -((age - 45) / 15)^2, fan = rnorm(200, sd = age / 15), noise = 0)
+genes <- cbind(line = age / 20, peak = -(age / 15 - 3)^2, fan = rnorm(200, 0, age / 15), noise = 0)
 dep_shape(genes + rnorm(800, sd = 0.5), age)
 }

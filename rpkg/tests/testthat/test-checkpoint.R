@@ -62,8 +62,9 @@ test_that("a folder from another screen is refused by name, and left as it is", 
 test_that("whichever units are lost or damaged, every kind of screen goes on to the same result", {
   subject <- rep(1:20, 3)
   kinds <- list(
-    list(genes[, 1:40], top = 30), list(genes[, 1:90], age, adjust = "maxT"), list(genes[, 1:90], age > 30, genes[, 99]),
-    list(genes[, 1:90], age, subject = subject), list(genes[, 1:90], survival::Surv(age, subject > 5), adjust = "maxT")
+    list(genes[, 1:40], top = 30), list(genes[, 1:90], age, adjust = "maxT"),
+    list(genes[, 1:90], age > 30, genes[, 99]), list(genes[, 1:90], age, subject = subject),
+    list(genes[, 1:90], survival::Surv(age, subject > 5), adjust = "maxT")
   )
   for (seed in 1:10) {
     folder <- withr::local_tempfile()
