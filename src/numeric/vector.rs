@@ -128,6 +128,14 @@ fn sum_of(w: &[f64], a: &[f64], b: &[f64], term: impl Fn(f64, f64, f64) -> f64) 
     F64x4(from_fn(|i| sums[i] + sums[i + 4])).sum() + rest
 }
 
+/// `target += factor · other`, for code that is [`vectorized`] already.
+#[inline(always)]
+pub(crate) fn add_quads(target: &mut [F64x4], factor: f64, other: &[F64x4]) {
+    for (target, &other) in target.iter_mut().zip(other) {
+        *target = target.plus_scaled(factor, other);
+    }
+}
+
 /// `target += factor · other`.
 pub(crate) fn add_scaled(target: &mut [f64], factor: f64, other: &[f64]) {
     update_with(target, other, move |value, other| factor.mul_add(other, value));

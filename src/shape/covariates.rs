@@ -30,12 +30,12 @@ pub(super) struct Covariates {
 impl Covariates {
     /// Beside y, which has so many `classes`.
     pub fn new(z: &Variable<'_>, class_of: &[u32], classes: usize) -> Result<Self> {
-        let (samples, terms) = (class_of.len(), terms_of(z)?);
+        let (samples, terms) = (class_of.len(), Vec::from_iter(terms_of(z)?.iter().map(|term| standardised(term))));
         let count = (samples / SAMPLES_PER_RUN).max(4).min(classes) as u32;
         let run = |&class: &u32| if class == MISSING { MISSING } else { class * count / classes as u32 };
         let runs = Vec::from_iter(class_of.iter().map(run));
         let [whole, within] = [&vec![0; samples], &runs].map(|runs| {
-            let centred = Vec::from_iter(terms.iter().map(|term| centred(&standardised(term), runs)));
+            let centred = Vec::from_iter(terms.iter().map(|term| centred(term, runs)));
             Mat::from_fn(samples, terms.len(), |row, term| centred[term][row])
         });
         let squares = Vec::from_iter(whole.col_iter().map(|own| own.squared_norm_l2()));

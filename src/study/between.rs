@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::measure::Side;
 use crate::measure::basis::Basis;
 use crate::numeric::matrix::eigen;
-use crate::numeric::vector::{F64x4, dot, known, vectorized};
+use crate::numeric::vector::{F64x4, add_quads, dot, known, vectorized};
 use crate::scheme::Given;
 use faer::Mat;
 use std::collections::BTreeMap;
@@ -133,9 +133,7 @@ impl<'a> Between<'a> {
         let (mut sums, mut sizes) = (vec![F64x4::ZERO; count * quads], vec![0.0; count]);
         let mut add = |subject: u32, atom: u32, times: f64| {
             sizes[subject as usize] += times;
-            for (sum, &value) in sums[subject as usize * quads..][..quads].iter_mut().zip(own.at(atom)) {
-                *sum = sum.plus_scaled(times, value);
-            }
+            add_quads(&mut sums[subject as usize * quads..][..quads], times, own.at(atom));
         };
         vectorized(
             #[inline(always)]

@@ -8,7 +8,7 @@ use super::units::{Operand, Problem, bearable};
 use crate::data::{Column, MISSING, Strata};
 use crate::error::{Result, Untestable};
 use crate::numeric::matrix::eigen;
-use crate::numeric::vector::{F64x4, vectorized};
+use crate::numeric::vector::{F64x4, add_quads, vectorized};
 use faer::Mat;
 
 pub(super) struct Within<'a> {
@@ -160,9 +160,7 @@ impl<'a> Within<'a> {
                         let sums = &mut sums[self.subjects.codes[row] as usize * rows * quads..][..rows * quads];
                         for (function, sums) in sums.chunks_exact_mut(quads).enumerate() {
                             let value = F64x4::flat(x.at(atom))[function] - zero.map_or(0.0, |zero| zero[function]);
-                            for (sum, &partner) in sums.iter_mut().zip(y.at(partners[row])) {
-                                *sum = sum.plus_scaled(value, partner);
-                            }
+                            add_quads(sums, value, y.at(partners[row]));
                         }
                     },
                 );

@@ -86,7 +86,7 @@ impl Design {
         factors.retain(|factor| factor.sizes.len() <= MOST_WRITTEN_LEVELS);
         let modifiers = Vec::from_iter(numbers.iter().filter_map(|own| modifier(&own.scores)));
         Ok(Self {
-            z: z.of_rows(&Vec::from_iter(0..samples)),
+            z: z.owned(),
             repeats,
             modifiers: bind(samples, modifiers.iter().map(|own| ColRef::from_slice(own))),
             dictionary: Dictionary::new(numbers, &factors, &linear, &mean),

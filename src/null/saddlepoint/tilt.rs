@@ -10,7 +10,7 @@
 
 use super::profile::{BinnedBlock, Bins, Profile};
 use crate::numeric::elementary::decay;
-use crate::numeric::vector::{F64x4, vectorized};
+use crate::numeric::vector::{F64x4, add_quads, vectorized};
 use faer::{Mat, MatRef};
 use std::array::from_fn;
 use std::ops::Range;
@@ -107,10 +107,10 @@ impl Tilt {
                 self.columns.clear();
                 self.columns.resize(rows.quads(), F64x4::ZERO);
                 for left in 0..direction.nrows() {
-                    add(&mut self.columns, direction[(left, right)] * (1.0 + 1.0 / freedom), x.means(rows, left));
+                    add_quads(&mut self.columns, direction[(left, right)] * (1.0 + 1.0 / freedom), x.means(rows, left));
                 }
                 for (row, &factor) in self.gaps[gaps.clone()].chunks_exact_mut(quads).zip(F64x4::flat(&self.columns)) {
-                    add(row, factor, y.means(columns, right));
+                    add_quads(row, factor, y.means(columns, right));
                 }
             }
             let mut variance = 0.0;
@@ -221,7 +221,7 @@ impl Tilted<'_> {
                 *total = F64x4::dot(row, self.scales);
             }
             for ((row, share), total) in rows.zip(self.row_shares).zip(self.totals.iter()) {
-                add(self.columns, share / total, row);
+                add_quads(self.columns, share / total, row);
             }
             let mut distance = F64x4::ZERO;
             for ((&column, &scale), &share) in self.columns.iter().zip(self.scales.iter()).zip(self.column_shares) {
@@ -275,13 +275,6 @@ pub(super) fn spread(direction: MatRef<'_, f64>, [left, right]: [Option<&Mat<f64
     let mut sum = 0.0;
     faer::zip!(left, right).for_each(|faer::unzip!(left, right)| sum += left * right);
     sum
-}
-
-#[inline(always)]
-fn add(target: &mut [F64x4], factor: f64, other: &[F64x4]) {
-    for (target, &other) in target.iter_mut().zip(other) {
-        *target = target.plus_scaled(factor, other);
-    }
 }
 
 /// Lane by lane, and 0 in the padding.

@@ -4,7 +4,7 @@ use super::Survival;
 use crate::data::{Ranked, Scale, Strata};
 use crate::error::Result;
 use crate::numeric::elementary::decay;
-use crate::numeric::vector::{F64x4, update, vectorized};
+use crate::numeric::vector::{F64x4, add_quads, update, vectorized};
 use std::ops::Range;
 
 /// Time is cut into this many periods with equally many events, in each of which a hazard ratio is constant.
@@ -40,7 +40,7 @@ impl Sums {
     #[inline(always)]
     fn add(&mut self, weight: f64, row: &[F64x4]) {
         self.0 += weight;
-        add(&mut self.1.score, weight, row);
+        add_quads(&mut self.1.score, weight, row);
         add_square(&mut self.1.information, weight, row);
     }
 
@@ -119,14 +119,14 @@ impl RiskSets {
                             at_risk.add(hazards[place], row(place));
                         } else {
                             at_risk.0 += tied.0;
-                            add(&mut at_risk.1.score, 1.0, &tied.1.score);
-                            add(&mut at_risk.1.information, 1.0, &tied.1.information);
+                            add_quads(&mut at_risk.1.score, 1.0, &tied.1.score);
+                            add_quads(&mut at_risk.1.information, 1.0, &tied.1.information);
                         }
                         mean.fill(F64x4::ZERO);
-                        add(&mut mean, at_risk.0.recip(), &at_risk.1.score);
-                        add(&mut own.score, 1.0, row(place));
-                        add(&mut own.score, -1.0, &mean);
-                        add(&mut own.information, at_risk.0.recip(), &at_risk.1.information);
+                        add_quads(&mut mean, at_risk.0.recip(), &at_risk.1.score);
+                        add_quads(&mut own.score, 1.0, row(place));
+                        add_quads(&mut own.score, -1.0, &mean);
+                        add_quads(&mut own.information, at_risk.0.recip(), &at_risk.1.information);
                         add_square(&mut own.information, -1.0, &mean);
                     }
                 }
@@ -254,13 +254,8 @@ impl RiskSets {
 }
 
 #[inline(always)]
-fn add(target: &mut [F64x4], factor: f64, other: &[F64x4]) {
-    target.iter_mut().zip(other).for_each(|(sum, &own)| *sum = sum.plus_scaled(factor, own));
-}
-
-#[inline(always)]
 fn add_square(target: &mut [F64x4], factor: f64, row: &[F64x4]) {
     for (target, value) in target.chunks_exact_mut(row.len()).zip(F64x4::flat(row)) {
-        add(target, factor * value, row);
+        add_quads(target, factor * value, row);
     }
 }
