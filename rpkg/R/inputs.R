@@ -34,7 +34,7 @@
 #'   case, punctuation or blanks. Signs count, so `CD4+` is not `CD4-`. A factor is taken as it is.
 #' * A number that may mean missing: a lone negative code, 9 or 99 among genotypes, or -99 or -999 among
 #'   values that are otherwise never negative.
-#' * Distances (`dist`), censored times (`Surv`), and any class that is not known.
+#' * Distances (`dist`), any class that is not known, and a `Surv` that is not a test's outcome ([censoring]).
 #' * Time series (`ts`, `zoo`) in tests and screens, whose permutations would ignore their order.
 #' * Values that may be counts, where their [depth] would give false hits and cannot be found.
 #'

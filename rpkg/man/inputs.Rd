@@ -43,7 +43,7 @@ These are errors:
 case, punctuation or blanks. Signs count, so \verb{CD4+} is not \verb{CD4-}. A factor is taken as it is.
 \item A number that may mean missing: a lone negative code, 9 or 99 among genotypes, or -99 or -999 among
 values that are otherwise never negative.
-\item Distances (\code{dist}), censored times (\code{Surv}), and any class that is not known.
+\item Distances (\code{dist}), any class that is not known, and a \code{Surv} that is not a test's outcome (\link{censoring}).
 \item Time series (\code{ts}, \code{zoo}) in tests and screens, whose permutations would ignore their order.
 \item Values that may be counts, where their \link{depth} would give false hits and cannot be found.
 }
