@@ -133,6 +133,34 @@ fn dropping_rows_keeps_the_others_and_barely_raises_their_adjustment() {
     }
 }
 
+/// With so few rows wanted from so strong a module, the pairs are previewed and then sifted in bytes.
+#[test]
+fn the_strongest_few_are_those_of_the_full_table() {
+    let mut data = Data::new(9);
+    let common = data.uniform(150);
+    let folded = Vec::from_iter(common.iter().map(|value| (value - 0.5).abs()));
+    let feature = |index: usize| match index % 23 {
+        0 => data.around(&common, 0.8),
+        1 => data.around(&folded, 0.3),
+        _ => data.uniform(150),
+    };
+    let x: Columns = (0..760).map(feature).collect();
+    let covariate = Variable::from(data.uniform(150));
+    for (measure, z) in
+        [(Measure::Multiscale, None), (Measure::Rdc(Rdc::default()), None), (Measure::Multiscale, Some(&covariate))]
+    {
+        let options = TestOptions { measure: Some(measure), ..TestOptions::default() };
+        let screen = Screen::new(source(&x), None, z, options).unwrap();
+        let (full, selection) = (run(&screen, &Selection::default()), Selection { top: 1_200, ..Selection::default() });
+        let some = run(&screen, &selection);
+        assert_eq!((&some.hits[..], some.tests), (&full.hits[..1_200], full.tests));
+        for (got, exact) in some.adjusted.iter().zip(&full.adjusted) {
+            assert!((1.0 - 1e-12..1.01).contains(&(got / exact)), "{got} for {exact}");
+        }
+        assert_eq!(Part::combine(parts(&screen, &Pairs::All, &selection, 3)).unwrap(), some);
+    }
+}
+
 #[test]
 fn a_matrix_multiplied_in_blocks_holds_each_pairs_coefficient() {
     let mut data = Data::new(5);

@@ -107,6 +107,11 @@ impl Reduction {
         Self::new(vec![(x.rank(), y.rank())], Rule::SumOfSquares, TIE_TOLERANCE * most)
     }
 
+    /// The squared product of each basis's first function.
+    pub fn of_first_functions() -> Self {
+        Self::new(vec![(1, 1)], Rule::SumOfSquares, TIE_TOLERANCE)
+    }
+
     /// The largest squared singular value, of orthonormal bases.
     pub fn largest_square(x: &Basis, y: &Basis) -> Self {
         let rule = if x.rank().min(y.rank()) == 1 { Rule::SumOfSquares } else { Rule::LargestSquare };

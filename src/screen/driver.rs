@@ -8,7 +8,7 @@ use super::plan::{Plan, Unit, pair_count};
 use super::row::{Contrast, Pair};
 use super::source::{Source, map_features};
 use super::table::Table;
-use crate::control::Control;
+use crate::control::{Control, lock};
 use crate::data::Values;
 use crate::error::Result;
 use crate::measure::Side;
@@ -41,6 +41,11 @@ pub(super) trait Sweep: Sync {
 
     /// Settles the budget of the nulls from the pilot, and returns about how many tests there are.
     fn calibrate(&mut self, pilot: &Area<'_, FeatureOf<Self>>) -> Result<f64>;
+
+    /// Up to `count` pairs that a cheap look expects to be among the strongest.
+    fn promising<'f>(&self, _: &Area<'f, FeatureOf<Self>>, _count: usize) -> Result<Vec<Members<'f, FeatureOf<Self>>>> {
+        Ok(Vec::new())
+    }
 
     /// Tests the pairs of one unit.
     fn sweep(&self, area: &Area<'_, FeatureOf<Self>>, table: &Mutex<Table>) -> Result<()>;
@@ -184,7 +189,7 @@ impl<'a, F: Send + Sync> Loader<'a, F> {
 /// Does the plan's units in turn, each on all threads.
 pub(super) fn run<S: Sweep>(mut sweep: S, mut loader: Loader<'_, FeatureOf<S>>, plan: &Plan) -> Result<Part> {
     let (whole, control) = (&plan.whole, loader.control);
-    let table = Table::new(whole.selection, whole.pairs)?;
+    let table = Table::new(whole.selection, whole.pairs);
     let pilot = loader.load(&whole.pilot, sweep.embedding())?;
     table.check_size(sweep.calibrate(&pilot)?)?;
     // A checkpoint has hashed every feature already.
@@ -192,8 +197,17 @@ pub(super) fn run<S: Sweep>(mut sweep: S, mut loader: Loader<'_, FeatureOf<S>>, 
     let identity = Identity { data: hashes.fold(whole.identity.data, derive), ..whole.identity };
     let mut done = Part { identity, units: Vec::new(), unit_count: whole.unit_count, table };
     control.expect(plan.pairs());
+    if let Some((unit, count)) = plan.preview() {
+        // The best of any pairs bound the best of all, so far fewer rows are made only to be dropped.
+        let pairs = sweep.promising(&loader.load(&unit, sweep.embedding())?, count)?;
+        let table = Mutex::new(done.table.successor());
+        if !pairs.is_empty() {
+            sweep.sweep(&Area::Listed(pairs), &table)?;
+            done.table.cutoffs = lock(&table).tighten(0);
+        }
+    }
     for (number, unit) in &plan.units {
-        let table = Mutex::new(done.table.successor()?);
+        let table = Mutex::new(done.table.successor());
         sweep.sweep(&loader.load(unit, sweep.embedding())?, &table)?;
         let mut table = table.into_inner().unwrap_or_else(PoisonError::into_inner);
         if let (Some(held), Some(_)) = (&loader.held[0], &loader.two_groups) {

@@ -262,6 +262,25 @@ impl Plan {
         shares.map(|(_, units)| Self { units, whole: self.whole.clone() }).collect()
     }
 
+    /// If `top` will drop many rows: all pairs of the features that are held first, and enough of them to fill it.
+    pub(super) fn preview(&self) -> Option<(Unit, usize)> {
+        /// Making a row costs about as much as looking at this many samples of pairs.
+        const ROW_COST: f64 = (1 << 21) as f64;
+        const PAIRS_PER_ROW: u64 = 32;
+        let (Whole { shape, selection, pairs, .. }, (_, first)) = (&self.whole, self.units.first()?);
+        let Unit::Rectangle { features, .. } = first else { return None };
+        let is_triangle = shape.is_within && features[0] == features[1];
+        let unit = Unit::Rectangle {
+            features: features.clone(),
+            places: features.clone().map(|own| 0..own.len()),
+            is_triangle,
+        };
+        let pays = selection.top as f64 * ROW_COST >= unit.len() as f64 * shape.samples as f64
+            && selection.top as u64 <= unit.len().min(self.pairs()) / PAIRS_PER_ROW
+            && selection.top as f64 <= selection.max_p * *pairs as f64;
+        (pays && !shape.is_thin() && !selection.keeps_all(*pairs)).then(|| (unit, selection.top + selection.top / 8))
+    }
+
     /// The number of pairs to do.
     pub fn pairs(&self) -> u64 {
         self.units.iter().map(|(_, unit)| unit.len()).sum()

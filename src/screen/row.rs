@@ -1,13 +1,16 @@
 //! What a screen is asked for, and what it returns.
 
 use super::cis::GeneHit;
-use crate::error::Untestable;
+use crate::error::{Result, Untestable, require};
 use crate::measure::Measure;
 use crate::measure::comparison::Observed;
 use crate::null::PValue;
 use crate::null::adjust::Adjust;
 use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
+
+/// Up to this many pairs, every row is kept until it has been adjusted.
+pub(super) const SMALL_SCREEN: u64 = 1 << 16;
 
 /// Two features, by index.
 pub(super) type Pair = (u32, u32);
@@ -37,6 +40,17 @@ impl Default for Selection {
 }
 
 impl Selection {
+    pub(super) fn validate(&self) -> Result<()> {
+        require(self.max_p > 0.0 && self.max_p <= 1.0, "max_p", "above 0 and at most 1", self.max_p)?;
+        require(self.top > 0, "top", "at least 1", self.top)
+    }
+
+    /// Whether all rows of this many `pairs` stay until they are adjusted, which is then exact.
+    pub(super) fn keeps_all(&self, pairs: u64) -> bool {
+        let is_whole = self.max_p >= 1.0 && self.top as u64 >= pairs;
+        is_whole || self.is_by_y || pairs <= SMALL_SCREEN || matches!(self.adjust, Adjust::Hommel | Adjust::MaxT)
+    }
+
     /// Whether a row may be returned. Other rows only count towards the adjustment.
     pub(super) fn admits(&self, hit: &Hit) -> bool {
         hit.p_value.p <= self.max_p

@@ -14,7 +14,6 @@ use super::ranks::{self, RankTests, Ranks};
 use super::row::{ScreenResult, Selection};
 use super::source::{Source, map_features, weight};
 use super::study::{self, StudyTests};
-use super::table::Table;
 use crate::control::Control;
 use crate::data::Values;
 use crate::error::{Error, Result};
@@ -52,7 +51,7 @@ impl Screen<'_> {
     ) -> Result<(Plan, Option<Part>)> {
         let is_listed = matches!(pairs, Pairs::Listed(_));
         self.check_adjustment(selection.adjust, is_listed)?;
-        Table::new(*selection, 0)?;
+        selection.validate()?;
         let units = match &self.windows {
             Some(windows) if !is_listed => windows.units(self.x.shape().0),
             Some(_) => return Err(Error::invalid("pairs", "cannot be listed in a cis screen")),
@@ -129,7 +128,7 @@ impl Screen<'_> {
                     ranks = ranks.with_phenotype(phenotype)?;
                 }
                 driver::run(
-                    RankTests::new(ranks, &self.options.permutations, whole)?,
+                    RankTests::new(ranks, &self.options.permutations, whole),
                     self.loader(control).comparing(two_groups),
                     plan,
                 )

@@ -3,13 +3,11 @@
 use super::cis::Genes;
 use super::max_t::MaxT;
 use super::row::{Contrast, Hit, Pair, ScreenResult, Selection, Skipped};
-use crate::error::{Error, Result, Untestable, require};
+use crate::error::{Error, Result, Untestable};
 use crate::memory::require_memory;
 use crate::null::adjust::{Adjust, RankedP};
 use serde::{Deserialize, Serialize};
 
-/// Up to this many pairs, every row is kept until it has been adjusted.
-pub(super) const SMALL_SCREEN: u64 = 1 << 16;
 /// Dropped p-values are counted in bins this wide on the log scale, and rounded up.
 const BIN_WIDTH: f64 = 0.002;
 const MOST_ROWS: f64 = 5e7;
@@ -50,19 +48,14 @@ pub(super) struct Table {
 
 impl Table {
     /// For a screen of `pairs` pairs.
-    pub fn new(selection: Selection, pairs: u64) -> Result<Self> {
-        let Selection { adjust, max_p, top, .. } = selection;
-        require(max_p > 0.0 && max_p <= 1.0, "max_p", "above 0 and at most 1", max_p)?;
-        require(top > 0, "top", "at least 1", top)?;
-        let is_whole = max_p >= 1.0 && top as u64 >= pairs;
-        let keeps_all =
-            is_whole || selection.is_by_y || pairs <= SMALL_SCREEN || matches!(adjust, Adjust::Hommel | Adjust::MaxT);
-        Ok(Self {
+    pub fn new(selection: Selection, pairs: u64) -> Self {
+        let keeps_all = selection.keeps_all(pairs);
+        Self {
             selection,
             pairs,
             keeps_all,
             is_pruned: false,
-            cutoffs: Cutoffs { kept: if keeps_all { 1.0 } else { max_p }, counted: f64::MAX },
+            cutoffs: Cutoffs { kept: if keeps_all { 1.0 } else { selection.max_p }, counted: f64::MAX },
             rows: Vec::new(),
             histogram: Vec::new(),
             tests: 0,
@@ -72,12 +65,12 @@ impl Table {
             informative: None,
             max_t: MaxT::default(),
             genes: Genes::default(),
-        })
+        }
     }
 
     /// An empty table that starts from this one's cutoffs.
-    pub fn successor(&self) -> Result<Self> {
-        Ok(Self { cutoffs: self.cutoffs, ..Self::new(self.selection, self.pairs)? })
+    pub fn successor(&self) -> Self {
+        Self { cutoffs: self.cutoffs, ..Self::new(self.selection, self.pairs) }
     }
 
     /// Refuses at once if the rows of about this many `tests` would not fit.
@@ -92,6 +85,7 @@ impl Table {
     fn check_rows(&self, rows: f64) -> Result<()> {
         let advice = match self.selection.adjust {
             Adjust::Hommel | Adjust::MaxT => "Choose another `adjust`, so that `top` or `max_p` can drop rows",
+            _ if self.selection.is_by_y => "Screen fewer features or groups at once",
             _ => "Set `top` or a lower `max_p`",
         };
         if rows > MOST_ROWS {
@@ -149,10 +143,16 @@ impl Table {
             self.check_rows((before + rows.len()) as f64)?;
         }
         self.rows.append(&mut rows);
-        if self.keeps_all {
-            return Ok(());
+        if !self.keeps_all {
+            self.tighten(top / 4);
         }
-        if self.rows.len() > top.saturating_add(top / 4) {
+        Ok(())
+    }
+
+    /// Lowers the cutoffs. Rows beyond `top` are dropped once there are more than `spare` of them.
+    pub fn tighten(&mut self, spare: usize) -> Cutoffs {
+        let top = self.selection.top;
+        if self.rows.len() > top.saturating_add(spare) {
             self.cutoffs.kept = self.rows.select_nth_unstable_by(top - 1, Hit::rank_against).1.p_value.p;
             self.rows.truncate(top);
         }
@@ -160,7 +160,7 @@ impl Table {
             self.selection.adjust.relevant_up_to(self.cutoffs.kept, self.rows.len().min(top) as u64, self.pairs);
         // The margin keeps a partly counted bin from mattering.
         self.cutoffs.counted = self.cutoffs.counted.min(relevant * (1.0 + 10.0 * BIN_WIDTH));
-        Ok(())
+        self.cutoffs
     }
 
     /// Gives each row the contrast of its x.

@@ -66,7 +66,7 @@ impl<'a> Joint<'a> {
         control: &'a Control,
     ) -> Result<Self> {
         let pairs = Embedder::new(phenotype, strata, Measure::Rdc(rdc.clone()), control)?;
-        let can_bound = !whole.is_listed && !Table::new(whole.selection, whole.pairs)?.keeps_all;
+        let can_bound = !whole.is_listed && !whole.selection.keeps_all(whole.pairs);
         let functions = pairs.complete.basis.at(&pairs.complete.ranked.atom_of);
         Ok(Self {
             bounder: Bounder::new(rdc, strata, functions.as_ref())?.filter(|_| can_bound),

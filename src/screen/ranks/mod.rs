@@ -10,6 +10,7 @@ pub(super) mod matrix;
 mod pair;
 mod sweep;
 mod tiles;
+mod trends;
 
 pub(super) use embedding::{MOST_PAIRS, Ranks};
 pub(super) use sweep::RankTests;

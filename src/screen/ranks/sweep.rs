@@ -4,7 +4,8 @@ use super::embedding::{Feature, Ranks};
 use super::entrants::Entrants;
 use super::job::Jobs;
 use super::pair::EmbeddedPair;
-use super::tiles::{self, LaneCache, Product};
+use super::tiles::{self, LaneCache, Product, Sieve};
+use super::trends::strongest_trends;
 use crate::control::lock;
 use crate::error::{Result, if_testable};
 use crate::measure::reduction::Reduction;
@@ -13,10 +14,13 @@ use crate::null::{Budget, Null, PType, PValue, Permutations, Saddlepoint, StepIn
 use crate::screen::driver::{Area, Members, Sweep, indices};
 use crate::screen::p_values::{Candidate, Nulls};
 use crate::screen::plan::Whole;
-use crate::screen::row::Hit;
-use crate::screen::table::{SMALL_SCREEN, Table};
+use crate::screen::row::{Hit, SMALL_SCREEN};
+use crate::screen::table::Table;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
+
+/// Beyond about this p-value a pair is counted by its exact value, so that counts do not show how it was sifted.
+const COUNTED_EXACTLY: f64 = 1e-6;
 
 pub(in crate::screen) struct RankTests<'a> {
     ranks: Ranks<'a>,
@@ -41,12 +45,12 @@ struct Batch {
 }
 
 impl<'a> RankTests<'a> {
-    pub fn new(mut ranks: Ranks<'a>, options: &'a Permutations, whole: &'a Whole) -> Result<Self> {
+    pub fn new(mut ranks: Ranks<'a>, options: &'a Permutations, whole: &'a Whole) -> Self {
         let nulls = Nulls::new(Budget::unshared(options, whole.pairs), ranks.control);
-        let drops_rows = !Table::new(whole.selection, whole.pairs)?.keeps_all;
+        let drops_rows = !whole.selection.keeps_all(whole.pairs);
         ranks.is_unordered = ranks.is_within && !whole.is_listed;
         ranks.is_by_class = drops_rows && options.tail && !whole.is_listed && !whole.shape.is_thin();
-        Ok(Self {
+        Self {
             ranks,
             options,
             whole,
@@ -55,7 +59,7 @@ impl<'a> RankTests<'a> {
             drops_rows,
             lanes: tiles::lane_cache(),
             max_t: None,
-        })
+        }
     }
 
     /// A rough pair stays so only where a first look may spare the rest.
@@ -207,11 +211,13 @@ impl<'a> RankTests<'a> {
 
     fn sift_own(&self, product: &Product<'_>, table: &Mutex<Table>) -> Result<()> {
         lock(table).can_reach(self.nulls.budget.least_p(&product.freest_pair()?.model));
+        let saddlepoint = product.first.model.saddlepoint()?;
+        let least = |batch: &Batch| saddlepoint.critical_value(batch.most_p.powf(product.first.slack().recip()));
+        let is_in_bytes = product.suits_bytes(least(&self.batch(table)));
         let test = |piece| {
             let (mut batch, mut places) = (self.batch(table), Vec::new());
-            let least =
-                product.first.model.saddlepoint()?.critical_value(batch.most_p.powf(product.first.slack().recip()));
-            batch.tests = product.sift(piece, least, |place, _| places.push(place))?;
+            let sieve = Sieve { least: least(&batch), exact_from: f64::INFINITY, is_in_bytes };
+            batch.tests = product.sift(piece, sieve, |place, _| places.push(place))?;
             for place in places {
                 self.ranks.control.check()?;
                 self.test_own(product.pair(place)?, &mut batch)?;
@@ -228,12 +234,18 @@ impl<'a> RankTests<'a> {
         let end = if null.is_exact() { f64::INFINITY } else { self.nulls.budget.end_of_tail(model)? };
         let (index, mut counts, is_filling) =
             (StepIndex::new(&null.steps), Vec::<u64>::new(), lock(table).is_filling());
+        let exact_from = model.saddlepoint()?.limit.value(-COUNTED_EXACTLY.ln());
         for pieces in control.waves(product.pieces(), is_filling) {
             let cutoffs = lock(table).cutoffs;
             let [counted, kept] = [cutoffs.counted, cutoffs.kept].map(|p| null.critical_value(p).min(end));
+            let sieve = Sieve {
+                least: counted,
+                exact_from,
+                is_in_bytes: counted >= exact_from && product.suits_bytes(counted),
+            };
             let sifted = control.map(pieces, |piece| {
                 let (mut steps, mut doubtful, mut tilt) = (Vec::new(), Vec::new(), Tilt::default());
-                let tests = product.sift(piece, counted, |place, bounds| {
+                let tests = product.sift(piece, sieve, |place, bounds| {
                     match if bounds.1 < kept { index.step_within(&null.steps, bounds) } else { None } {
                         Some(step) => steps.push(step as u32),
                         None => doubtful.push((place, bounds)),
@@ -296,6 +308,10 @@ impl<'a> Sweep for RankTests<'a> {
             self.max_t = Some(Entrants::new(&self.ranks, self.options));
         }
         Ok(self.nulls.budget.tests)
+    }
+
+    fn promising<'f>(&self, area: &Area<'f, Feature>, count: usize) -> Result<Vec<Members<'f, Feature>>> {
+        strongest_trends(&self.ranks, area, count)
     }
 
     fn sweep(&self, area: &Area<'_, Feature>, table: &Mutex<Table>) -> Result<()> {

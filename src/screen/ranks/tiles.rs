@@ -1,4 +1,4 @@
-//! A job's rectangle as a matrix product in single precision, which sifts its pairs.
+//! A job's rectangle as a matrix product in single precision or in bytes, which sifts its pairs.
 
 use super::embedding::{Feature, Pattern, Ranks};
 use super::pair::EmbeddedPair;
@@ -8,10 +8,11 @@ use crate::data::Atoms;
 use crate::error::Result;
 use crate::measure::Side;
 use crate::measure::reduction::Reduction;
-use crate::measure::tile::{LANES, Packed, ROWS, Tile};
+use crate::measure::tile::{LANES, Packed, ROWS, Rounded, Tile};
+use crate::numeric::vector::vectorized;
 use crate::screen::driver::Member;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// From this many pairs on, a job is worth a matrix product.
 pub(super) const FEWEST_PAIRS: u64 = 256;
@@ -41,6 +42,8 @@ pub(super) fn lane_cache() -> LaneCache {
 pub(super) struct Operand<const WIDTH: usize> {
     patterns: Vec<Arc<Pattern>>,
     packed: Vec<Packed<WIDTH>>,
+    /// Each of those in bytes, once it was needed.
+    rounded: Vec<OnceLock<Rounded<WIDTH>>>,
 }
 
 impl<const WIDTH: usize> Operand<WIDTH> {
@@ -51,13 +54,17 @@ impl<const WIDTH: usize> Operand<WIDTH> {
                 patterns.iter().zip(members).map(|(own, member)| (&*own.basis, ranks.dense(&member.feature.atoms)));
             Packed::new(patterns[0].basis.rank(), ranks.samples, variables)
         })?;
-        Ok(Self { patterns, packed })
+        Ok(Self { patterns, rounded: packed.iter().map(|_| OnceLock::new()).collect(), packed })
     }
 
-    /// Without the patterns that features share.
+    fn rounded(&self, tile: usize) -> &Rounded<WIDTH> {
+        self.rounded[tile].get_or_init(|| Rounded::new(&self.packed[tile]))
+    }
+
+    /// With the bytes, and without the patterns that features share.
     fn bytes(&self) -> usize {
         let distinct = self.patterns.chunk_by(|a, b| a.fingerprint == b.fingerprint).skip(1);
-        self.packed.iter().map(Packed::bytes).chain(distinct.map(|run| run[0].profile.bytes())).sum()
+        self.packed.iter().map(|packed| packed.bytes() * 5 / 4).chain(distinct.map(|run| run[0].profile.bytes())).sum()
     }
 }
 
@@ -65,6 +72,16 @@ impl<const WIDTH: usize> Operand<WIDTH> {
 pub(super) type Place = (usize, usize);
 /// Ranges of packed rows and of packed lanes.
 pub(super) type Piece = (Range<usize>, Range<usize>);
+
+/// What a product looks for, and how closely.
+#[derive(Clone, Copy)]
+pub(super) struct Sieve {
+    pub least: f64,
+    /// A pair that may reach this value is measured in double precision.
+    pub exact_from: f64,
+    /// Whether the product is taken in bytes. Every pair that is left is then measured so.
+    pub is_in_bytes: bool,
+}
 
 pub(super) struct Product<'a> {
     /// The pair of each side's first feature or, in a triangle, of the first two.
@@ -128,11 +145,35 @@ impl<'a> Product<'a> {
             .filter(|(rows, lanes)| !self.is_triangle || ROWS * rows.start + 1 < LANES * lanes.end)
     }
 
-    /// Visits each pair whose value may reach `least`, with bounds on that value. Returns the number of pairs.
-    #[inline(always)]
-    pub fn sift(&self, (rows, lanes): Piece, least: f64, mut visit: impl FnMut(Place, (f64, f64))) -> Result<u64> {
+    /// Whether bytes rule out so many pairs below `least` that measuring the rest is quicker than single precision.
+    pub fn suits_bytes(&self, least: f64) -> bool {
+        /// Rounding a tile's operands costs about as much as this many of their products.
+        const FEWEST_TILES: usize = 8;
+        const TILES_TRIED: usize = 16;
+        /// Nanoseconds that bytes save for a sample and quad, and that measuring takes for a pair, a sample, and its quad.
+        const COSTS: [f64; 4] = [0.06, 500.0, 1.5, 0.25];
+        let tiles = [self.rows.1.packed.len(), self.lanes.1.packed.len()];
+        if !Rounded::<ROWS>::is_supported() || tiles[0] < FEWEST_TILES || tiles[1] < 2 {
+            return false;
+        }
         let mut tile = Tile::new(&self.reduction, self.ranks.samples);
-        let (thresholds, mut pairs) = (tile.thresholds(self.first.model.observed_value(least)), 0);
+        let (thresholds, mut left) = (tile.thresholds(self.first.model.observed_value(least)), 0);
+        for tried in 0..TILES_TRIED {
+            let operands =
+                (self.rows.1.rounded(tried * tiles[0] / TILES_TRIED), self.lanes.1.rounded(tried % (tiles[1] - 1)));
+            tile.each_candidate(operands, [u32::MAX; ROWS], &thresholds, |_| left += 1);
+        }
+        let (samples, quads) = (self.ranks.samples as f64, self.reduction.shape.cost() as f64);
+        f64::from(left) * (COSTS[1] + samples * (COSTS[2] + COSTS[3] * quads))
+            <= (TILES_TRIED * ROWS * LANES) as f64 * COSTS[0] * samples * quads
+    }
+
+    /// Visits each pair whose value may reach `sieve.least`, with bounds on that value. Returns the number of pairs.
+    #[inline(always)]
+    pub fn sift(&self, (rows, lanes): Piece, sieve: Sieve, mut visit: impl FnMut(Place, (f64, f64))) -> Result<u64> {
+        let (mut tile, model) = (Tile::new(&self.reduction, self.ranks.samples), &self.first.model);
+        let (thresholds, mut pairs, mut to_measure) =
+            (tile.thresholds(model.observed_value(sieve.least)), 0, Vec::new());
         for (lanes, rows) in lanes.flat_map(|lanes| rows.clone().map(move |rows| (lanes, rows))) {
             let wanted: [u32; ROWS] = std::array::from_fn(|row| self.lanes_wanted(ROWS * rows + row, LANES * lanes));
             if wanted == [0; ROWS] {
@@ -140,13 +181,39 @@ impl<'a> Product<'a> {
             }
             self.ranks.control.check()?;
             pairs += u64::from(wanted.iter().map(|lanes| lanes.count_ones()).sum::<u32>());
+            let place = |(row, lane)| (ROWS * rows + row, LANES * lanes + lane);
+            if sieve.is_in_bytes {
+                let operands = (self.rows.1.rounded(rows), self.lanes.1.rounded(lanes));
+                tile.each_candidate(operands, wanted, &thresholds, |pair| to_measure.push(place(pair)));
+                continue;
+            }
             tile.compute(&self.rows.1.packed[rows], &self.lanes.1.packed[lanes]);
-            tile.each_reaching(wanted, &thresholds, |row, lane, (low, high)| {
-                let model = &self.first.model;
-                visit((ROWS * rows + row, LANES * lanes + lane), (model.own_value(low), model.own_value(high)));
+            tile.each_reaching(wanted, &thresholds, |row, lane, (low, high)| match model.own_value(high) {
+                high if high < sieve.exact_from => visit(place((row, lane)), (model.own_value(low), high)),
+                _ => to_measure.push(place((row, lane))),
             });
         }
+        for place in to_measure {
+            let bounds = self.measure(place)?;
+            if bounds.1 >= sieve.least {
+                visit(place, bounds);
+            }
+        }
         Ok(pairs)
+    }
+
+    /// Bounds on a pair's value that allow only for the order of its sums.
+    fn measure(&self, (row, lane): Place) -> Result<(f64, f64)> {
+        const ROUNDING: f64 = 1e-8;
+        let [x, y] = [&self.rows.0[row], &self.lanes.0[lane]].map(|member| self.ranks.dense(&member.feature.atoms));
+        let (of_x, of_y) = (&self.rows.1.patterns[row].basis, &self.lanes.1.patterns[lane].basis);
+        let cross = self.reduction.shape.cross(of_x, of_y, (&x, &y), self.ranks.control)?;
+        let value = vectorized(
+            #[inline(always)]
+            || self.reduction.value(&cross, &mut self.reduction.scratch()),
+        );
+        let (model, error) = (&self.first.model, self.reduction.uncertainty(value, ROUNDING));
+        Ok((model.own_value(value - error), model.own_value(value + error)))
     }
 
     /// A bit for each lane from `first` on that makes a pair with `row`.
