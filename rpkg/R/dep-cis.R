@@ -52,7 +52,7 @@
 dep_cis <- function(genotypes, phenotypes, positions, z = NULL, ...,
                     window = 1e6, B = 999) { # nolint: object_name_linter.
   options <- list(...)
-  check_option_names(options, c("variants", study_option_names, "BPPARAM", "checkpoint"), function(name) NULL)
+  check_option_names(options, c("variants", study_option_names, "BPPARAM", "checkpoint"))
   window <- check_number(window, "window", 0, Inf)
   null <- null_options(list(B = check_number(B, "B", 99, 1e8, whole = TRUE)))
   check_exchangeable(list(phenotypes = phenotypes, z = z))
@@ -178,6 +178,10 @@ cis_table <- function(found, windows, genes, placed, about) {
   structure(list2DF(name_rows(rows, list(y = genes))), class = c("dep_cis", "data.frame"), about = about)
 }
 
+#' Print the counts of genes, and the first rows
+#' @param x A result of [dep_cis()].
+#' @inheritParams print.dep_screen
+#' @noRd
 #' @export
 print.dep_cis <- function(x, n = 10, digits = 3, ...) {
   about <- attr(x, "about")
@@ -195,12 +199,19 @@ print.dep_cis <- function(x, n = 10, digits = 3, ...) {
   invisible(x)
 }
 
+#' A subset keeps what the plots need
+#' @param x A result of [dep_cis()].
+#' @param ... Indices, as for a data frame.
+#' @noRd
 #' @export
 `[.dep_cis` <- function(x, ...) {
   part <- NextMethod()
   if (is.data.frame(part)) `attr<-`(part, "about", attr(x, "about")) else part
 }
 
+#' Bind results as plain data frames
+#' @param ... Data frames.
+#' @noRd
 #' @export
 rbind.dep_cis <- function(...) {
   # Each part was adjusted by itself, and has only its own positions.

@@ -45,9 +45,7 @@ dep_screen_joint <- function(x, w, y, z = NULL, ..., pairs = NULL, adjust = "BH"
   }
   check_exchangeable(list(x = x, w = w, y = y, z = z))
   study <- as_study(list(x = x, w = w, y = y, z = z), options, short_label(substitute(y)))
-  if (study$features$y$count != 1) {
-    abort("`y` must be one phenotype, not ", counted(study$features$y$count, "column"), ".")
-  }
+  phenotype <- only_phenotype(study)
   if (length(study$rows$y) < 2) {
     abort("There are too few samples with `y` and `z`: ", length(study$rows$y), ".")
   }
@@ -57,7 +55,7 @@ dep_screen_joint <- function(x, w, y, z = NULL, ..., pairs = NULL, adjust = "BH"
     list(max_r2 = check_number(max_r2, "max_r2", 0, 1), min_rdc = check_number(min_rdc, "min_rdc", 0, 1))
   )
   pairs <- pair_indices(pairs, study$features$x, study$features$w)
-  settings <- list(measure = draw_weights(measure, 2), phenotype = read_columns(study$features$y, 1L, study$rows$y))
+  settings <- list(measure = draw_weights(measure, 2), phenotype = phenotype)
   settings$null <- null_options(options)
   study <- with_depth(study, options)
   as_members <- function(sides) Filter(Negate(is.null), list(x = sides$x, y = sides$w))
@@ -66,7 +64,7 @@ dep_screen_joint <- function(x, w, y, z = NULL, ..., pairs = NULL, adjust = "BH"
 
   # Like CHS, a joint screen keeps to strata however thin they are.
   about <- about_screen(found, settings, selection, scheme_of(study$z, "chs"), study)
-  rows <- labelled_rows(found$rows)
+  rows <- marked_as_tested(found$rows)
   about <- with_plot_data(about, rows, study, list(x = "x", w = "w", y = "y"))
   inform_skipped(about$skipped)
   screen <- new_dep_screen(name_rows(rows, study$features[c("x", "w")]), about)

@@ -132,9 +132,6 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   screen
 }
 
-study_option_names <- c("threads", "features", "assay", "depth")
-screen_option_names <- c("B", "tail", "p_min", "detrend", study_option_names, "BPPARAM", "checkpoint")
-
 #' Check which rows a screen is to return
 #' @inheritParams dep_screen
 #' @noRd

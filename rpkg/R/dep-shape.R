@@ -36,16 +36,13 @@
 #' @export
 dep_shape <- function(x, y, z = NULL, ...) {
   options <- list(...)
-  check_option_names(options, study_option_names, function(name) NULL)
+  check_option_names(options, study_option_names)
   if (missing(y) || is.null(y)) {
     abort("`y` must be given.")
   }
   check_exchangeable(list(x = x, y = y, z = z))
   study <- as_study(list(x = x, y = y, z = z), options)
-  along <- read_columns(study$features$y, 1L, study$rows$y)[[1]]
-  if (study$features$y$count != 1) {
-    abort("`y` must be one phenotype, not ", counted(study$features$y$count, "column"), ".")
-  }
+  along <- only_phenotype(study)[[1]]
   if (length(unique(along)) < 2) {
     abort("`y` must have at least 2 values, not ", length(unique(along)), ".")
   }

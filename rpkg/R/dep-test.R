@@ -141,7 +141,7 @@ test_preset <- function(x, y, method, options, call) {
 }
 
 #' Test two variables as the user gave them
-#' @inheritParams dep_test
+#' @inheritParams dep_test.default
 #' @param options A list: the user's `...`, with `B` and `tail`.
 #' @param labels A list of the expressions given as `x`, `y` and `z`.
 #' @noRd

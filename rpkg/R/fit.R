@@ -154,6 +154,10 @@ side_scores <- function(fit, side, variable, threads) {
   run_engine("predict", list(transform = fit$transforms[[side]], data = variable, measure = measure), threads)
 }
 
+#' Print a fit's settings and correlations
+#' @param x A result of [rdc_fit()].
+#' @inheritParams print.dep_test
+#' @noRd
 #' @export
 print.rdc_fit <- function(x, digits = 4, ...) {
   settings <- c(n = x$n, measure_parameters(x$measure), ridge = x$ridge)

@@ -5,7 +5,7 @@
 #' @param subject An expression for each row's subject, or for the name of that column, or `NULL`.
 #' @param frame An environment: the caller's.
 #' @noRd
-formula_variables <- function(formula, data, subset, subject = NULL, frame = environment(formula)) {
+formula_variables <- function(formula, data, subset, subject, frame) {
   if (length(formula) != 3) {
     abort("The formula must be `y ~ x` or `y ~ x | z`, not `", deparse1(formula), "`.")
   }
@@ -19,10 +19,10 @@ formula_variables <- function(formula, data, subset, subject = NULL, frame = env
   right <- formula[[3]]
   labels <- if (is_call_to(right, "|")) list(right[[2]], formula[[2]], right[[3]]) else list(right, formula[[2]], NULL)
   evaluate <- function(expression) {
-    evaluate <- function() eval(expression, decoded_variables(expression, data, formula), environment(formula))
-    tryCatch(evaluate(), error = function(error) {
-      abort("`", deparse1(expression), "` cannot be evaluated: ", conditionMessage(error))
-    })
+    tryCatch(
+      eval(expression, decoded_variables(expression, data, formula), environment(formula)),
+      error = function(error) abort("`", deparse1(expression), "` cannot be evaluated: ", conditionMessage(error))
+    )
   }
   ids <- tryCatch(eval(subject, data, frame), error = function(error) {
     abort("`subject` cannot be evaluated: ", conditionMessage(error))

@@ -30,7 +30,7 @@ open_genotypes <- function(path, min_maf = 0, field = c("auto", "GT", "DS")) {
   if (!is.character(path) || length(path) != 1 || is.na(path)) {
     abort("`path` must be the path of one file, not ", describe(path), ".")
   }
-  found <- Filter(function(own) utils::file_test("-f", own), c(paste0(sub("[.](bim|fam)$", "", path), c("", ".bed"))))
+  found <- Filter(function(own) utils::file_test("-f", own), paste0(sub("[.](bim|fam)$", "", path), c("", ".bed")))
   if (length(found) == 0) {
     abort("`path` names ", quoted(path), ", which is not a file.")
   }
@@ -81,16 +81,27 @@ with_variants <- function(file, which) {
   file
 }
 
+#' The numbers of samples and of variants
+#' @param x A `genotype_file`.
+#' @noRd
 #' @export
 dim.genotype_file <- function(x) {
   c(length(x$samples), nrow(x$variants))
 }
 
+#' The names of the samples and of the variants
+#' @param x A `genotype_file`.
+#' @noRd
 #' @export
 dimnames.genotype_file <- function(x) {
   list(x$samples, x$variants$id)
 }
 
+#' Read some values from the file
+#' @param x A `genotype_file`.
+#' @param i,j Vectors of names, positions or flags: the samples and the variants.
+#' @param drop A flag, as for a matrix.
+#' @noRd
 #' @export
 `[.genotype_file` <- function(x, i, j, drop = TRUE) {
   if (nargs() < 3 + !missing(drop)) {
@@ -111,11 +122,18 @@ dimnames.genotype_file <- function(x) {
   values[rows, , drop = drop]
 }
 
+#' Read the whole file
+#' @param x A `genotype_file`.
+#' @param ... Ignored.
+#' @noRd
 #' @export
 as.matrix.genotype_file <- function(x, ...) {
   x[, , drop = FALSE]
 }
 
+#' Print a file's path and size
+#' @inheritParams as.matrix.genotype_file
+#' @noRd
 #' @export
 print.genotype_file <- function(x, ...) {
   writeLines(c(

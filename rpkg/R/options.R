@@ -5,6 +5,8 @@ measure_option_names <- list(
 )
 
 null_option_names <- c("B", "tail", "p_min", "detrend")
+study_option_names <- c("threads", "features", "assay", "depth")
+screen_option_names <- c(null_option_names, study_option_names, "BPPARAM", "checkpoint")
 
 #' Check a measure's options, and fill in the defaults of tests and screens
 #' @param method A string: one of `names(measure_option_names)`.

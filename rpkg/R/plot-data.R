@@ -129,9 +129,8 @@ study_again <- function(rows, data) {
   if (length(data) != length(needed)) {
     abort("`data` must be the screen's ", if (length(needed) > 1) "two sets of features, in a list." else "`x`.")
   }
-  in_rows <- features_in_rows(samples$options$features %||% "columns")
-  assays <- rep_len(as.list(samples$options$assay %||% list(NULL)), 2)
-  read <- function(own, side) suppressMessages(as_features(own, "data", in_rows[side], assays[[side]], "x"))
+  layout <- feature_layout(samples$options)
+  read <- function(own, j) suppressMessages(as_features(own, "data", layout$in_rows[j], layout$assays[[j]], "x"))
   study <- list(features = stats::setNames(Map(read, data, seq_along(data)), needed), rows = samples$rows)
   for (side in needed[unlist(lapply(study$features, `[[`, "samples")) != unlist(samples$counts[needed])]) {
     found <- study$features[[side]]$samples

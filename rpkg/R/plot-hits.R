@@ -1,5 +1,6 @@
 #' Draw the data of a screen's first rows
 #' @inheritParams qq_panel
+#' @inheritParams plot.dep_screen
 #' @noRd
 plot_hits <- function(rows, top, data, overrides) {
   about <- attr(rows, "about")
@@ -48,7 +49,7 @@ kept_points <- function(rows) {
 }
 
 #' The same from the screen's data. A phenotype comes from the screen itself.
-#' @inheritParams qq_panel
+#' @inheritParams plot_hits
 #' @noRd
 points_from <- function(rows, data) {
   about <- attr(rows, "about")
@@ -58,7 +59,7 @@ points_from <- function(rows, data) {
 }
 
 #' Draw each group's best markers as dots: their size is the share above zero, and their shade the mean
-#' @inheritParams qq_panel
+#' @inheritParams plot_hits
 #' @noRd
 plot_dots <- function(rows, top, data, overrides) {
   about <- attr(rows, "about")

@@ -44,9 +44,7 @@ plot.dep_screen <- function(x, which = "qq", level = 0.05, top = if (identical(w
   level <- check_number(level, "level", 0, 1)
   top <- check_number(top, "top", 1, Inf, whole = TRUE)
   label <- check_number(label, "label", 0, 1000, whole = TRUE)
-  if (!is_whole_screen(x)) {
-    abort("`x` is no longer one screen: it has lost columns or gained rows. The plots need one.")
-  }
+  check_whole_screen(x, "`plot()`")
   rows <- x[!is.na(x$p.value), ]
   if (nrow(rows) == 0) {
     abort("`x` has no tested rows to plot.")

@@ -79,13 +79,12 @@ matching_columns <- function(data, side, templates) {
 #' @param place A string that names the column at the start of a sentence.
 #' @noRd
 as_trained <- function(column, template, place) {
-  is_text <- is.character(column) || is.factor(column)
   is_categorical <- !is.null(template$labels) || !is.null(template$levels)
-  if (length(dim(column)) > 1 || (is_text != is_categorical && !all(is.na(column)))) {
+  if (length(dim(column)) > 1 || (is_text(column) != is_categorical && !all(is.na(column)))) {
     kind <- if (is_categorical) "categories" else "numbers"
     abort(place, " must hold ", kind, ", as in the fit, not ", describe(column), ".")
   }
-  if (is_text) {
+  if (is_text(column)) {
     found <- match(trimmed_labels(as.character(column)), trimmed_labels(template$labels %||% template$levels))
     return(if (is.null(template$labels)) as.double(found) else found)
   }
@@ -133,6 +132,5 @@ in_unit <- function(column, unit, place) {
 #' @inheritParams as_trained
 #' @noRd
 is_blank <- function(column) {
-  is_text <- is.character(column) || is.factor(column)
-  if (is_text) is_missing_label(trimmed_labels(as.character(column))) else is.na(column)
+  if (is_text(column)) is_missing_label(trimmed_labels(as.character(column))) else is.na(column)
 }

@@ -93,6 +93,10 @@ count_shapes <- function(screen) {
   if (length(shapes)) sort(c(table(shapes)), decreasing = TRUE)
 }
 
+#' Print a screen's counts
+#' @param x A result of [summary.dep_screen()].
+#' @param ... Ignored.
+#' @noRd
 #' @export
 print.summary.dep_screen <- function(x, ...) {
   listed <- function(counts) paste(vapply(counts, counted, ""), names(counts), collapse = ", ")
@@ -127,6 +131,9 @@ print.summary.dep_screen <- function(x, ...) {
   if (is_whole_screen(part)) part else as_plain_table(part)
 }
 
+#' Bind screens as plain data frames
+#' @param ... Data frames.
+#' @noRd
 #' @export
 rbind.dep_screen <- function(...) {
   # The counts of one screen would be wrong for several.
@@ -141,6 +148,9 @@ bind_as_plain <- function(parts, class) {
   do.call(rbind, lapply(parts, function(part) if (inherits(part, class)) as_plain_table(part) else part))
 }
 
+#' The result of a dplyr verb, which is a screen only if its rows are still the screen's
+#' @param data,template Data frames: the result, and the screen that it came from.
+#' @noRd
 #' @exportS3Method dplyr::dplyr_reconstruct
 dplyr_reconstruct.dep_screen <- function(data, template) { # nolint: object_name_linter, object_length_linter.
   table <- NextMethod()
@@ -148,6 +158,10 @@ dplyr_reconstruct.dep_screen <- function(data, template) { # nolint: object_name
   if (all(names(table) %in% names(template)) && is_whole_screen(table)) table else `attr<-`(table, "about", NULL)
 }
 
+#' A screen stays one when `mutate()` adds columns
+#' @param data A screen's table.
+#' @param cols A named list of columns.
+#' @noRd
 #' @exportS3Method dplyr::dplyr_col_modify
 dplyr_col_modify.dep_screen <- function(data, cols) { # nolint: object_name_linter.
   structure(dplyr::dplyr_col_modify(as_plain_table(data), cols), class = class(data), about = attr(data, "about"))
@@ -176,6 +190,16 @@ is_whole_screen <- function(screen) {
   own <- if (is_joint_screen(screen)) c("w", "r.squared") else c("y", "spearman")
   needed <- c("x", own, "statistic", "p.value", "p.type", "adj.p.value")
   !is.null(attr(screen, "about")) && all(needed %in% names(screen)) && has_own_rows(screen)
+}
+
+#' Refuse a table that is no longer one screen
+#' @inheritParams as_plain_table
+#' @param user A string: the function that needs one.
+#' @noRd
+check_whole_screen <- function(screen, user) {
+  if (!is_whole_screen(screen)) {
+    abort("`x` is no longer one screen: it has lost columns or gained rows. ", user, " needs one.")
+  }
 }
 
 #' Whether each row is one that the screen returned, at most once

@@ -6,7 +6,7 @@
 #' @param about A list of the screen's settings and counts.
 #' @noRd
 screen_table <- function(found, study, about) {
-  rows <- labelled_rows(found$rows)
+  rows <- marked_as_tested(found$rows)
   rows$resolution <- if (about$method == "multiscale") rows$resolution
   sides <- list(x = "x", y = if (is.null(study$features$y)) "x" else "y")
   about <- with_plot_data(about, rows, study, sides)
@@ -21,7 +21,7 @@ screen_table <- function(found, study, about) {
 #' Mark the engine's rows as tested
 #' @inheritParams new_dep_screen
 #' @noRd
-labelled_rows <- function(rows) {
+marked_as_tested <- function(rows) {
   rows$status <- rep("ok", length(rows$x))
   rows
 }

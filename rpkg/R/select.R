@@ -148,6 +148,10 @@ draw_weight_stream <- function(measure, variables, size) {
   measure
 }
 
+#' Print a selection under its settings
+#' @param x A result of [dep_select()].
+#' @param ... Passed to [print.data.frame()].
+#' @noRd
 #' @export
 print.dep_select <- function(x, ...) {
   about <- attr(x, "about")

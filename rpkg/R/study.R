@@ -50,9 +50,8 @@ study_features <- function(inputs, options, y_label = "y", x_name = "x", takes_c
   if (is.null(inputs$x)) {
     abort("`", x_name, "` must be a matrix, data frame or container of features, not NULL.")
   }
-  in_rows <- features_in_rows(options[["features"]] %||% "columns")
-  assays <- rep_len(as.list(options[["assay"]] %||% list(NULL)), 2)
-  features <- list(x = as_features(inputs$x, x_name, in_rows[1], assays[[1]]))
+  layout <- feature_layout(options)
+  features <- list(x = as_features(inputs$x, x_name, layout$in_rows[1], layout$assays[[1]]))
   inputs$depth <- if (gives_depths(options[["depth"]], !is.null(features$x$sheet))) options[["depth"]]
   if (is.character(inputs$y) && length(inputs$y) == 1 && is_censored(features$x$sheet[[inputs$y]])) {
     y_label <- inputs$y
@@ -69,13 +68,14 @@ study_features <- function(inputs, options, y_label = "y", x_name = "x", takes_c
       identity
     )
     label <- if (name == "y") y_label else name
+    in_rows <- name %in% c("y", "w") && layout$in_rows[2]
     features[[name]] <- from_sheet(inputs[[name]], name, features$x, prepare) %||%
-      as_features(prepare(inputs[[name]]), name, name %in% c("y", "w") && in_rows[2], assays[[2]], label)
+      as_features(prepare(inputs[[name]]), name, in_rows, layout$assays[[2]], label)
   }
   for (name in names(features)[vapply(features, function(own) own$count == 0, NA)]) {
-    abort("`", name, "` has no features.")
+    abort("`", if (name == "x") x_name else name, "` has no features.")
   }
-  with_turns(features, in_rows)
+  with_turns(features, layout$in_rows)
 }
 
 #' Add a study's `readers`, whose temporary files go when a function returns
@@ -93,7 +93,7 @@ with_readers <- function(study, frame, threads) {
 
 #' Say for each table how `features` would turn it round
 #' @param features A named list of lists from [as_features()].
-#' @param in_rows Two flags from [features_in_rows()].
+#' @param in_rows Two flags from [feature_layout()].
 #' @noRd
 with_turns <- function(features, in_rows) {
   layout <- function(in_rows) if (in_rows) "\"rows\"" else "\"columns\""
@@ -110,12 +110,26 @@ with_turns <- function(features, in_rows) {
   features
 }
 
-#' Check `features`, and say for `x` and for the other matrices whether features are in rows
-#' @param features What the user gave as `features`.
+#' For `x` and for the other matrices, whether features are `in_rows`, and which of a container's `assays` to take
+#' @param options A list that may hold `features` and `assay`.
 #' @noRd
-features_in_rows <- function(features) {
-  layouts <- if (is.character(features) && length(features) == 2) as.list(features) else list(features, features)
-  vapply(layouts, check_choice, "", "features", c("columns", "rows")) == "rows"
+feature_layout <- function(options) {
+  features <- options[["features"]] %||% "columns"
+  sides <- if (is.character(features) && length(features) == 2) as.list(features) else list(features, features)
+  list(
+    in_rows = vapply(sides, check_choice, "", "features", c("columns", "rows")) == "rows",
+    assays = rep_len(as.list(options[["assay"]] %||% list(NULL)), 2)
+  )
+}
+
+#' A study's `y` as a variable, which must have one column
+#' @inheritParams study_arguments
+#' @noRd
+only_phenotype <- function(study) {
+  if (study$features$y$count != 1) {
+    abort("`y` must be one phenotype, not ", counted(study$features$y$count, "column"), ".")
+  }
+  read_columns(study$features$y, 1L, study$rows$y)
 }
 
 #' What the engine needs to know of a study before it reads any feature

@@ -27,3 +27,10 @@ name_words <- function(names) {
   words <- gsub("0*([0-9]+)", " \\1 ", as_utf8(names, fold = TRUE), perl = TRUE)
   trimws(gsub("[^\\pL\\pM0-9]+", " ", words, perl = TRUE))
 }
+
+#' Whether a column holds labels
+#' @param column Any R object.
+#' @noRd
+is_text <- function(column) {
+  is.character(column) || is.factor(column)
+}

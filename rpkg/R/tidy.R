@@ -46,9 +46,7 @@ tidy.dep_screen <- function(x, ...) { # nolint: object_name_linter.
 #' @rdname tidy.dep_test
 #' @exportS3Method generics::glance
 glance.dep_screen <- function(x, level = 0.05, ...) { # nolint: object_name_linter.
-  if (!is_whole_screen(x)) {
-    abort("`x` is no longer one screen: it has lost columns or gained rows. `glance()` needs one.")
-  }
+  check_whole_screen(x, "`glance()`")
   about <- attr(x, "about")
   found <- count_significant(x, check_number(level, "level", 0, 1))
   counts <- list(rows = nrow(x), significant = found$count, complete = found$complete)
@@ -71,6 +69,10 @@ summary.dep_test <- function(object, ...) {
   structure(object, class = "summary.dep_test")
 }
 
+#' Print a test with its null's quantiles
+#' @param x A result of [summary.dep_test()].
+#' @inheritParams print.dep_test
+#' @noRd
 #' @export
 print.summary.dep_test <- function(x, digits = 4, ...) {
   print.dep_test(x, digits)
