@@ -86,7 +86,8 @@ cis_study <- function(inputs, places, options) {
   options$features <- options[["features"]] %||% if (in_rows) "rows" else "columns"
   features <- study_features(list(x = inputs$phenotypes, z = inputs$z), options, x_name = "phenotypes")
   genotypes <- as_features(inputs$genotypes, "genotypes", is_in_rows(inputs$genotypes, places$variants$id))
-  study <- line_up(c(list(genotypes = genotypes, phenotypes = features$x), features[-1]), shared_samples)
+  features <- c(list(genotypes = genotypes, phenotypes = features$x), features[-1])
+  study <- line_up(features, shared_samples(features))
   names(study$features) <- names(study$rows) <- c("x", "y")
   study
 }

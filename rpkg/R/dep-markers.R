@@ -44,7 +44,9 @@ dep_markers <- function(x, groups, z = NULL, ..., adjust = "BH", max_p = 1, top 
   }
   study <- as_study(list(x = x, groups = groups, z = z, subject = options[["subject"]]), options)
   study <- with_subjects(with_depth(study, options), options)
-  study$depths$x <- study$depths$x %||% survey_depth(study, "x", "never", options[["threads"]])
+  # Fold changes need the values' scale, which a survey finds even where there is no depth.
+  study$depths$x <- study$depths$x %||% study$without_depth$x %||%
+    survey_depth(study, "x", "never", options[["threads"]])
   scheme <- scheme_of(study$given, options[["method"]] %||% "auto", options)
   scheme <- study_scheme(scheme, study[["subjects"]]$scheme$name, study)
   measure <- measure_options(scheme$method, options, c("method", "subject", screen_option_names))

@@ -61,7 +61,10 @@ gives_depths <- function(depth, is_container) {
   TRUE
 }
 
-#' Add to a study the `depths` that are to be adjusted for, by side, and `given`: `z` with those that act as covariates
+#' Add to a study what its sides show of depth
+#'
+#' By side, `depths` has the surveys that call for an adjustment, and `without_depth` those that found no need.
+#' `given` is `z` with the depths that act as covariates.
 #' @param study A list from [as_study()].
 #' @param options A list that may hold `depth` and `threads`.
 #' @param asks A flag: whether to stop where depth is in doubt and matters.
@@ -69,7 +72,6 @@ gives_depths <- function(depth, is_container) {
 with_depth <- function(study, options, asks = TRUE) {
   depth <- options[["depth"]] %||% "auto"
   survey <- function(side, rule, ...) survey_depth(study, side, rule, options[["threads"]], ...)
-  may_be_counts <- function(own) (own$count >= 4 || !is.null(own$assay)) && !inherits(own$data, "genotype_file")
   main <- names(study$features)[1]
   sides <- if (!isFALSE(depth)) names(Filter(may_be_counts, study$features))
   found <- lapply(stats::setNames(nm = setdiff(sides, if (!is.null(study$sizes)) main)), survey, "auto")
@@ -82,6 +84,7 @@ with_depth <- function(study, options, asks = TRUE) {
     found[[main]] <- survey(main, "always", sizes = study$sizes)
   }
   study$depths <- with_verdict(names(depth_methods))
+  study$without_depth <- with_verdict("ignore")
   for (own in if (asks && length(study$depths) == 0) with_verdict(names(depth_doubts))) {
     if (does_depth_matter(own$log_sizes, study, own$side)) {
       abort(
@@ -96,6 +99,13 @@ with_depth <- function(study, options, asks = TRUE) {
   study$given <- c(study$z, unname(lapply(with_verdict("covariate"), `[[`, "log_sizes")))
   study$given <- if (length(study$given)) study$given
   study
+}
+
+#' Whether features are worth a look for depth
+#' @param features A list from [as_features()].
+#' @noRd
+may_be_counts <- function(features) {
+  (features$count >= 4 || !is.null(features$assay)) && !inherits(features$data, "genotype_file")
 }
 
 depth_methods <- c(

@@ -26,8 +26,8 @@
 #' @param method A string: `"rdc"` or `"chs"`.
 #' @param ... Options, by exact name: the measure's own (see [rdc()] and [chs()]), and `features`,
 #'   `assay` and `threads` as in [dep_screen()].
-#'   Selection does not adjust for [depth]. It refuses a container's raw counts where depth matters,
-#'   unless `depth = FALSE`.
+#'   Selection does not adjust for sequencing [depth]. Where that matters, raw counts in a matrix bring a
+#'   warning, and those of a container, such as a Seurat object, an error. `depth = FALSE` accepts them.
 #' @param s A number: the option of [rdc()]. It is listed so that R does not take it for `size`.
 #' @return A data frame of class `dep_select`, with the `feature` names in the order chosen and each
 #'   step's `statistic`. If names are repeated or missing, `feature.index` follows. It has fewer than
@@ -47,7 +47,7 @@ dep_select <- function(x, y, size, method = c("rdc", "chs"), ..., s) {
   if (missing(y) || is.null(y) || missing(size)) {
     abort(if (missing(size)) "`size`, the number of features to choose," else "`y`", " must be given.")
   }
-  study <- as_study(list(x = x, y = y), options)
+  study <- gather_study(list(x = x, y = y), options)
   check_no_depth(study, options)
   features <- study$features$x
   size <- check_number(size, "size", 1, features$count, whole = TRUE)
@@ -78,7 +78,7 @@ dep_select <- function(x, y, size, method = c("rdc", "chs"), ..., s) {
   structure(list2DF(rows), class = c("dep_select", "data.frame"), about = about)
 }
 
-#' Refuse to adjust for depth, and refuse a container's counts if they need it
+#' Refuse to adjust for depth, and object to raw counts that need it
 #' @inheritParams with_depth
 #' @noRd
 check_no_depth <- function(study, options) {
@@ -86,15 +86,18 @@ check_no_depth <- function(study, options) {
   if (!identical(depth, "auto") && !isFALSE(depth)) {
     abort("`depth` must be \"auto\" or FALSE, because selection cannot adjust for it.")
   }
-  if (isFALSE(depth) || is.null(study$features$x$assay)) {
+  if (isFALSE(depth) || !may_be_counts(study$features$x)) {
     return()
   }
+  study <- with_readers(study, environment(), options[["threads"]])
   found <- survey_depth(study, "x", "auto", options[["threads"]])
-  is_raw <- found$is_normalised == 0 && !found$verdict %in% c("ignore", "covariate", "unreadable")
-  if (is_raw && does_depth_matter(found$log_sizes, study, "x")) {
-    abort(
+  is_container <- !is.null(study$features$x$assay)
+  verdicts <- c("strata", "quantiles", if (is_container) c("scores", "few features"))
+  if (found$is_normalised == 0 && found$verdict %in% verdicts && does_depth_matter(found$log_sizes, study, "x")) {
+    # A container gives its counts by default, where a matrix is the user's own choice.
+    (if (is_container) abort else warn)(
       "Selection cannot adjust for sequencing depth, and ", found$source, " holds raw counts. ",
-      "Choose normalised values with `assay`, or set `depth = FALSE`."
+      if (is_container) "Choose normalised values with `assay`" else "Normalise them", ", or set `depth = FALSE`."
     )
   }
 }

@@ -1,28 +1,35 @@
-#' Gather a screen's inputs and line up their samples
+#' Gather a screen's inputs, line up their samples, and add `readers` that last until the caller returns
+#' @inheritParams gather_study
+#' @noRd
+as_study <- function(inputs, options, y_label = "y", takes_censored = FALSE) {
+  with_readers(gather_study(inputs, options, y_label, takes_censored), parent.frame(), options[["threads"]])
+}
+
+#' The same without readers, which may copy a sparse matrix
 #'
 #' @param inputs A named list of what the user gave: `x` first, then any of `w`, `y`, `groups`, `z` and `subject`.
 #' @param options A list that may hold `features`, `assay` and `depth`.
 #' @param y_label A string: the name of a vector `y`.
 #' @param takes_censored A flag: whether `y` may be a `Surv`.
-#' @return A list of `features` (from [as_features()], by name), their `rows` in a common order, their
-#'   `readers`, which last until the caller returns, and on those rows `z`, `groups`, `subject`, a
-#'   censored `y` as `survival`, and the `sizes` that `depth` gave.
+#' @return A list of `features` (from [as_features()], by name), their `rows` in a common order, and on those
+#'   rows `z`, `groups`, `subject`, a censored `y` as `survival`, and the `sizes` that `depth` gave.
 #'   Samples that lack one of those, or a single `y`, are left out.
 #' @noRd
-as_study <- function(inputs, options, y_label = "y", takes_censored = FALSE) {
+gather_study <- function(inputs, options, y_label = "y", takes_censored = FALSE) {
   features <- study_features(inputs, options, y_label, takes_censored = takes_censored)
   is_file <- vapply(features, function(own) inherits(own$data, "genotype_file"), NA)
-  study <- line_up(features, if (any(is_file)) shared_samples else align_samples)
+  align <- if (any(is_file)) shared_samples else align_samples
+  study <- line_up(features, align(stats::setNames(features, sub("survival", "y", names(features)))))
   study$options <- list(features = options[["features"]], assay = options[["assay"]])
-  with_readers(study, parent.frame(), options[["threads"]])
+  study
 }
 
-#' A study without its readers
+#' A study of the samples that have all that every test needs
 #' @param features A named list of lists from [as_features()].
-#' @param align A function such as [align_samples()].
+#' @param rows A list from [align_samples()], in the same order.
 #' @noRd
-line_up <- function(features, align) {
-  rows <- stats::setNames(align(stats::setNames(features, sub("survival", "y", names(features)))), names(features))
+line_up <- function(features, rows) {
+  names(rows) <- names(features)
   is_given <- names(features) %in% c("z", "groups", "depth", "subject", "survival")
   is_needed <- is_given | (names(features) == "y" & identical(features$y$count, 1L))
   needed <- Map(function(own, rows) read_columns(own, seq_len(own$count), rows), features[is_needed], rows[is_needed])
@@ -44,7 +51,7 @@ line_up <- function(features, align) {
 
 #' Each input as features, and `depth` too if it gives numbers
 #' @param x_name A string: what the user calls `x`.
-#' @inheritParams as_study
+#' @inheritParams gather_study
 #' @noRd
 study_features <- function(inputs, options, y_label = "y", x_name = "x", takes_censored = FALSE) {
   if (is.null(inputs$x)) {

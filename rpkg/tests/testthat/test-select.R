@@ -70,3 +70,11 @@ test_that("bad input is refused by name", {
   expect_refused(dep_select(study$x, rep(1, 150), 2), "`y` is constant")
   expect_refused(dep_select(study$x, study$y[-1], 2), "149 samples")
 })
+
+test_that("raw counts bring a warning where depth would mislead the selection", {
+  counts <- blood_cells$counts[1:300, 1:150]
+  depth <- blood_cells$cells$depth[1:300]
+  expect_warning(dep_select(counts, depth, 1), "holds raw counts", class = "rankdep_warning")
+  expect_silent(dep_select(counts, depth, 1, depth = FALSE))
+  expect_silent(dep_select(log1p(counts / depth * 1e4), depth, 1))
+})
