@@ -52,20 +52,9 @@ dep_shape <- function(x, y, z = NULL, ...) {
   study <- with_depth(study, options)
   features <- seq_len(study$features$x$count)
   shapes <- shapes_of(study, cbind(features, 1L), options)
-  original <- if (is.character(y) && length(y) == 1) study$features$x$sheet[[y]] else y
-  shapes$turn <- as_given(shapes$turn, original)
+  shapes$turn <- as_given(shapes$turn, along)
   shapes$adj.p.monotone <- stats::p.adjust(shapes$p.monotone, "BH")
   list2DF(c(list(x = feature_names(study$features$x)), shapes))
-}
-
-#' Values of a variable as the levels, dates or times that the user gave
-#' @param values A double vector.
-#' @param original What the user gave as that variable.
-#' @noRd
-as_given <- function(values, original) {
-  original <- if (is.data.frame(original)) original[[1]] else original
-  is_classed <- inherits(original, c("ordered", "Date", "POSIXt", "difftime"))
-  if (is_classed) unname(original[match(values, as.double(original))]) else values
 }
 
 #' The `shape`, `turn` and `p.monotone` of some pairs of a study
@@ -100,10 +89,9 @@ shapes_of_hits <- function(rows, study, options) {
 #' How one of a test's variables runs along the other, as a list of `shape`, `turn` and the one it is `along`; or `NULL`
 #' @param variables A named list of variables from [as_variables()].
 #' @param estimate A number: the test's effect size.
-#' @inheritParams run_test
 #' @param threads What the user gave as `threads`, or `NULL`.
 #' @noRd
-shape_of_test <- function(variables, inputs, estimate, threads) {
+shape_of_test <- function(variables, estimate, threads) {
   if (any(lengths(variables[1:2]) > 1)) {
     return(NULL)
   }
@@ -119,7 +107,8 @@ shape_of_test <- function(variables, inputs, estimate, threads) {
   telling <- match(found$shape, c("none", "spread"), 3) + found$shape %in% c("peak", "valley", "wave")
   best <- which.max(telling)
   if (isTRUE(telling[best] > 1)) {
-    list(shape = found$shape[best], turn = as_given(found$turn[best], inputs[[best]]), along = c("x", "y")[best])
+    turn <- as_given(found$turn[best], variables[[best]][[1]])
+    list(shape = found$shape[best], turn = turn, along = c("x", "y")[best])
   }
 }
 

@@ -141,7 +141,7 @@ test_preset <- function(x, y, method, options, call) {
 }
 
 #' Test two variables as the user gave them
-#' @inheritParams dep_test.default
+#' @inheritParams dep_test
 #' @param options A list: the user's `...`, with `B` and `tail`.
 #' @param labels A list of the expressions given as `x`, `y` and `z`.
 #' @noRd
@@ -198,7 +198,7 @@ run_test <- function(task, inputs, method, options, labels, is_survival = FALSE)
   test <- new_dep_test(result, variables, measure, scheme, labels, is_joint = task == "joint_test")
   test$subjects <- scheme$subjects
   if (task == "test" && is.null(scheme$subjects) && !is_survival && isTRUE(test$p.value <= 0.05)) {
-    test$shape <- shape_of_test(variables, inputs, result$estimate, options[["threads"]])
+    test$shape <- shape_of_test(variables, result$estimate, options[["threads"]])
   }
   test$context <- plot_context(study, plotted_rows(as.double(variables[[1]][[1]])))
   if (is_survival) {

@@ -94,7 +94,7 @@ rdc_fit <- function(x, y, ncomp = 1, k = 20, s = 1 / 6, f = sin, ridge = 0, thre
     transforms = found[c("x", "y")],
     columns = Map(column_templates, variables, given)
   )
-  fit$points <- training_points(fit, variables, lapply(list(x = x, y = y), true_values, "`x`"), threads)
+  fit$points <- training_points(fit, variables, threads)
   structure(fit, class = "rdc_fit")
 }
 
@@ -127,17 +127,13 @@ column_templates <- function(variable, given) {
 #' For each side, the `scores` of up to 2,000 training samples, and their `values` if it has one column
 #' @param fit A fit's list.
 #' @param variables A list of the training `x` and `y`, from [as_variable()].
-#' @param given A list of what the user gave for them.
 #' @inheritParams rdc_fit
 #' @noRd
-training_points <- function(fit, variables, given, threads) {
-  rows <- plotted_values(as.double(seq_len(fit$n)))
+training_points <- function(fit, variables, threads) {
+  rows <- plotted_rows(double(fit$n))
   side_points <- function(side) {
     variable <- take_rows(variables[[side]], rows)
     values <- if (length(variable) == 1) plotted_values(variable[[1]])
-    if (inherits(given[[side]], c("Date", "POSIXct", "ordered"))) {
-      values <- unname(given[[side]][match(values, as.double(given[[side]]))])
-    }
     list(scores = side_scores(fit, side, variable, threads), values = values)
   }
   sapply(names(variables), side_points, simplify = FALSE)

@@ -19,13 +19,12 @@ plotted_rows <- function(phenotype, most = 2000) {
   sort(unlist(lapply(members, evenly, ceiling(most / length(members))), use.names = FALSE))
 }
 
-#' Some values of a column, as numbers or a factor
+#' Some values of a column, as numbers, dates or a factor
 #' @param column One column of a variable.
 #' @param rows An integer vector.
 #' @noRd
 plotted_values <- function(column, rows = plotted_rows(as.double(column))) {
-  labels <- attr(column, "labels")
-  if (is.null(labels)) column[rows] else factor(labels[column[rows]], labels)
+  as_given(column[rows], column)
 }
 
 #' The `context` of a study's plots

@@ -1,7 +1,7 @@
 # One feature against one phenotype, drawn as the study's design suggests.
 
 #' Draw a feature, on the vertical axis, against a phenotype. Genotypes and categories go on the horizontal one.
-#' @param points A named list of the two, as numeric vectors or factors.
+#' @param points A named list of the two, as vectors of numbers or dates, or factors.
 #' @param context A list from [plot_context()], with the result's `scheme`, and perhaps a `marked` category.
 #' @param title A string.
 #' @inheritParams open_panel
@@ -16,7 +16,8 @@ pair_panel <- function(points, context, title, overrides) {
   }
   is_stratified <- identical(context$scheme, "strata") || (length(z) == 1 && has_few_values(z[[1]], 7))
   if (length(z) && !is_stratified && !has_few_values(points[[1]], 3)) {
-    points[[1]] <- adjusted_values(points[[1]], z, if (is.null(context$events)) points[[2]])
+    adjusted <- adjusted_values(as.double(points[[1]]), z, if (is.null(context$events)) points[[2]])
+    points[[1]] <- `attributes<-`(adjusted, attributes(points[[1]]))
     names(points)[1] <- paste(names(points)[1], "(adjusted)")
   }
   labels <- list(xlab = names(points)[2], ylab = names(points)[1], main = title)
@@ -54,6 +55,7 @@ adjusted_values <- function(values, z, phenotype) {
     if (is.factor(own)) {
       return(outer(as.integer(own), unique(as.integer(own))[-1], "=="))
     }
+    own <- as.double(own)
     cbind(replace(own, is.infinite(own), 0), if (length(own) >= 50 * length(z)) outer(scores_of(own), 1:2, `^`))
   }
   covariates <- scale(do.call(cbind, lapply(z, terms_of)), scale = FALSE)
@@ -68,7 +70,7 @@ adjusted_values <- function(values, z, phenotype) {
 }
 
 #' Draw values with boxes or a curve, their strata in colour, and their subjects
-#' @param x,y Numeric vectors or factors.
+#' @param x,y Vectors of numbers or dates, or factors.
 #' @param strata A factor, or `NULL`.
 #' @param labels A named list of the panel's labels.
 #' @inheritParams pair_panel
@@ -76,8 +78,13 @@ adjusted_values <- function(values, z, phenotype) {
 values_panel <- function(x, y, strata, context, labels, overrides) {
   graphics::par(mar = c(3.2, 4, if (is.null(strata)) 2.4 else 3.8, 1))
   if (has_few_values(x, 6)) {
-    x <- if (is.factor(x)) droplevels(x) else factor(signif(x, 10))
+    x <- if (is.factor(x)) droplevels(x) else factor(if (is.object(x)) x else signif(x, 10))
   }
+  # The limits keep the class of dates, for the axes. All else is drawn from numbers.
+  dated <- Filter(function(own) !is.null(calendar_of(own)), list(x = x, y = y))
+  labels <- c(labels, lapply(dated, finite_range))
+  x <- if (is.factor(x)) x else as.double(x)
+  y <- if (is.factor(y)) y else as.double(y)
   are_compared <- identical(context$scheme, "between subjects")
   joined <- if (!are_compared) context$subject
   draw <- function(y, labels, backdrop) {
@@ -92,7 +99,7 @@ values_panel <- function(x, y, strata, context, labels, overrides) {
     # Among many zeros, a few deep counts would flatten all the others.
     is_sparse <- all(min(y) == 0, mean(y == 0) > 0.3, length(y) > 300, max(y) > 0)
     shown <- if (is_sparse) replace(y, y > stats::quantile(y[y > 0], 0.995), NA) else y
-    labels$y <- if (is_sparse) c(0, 1.08 * max(shown, na.rm = TRUE))
+    labels$y <- if (is_sparse) c(0, 1.08 * max(shown, na.rm = TRUE)) else labels[["y"]]
     draw(shown, labels, function() c(draw_boxes(x, shown, context$marked), draw_courses(x, y, joined)))
     draw_group_levels(x, y, is_sparse)
   } else {

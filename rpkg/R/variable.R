@@ -1,5 +1,6 @@
 # The engine takes a variable as a list of columns: doubles are numbers, and integers are codes of
-# unordered categories.
+# unordered categories. For results and plots, a column may have the attribute `labels`, of its codes or
+# ordered levels, or `calendar`: the attributes that make its numbers dates, times or time differences.
 
 #' Turn what the user gave into variables whose rows are the same samples
 #' @param inputs A named list of vectors, factors, matrices or data frames, with samples in rows, or `NULL`.
@@ -108,7 +109,32 @@ as_column <- function(x, place) {
   if (!typeof(x) %in% c("double", "integer", "logical") && !inherits(x, "POSIXlt")) {
     abort(place, " must hold numbers, dates or categories, not ", describe(x), ".")
   }
-  as.double(x)
+  `attr<-`(as.double(x), "calendar", calendar_of(x))
+}
+
+#' The attributes that make numbers dates, times or time differences like these, or `NULL`
+#' @inheritParams as_column
+#' @noRd
+calendar_of <- function(x) {
+  if (inherits(x, "Date")) {
+    list(class = "Date")
+  } else if (inherits(x, "POSIXt")) {
+    list(class = c("POSIXct", "POSIXt"), tzone = attr(x, "tzone")[1])
+  } else if (inherits(x, "difftime")) {
+    list(class = "difftime", units = units(x))
+  }
+}
+
+#' Some of a column's numbers as the labels, dates or times that the user gave
+#' @param values A numeric vector.
+#' @param column One column of a variable.
+#' @noRd
+as_given <- function(values, column) {
+  labels <- attr(column, "labels")
+  if (is.null(labels)) {
+    return(`attributes<-`(values, attr(column, "calendar")))
+  }
+  factor(labels[values], labels, ordered = is.double(column))
 }
 
 #' A list, data frame or matrix as a named list of inputs
@@ -175,7 +201,7 @@ incomplete_rows <- function(variables) {
 #' @param rows An integer or logical vector.
 #' @noRd
 take_rows <- function(variable, rows) {
-  lapply(variable, function(column) `attr<-`(column[rows], "labels", attr(column, "labels")))
+  lapply(variable, function(column) `attributes<-`(column[rows], attributes(column)))
 }
 
 #' Refuse infinite values where ranks are not taken

@@ -95,3 +95,24 @@ test_that("labels keep their order and their digits, and many panels fill severa
   group <- x[, 1] > 0
   expect_drawn(plot(dep_screen(x[, -1], group, x[, 1] + rnorm(90)), "volcano"), "Spearman's correlation")
 })
+
+test_that("dates are drawn as dates, on either axis and in every kind of panel", {
+  withr::local_locale(c(LC_TIME = "C"))
+  set.seed(1)
+  day <- as.Date("2014-06-01") + 30 * 1:80
+  gene <- cbind(gene = 1:80 + rnorm(80, sd = 9))
+  group <- rep(c("early", "late"), each = 40)
+  for (when in list(day, as.POSIXlt(day))) {
+    expect_drawn(plot(dep_screen(gene, when), "hits"), c("2016", "2018"))
+  }
+  expect_drawn(plot(dep_screen(gene, replace(day, 3, NA), group), "hits", data = gene), c("2016", "2018"))
+  expect_drawn(plot(dep_screen(data.frame(day), group), "hits"), c("2016", "2018"))
+  expect_drawn(plot(dep_screen(data.frame(day), gene, sample(day)), "hits"), c("day (adjusted)", "2016", "2018"))
+  expect_drawn(plot(dep_screen(gene, rep(day[1:2], each = 40)), "hits"), c("2014-07-01", "2014-07-31"))
+  expect_drawn(plot(dep_test(day, gene, group), "data"), c("2016", "2018"))
+  expect_drawn(plot(dep_test(day, gene), "data"), "day (rank / n)")
+  expect_drawn(plot(dep_screen(gene, day - day[1]), "hits"), c("1000", "2000"))
+  expect_drawn(plot(dep_screen_joint(data.frame(day), gene, rnorm(80)), "hits"), c("2016", "2018"))
+  skip_if_not_installed("survival")
+  expect_drawn(plot(dep_screen(data.frame(day), survival::Surv(80:1)), "hits"), c("low", "high"))
+})
