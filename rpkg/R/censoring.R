@@ -58,7 +58,14 @@ censored_values <- function(x) {
     )
     abort("The <Surv> object has ", kind, ", which are not supported. Only `Surv(time, event)` is; see `?censoring`.")
   }
-  matrix(as.double(unclass(x)), ncol = 2, dimnames = list(labels, c("time", "status")))
+  values <- matrix(as.double(unclass(x)), ncol = 2, dimnames = list(labels, c("time", "status")))
+  if (any(values[, "time"] < 0, na.rm = TRUE)) {
+    abort(
+      "The <Surv> object has the negative time ", format(min(values[, "time"], na.rm = TRUE)), ", which may mean ",
+      "missing, or a wrong date. Make it `NA`, or count time from an earlier start."
+    )
+  }
+  values
 }
 
 #' The number of events, with one for each subject at most

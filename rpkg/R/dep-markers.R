@@ -70,22 +70,25 @@ dep_markers <- function(x, groups, z = NULL, ..., adjust = "BH", max_p = 1, top 
 }
 
 #' Groups as categories, whatever their type
-#' @param groups A vector or factor.
+#' @param groups What the user gave as `groups`.
 #' @noRd
 as_group_labels <- function(groups) {
+  groups <- identifier_values(groups, "groups")
   if (is.double(groups) && !is.object(groups) && any(groups != round(groups), na.rm = TRUE)) {
     abort("`groups` must be labels or whole numbers. For a numeric phenotype, use `dep_screen()`.")
   }
-  is_text <- is.character(groups) && !all(grepl("^[0-9]+$", groups) | is.na(groups))
-  if (is_text || !is.null(dim(groups)) || !is.atomic(groups)) groups else factor(groups, ordered = FALSE)
+  # Text is checked for slips of spelling later, unless it only numbers the groups.
+  labels <- if (is.character(groups)) trimmed_labels(unique(groups))
+  is_numbered <- all(grepl("^-?[0-9]+$", labels) | is_missing_label(labels))
+  if (is_numbered) factor(replace(groups, is.na(groups), NA), ordered = FALSE) else groups
 }
 
 #' Number the groups that a study's samples have
 #' @param groups A list of columns on those samples.
 #' @noRd
 group_codes <- function(groups) {
-  if (length(groups) != 1 || !is.integer(groups[[1]])) {
-    abort("`groups` must be one vector or factor, not ", counted(length(groups), "column"), " of a table.")
+  if (length(groups) != 1) {
+    abort("`groups` must be one column, not ", length(groups), ". To combine several, use `interaction()`.")
   }
   present <- sort(unique(groups[[1]]))
   if (length(present) < 2) {

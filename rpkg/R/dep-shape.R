@@ -52,6 +52,13 @@ dep_shape <- function(x, y, z = NULL, ...) {
   study <- with_depth(study, options)
   features <- seq_len(study$features$x$count)
   shapes <- shapes_of(study, cbind(features, 1L), options)
+  undescribed <- which(is.na(shapes$p.monotone))
+  if (length(undescribed)) {
+    warn(
+      "`p.monotone` is NA for ", counted(length(undescribed), "feature"), " without two ordered values to compare: ",
+      quoted(feature_names(study$features$x, undescribed)), "."
+    )
+  }
   shapes$turn <- as_given(shapes$turn, along)
   shapes$adj.p.monotone <- stats::p.adjust(shapes$p.monotone, "BH")
   list2DF(c(list(x = feature_names(study$features$x)), shapes))

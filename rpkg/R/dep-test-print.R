@@ -23,9 +23,7 @@ print.dep_test <- function(x, digits = 4, ...) {
     if (!is.na(x$p.value)) {
       c(
         paste("canonical correlation:", format(unname(x$estimate), digits = digits)),
-        if (!is.null(x$hazard.ratio)) {
-          paste("hazard ratio, upper half of x to lower:", format(x$hazard.ratio, digits = digits))
-        },
+        describe_hazard_ratio(x, digits),
         if (!is.null(x$resolution)) {
           paste0("resolution: ", counted(x$resolution[1], "function"), " of x by ", x$resolution[2], " of y")
         },
@@ -37,6 +35,18 @@ print.dep_test <- function(x, digits = 4, ...) {
     ""
   ))
   invisible(x)
+}
+
+#' A test's hazard ratio as a line of text that says what it compares, if it has one
+#' @inheritParams describe_precision
+#' @inheritParams print.dep_test
+#' @noRd
+describe_hazard_ratio <- function(test, digits) {
+  if (!is.null(test$hazard.ratio)) {
+    values <- levels(factor(test$points[[1]]))
+    compared <- if (length(values) == 2) paste("x =", values[2], "to x =", values[1]) else "upper half of x to lower"
+    paste0("hazard ratio, ", compared, ": ", format(test$hazard.ratio, digits = digits))
+  }
 }
 
 #' A test's shape as a line of text, if it has one

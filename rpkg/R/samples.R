@@ -200,6 +200,8 @@ check_sample_count <- function(sides) {
     paste0(" If `", names(sides)[turned], "` is the other way round, ", sides[[turned]]$turn, ".")
   } else if (min(counts) == 0) {
     " If it was read from a file, check the file's header and `sep`."
+  } else if (counts[2] == 1) {
+    " If it is the name of a column, pass the column itself."
   } else if (any(words[[1]] %in% words[[2]])) {
     longer <- which.max(counts)
     extra <- sides[[longer]]$sample_names[!words[[longer]] %in% words[[3 - longer]] | duplicated(words[[longer]])]

@@ -45,19 +45,13 @@ NULL
 #' @param subject What the user gave as `subject`.
 #' @noRd
 as_subject_numbers <- function(subject) {
-  if (length(dim(subject)) == 2 && ncol(subject) == 1) {
-    subject <- stats::setNames(subject[, 1, drop = TRUE], row_labels(subject))
-  }
-  ids <- true_values(subject, "`subject`")
-  if (!is.atomic(ids) || length(dim(ids)) > 1) {
-    abort("`subject` must be one vector or factor of identifiers, not ", describe(subject), ".")
-  }
-  if (is.character(ids) || is.factor(ids)) {
-    is_text <- is.character(ids)
+  ids <- identifier_values(subject, "subject")
+  if (is_text(ids)) {
+    is_declared <- is.factor(ids)
     spellings <- unique(as.character(ids))
     ids <- trimmed_labels(spellings)[match(as.character(ids), spellings)]
     labels <- unique(ids[!is_missing_label(ids)])
-    if (is_text) {
+    if (!is_declared) {
       check_not_missing(labels, "`subject`")
       check_spellings(labels, "`subject`")
     }
@@ -74,7 +68,13 @@ subject_codes <- function(subject) {
   if (length(subject) > 1) {
     abort("`subject` must be one column, not ", length(subject), ". To combine several, use `interaction()`.")
   }
-  if (anyDuplicated(subject[[1]])) match(subject[[1]], unique(subject[[1]]))
+  if (anyDuplicated(subject[[1]])) {
+    return(match(subject[[1]], unique(subject[[1]])))
+  }
+  if (length(subject[[1]]) > 1) {
+    inform("No two samples have the same `subject`, so all count as independent.")
+  }
+  NULL
 }
 
 #' Whether a column has one value in each group

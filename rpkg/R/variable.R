@@ -87,6 +87,21 @@ split_columns <- function(x, name) {
   structure(columns, places = place)
 }
 
+#' The true values of an input that sorts the samples into sets, with their names
+#' @inheritParams as_variable
+#' @noRd
+identifier_values <- function(x, name) {
+  columns <- split_columns(x, name)
+  if (length(columns) != 1) {
+    abort("`", name, "` must be one vector or factor, not ", counted(length(columns), "column"), " of a table.")
+  }
+  values <- columns[[1]]
+  if (!is_text(values)) {
+    check_missing_codes(list(columns = list(as_column(values, attr(columns, "places")(1)))), attr(columns, "places"))
+  }
+  stats::setNames(if (inherits(values, "POSIXlt")) as.POSIXct(values) else values, row_labels(x))
+}
+
 #' Which columns are doubles and no more
 #' @param columns A list.
 #' @noRd

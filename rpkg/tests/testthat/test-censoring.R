@@ -94,3 +94,16 @@ test_that("other models' ways to name strata and subjects are refused", {
   patient <- rep(1:20, 3)
   expect_refused(dep_test(rnorm(60), survival::Surv(patient), factor(patient)), "give them as `subject`")
 })
+
+test_that("a printed hazard ratio names the two values that it compares", {
+  lung <- survival::lung
+  y <- survival::Surv(lung$time, lung$status)
+  expect_output(print(dep_test(c("male", "female")[lung$sex], y), digits = 2), "x = male to x = female: 1.7")
+  expect_output(print(dep_test(lung$sex, y), digits = 2), "x = 2 to x = 1: 0.59")
+  expect_output(print(dep_test(lung$age, y)), "upper half of x to lower")
+})
+
+test_that("a negative time is refused", {
+  expect_refused(dep_test(1:6, survival::Surv(c(-1, 2:6))), "the negative time -1")
+  expect_refused(dep_screen(1:6, survival::Surv(c(-1, 2:6))), "the negative time -1")
+})

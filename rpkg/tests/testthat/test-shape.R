@@ -7,7 +7,7 @@ test_that("each shape gets its name, in the features' order, with its turn", {
   )
   noise <- matrix(rnorm(2100, sd = 0.3), 300)
   noise[, 6:7] <- c(noise[, 6] * (0.2 + 3 * t), rep(0, 300))
-  shapes <- dep_shape(means + noise, 100 * t)
+  expect_warning(shapes <- dep_shape(means + noise, 100 * t), "NA for 1 feature .*: \"none\"")
   expect_named(shapes, c("x", "shape", "turn", "p.monotone", "adj.p.monotone"))
   expect_identical(shapes$shape, colnames(means))
   expect_equal(shapes$turn, c(NA, NA, NA, 30, 60, NA, NA), tolerance = 0.15)

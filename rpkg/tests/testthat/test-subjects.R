@@ -113,7 +113,8 @@ test_that("subjects come from a formula's data, and may be missing or all differ
   rows <- chicks[chicks$Time < 10 & !is.na(chicks$Chick), ]
   expect_identical(test$p.value, seeded(dep_test(rows$weight, rows$Diet, subject = rows$Chick))$p.value)
   expect_identical(test$p.value, seeded(dep_test(weight ~ Diet, rows, subject = "Chick"))$p.value)
-  expect_identical(dep_test(cars$speed, cars$dist, subject = paste0("car", 1:50))$scheme, "free")
+  expect_message(test <- dep_test(cars$speed, cars$dist, subject = paste0("car", 1:50)), "all count as independent")
+  expect_identical(test$scheme, "free")
 })
 
 test_that("what cannot be done with subjects is refused by name", {
@@ -128,6 +129,7 @@ test_that("what cannot be done with subjects is refused by name", {
   expect_refused(dep_screen(study$x, group, subject = subject[-1]), "`subject` has 39 samples")
   expect_refused(dep_test(study$x[, 1], group, subject = rep(1, 40)), "at least 2 subjects")
   expect_refused(dep_test(study$x[, 1], group, subject = cbind(subject, subject)), "one vector or factor")
+  expect_refused(dep_screen(study$x, group, subject = "donor"), "pass the column itself")
 })
 
 test_that("a feature whose samples agree by chance is still adjusted", {
