@@ -99,7 +99,9 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   label <- short_label(substitute(y))
   study <- as_study(list(x = x, y = y, z = z, subject = options[["subject"]]), options, label, takes_censored = TRUE)
   check_subjects_in_z(list(y = study$survival), study)
-  study <- with_subjects(with_depth(study, options), options)
+  outcome <- if (!is.null(study$survival)) column_features(study$survival[1], study$outcome, NULL)
+  pairs <- pair_indices(pairs, study$features$x, study$features$y %||% outcome %||% study$features$x)
+  study <- with_subjects(with_depth(study, options), options, pairs)
   scheme <- study_scheme(scheme_of(study$given, method, options), study[["subjects"]]$scheme$name, study)
   options <- conditional_options(options, scheme)
   measure <- measure_options(scheme$method, options, c(screen_option_names, "subject"))
@@ -110,8 +112,6 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   if (is.null(y) && is.null(pairs) && study$features$x$count < 2) {
     abort("`x` must have at least 2 features when there is no `y`, not 1.")
   }
-  outcome <- if (!is.null(study$survival)) column_features(study$survival[1], study$outcome, NULL)
-  pairs <- pair_indices(pairs, study$features$x, study$features$y %||% outcome %||% study$features$x)
   settings <- list(measure = draw_weights(measure))
   settings$null <- null_options(options)
   request <- list(selection = selection, pairs = pairs, two_groups = if (study$has_two_groups) TRUE)

@@ -87,14 +87,29 @@ is_fixed_within <- function(column, groups) {
 }
 
 #' Add to a study with subjects what the engine makes of them, as `subjects`
+#' @param pairs An integer matrix from [pair_indices()], or `NULL` for all pairs.
 #' @inheritParams with_depth
 #' @noRd
-with_subjects <- function(study, options) {
-  if (!is.null(study[["subject"]])) {
-    phenotype <- study$groups %||% study$survival[1]
-    arguments <- c(study_arguments(study), list(subject = study[["subject"]], phenotype = phenotype))
-    study$subjects <- run_on_features("subjects", arguments, study, options[["threads"]])
+with_subjects <- function(study, options, pairs = NULL) {
+  if (is.null(study[["subject"]])) {
+    return(study)
   }
+  tested <- if (is.null(pairs)) study else only_paired(study, pairs)
+  phenotype <- study$groups %||% study$survival[1]
+  arguments <- c(study_arguments(tested), list(subject = study[["subject"]], phenotype = phenotype))
+  study$subjects <- run_on_features("subjects", arguments, tested, options[["threads"]])
+  study
+}
+
+#' A study whose counts and readers show only the features that some pairs use
+#' @inheritParams with_subjects
+#' @noRd
+only_paired <- function(study, pairs) {
+  is_within_x <- is.null(c(study$features$y, study$survival))
+  used <- list(x = if (is_within_x) c(pairs) else pairs[, 1], y = pairs[, 2])[names(study$features)]
+  used <- lapply(used, function(which) sort(unique(which)))
+  study$features <- Map(function(own, used) replace(own, "count", length(used)), study$features, used)
+  study$readers <- Map(function(read, used) function(which) read(used[which]), study$readers, used)
   study
 }
 

@@ -165,3 +165,19 @@ test_that("a group that is sequenced more deeply keeps the power of a t test on 
   expect_lt(mean(is_found[1:300]), 0.08)
   expect_gt(mean(is_found[301:600]), 0.9 * mean(apply(means, 2, function(own) t.test(own ~ gl(2, 8))$p.value) <= 0.05))
 })
+
+test_that("only the features that `pairs` uses decide whether subjects are compared", {
+  set.seed(1)
+  study <- nested(rep(4, 10), 3)
+  x <- cbind(study$x, age = rnorm(10)[study$subject])
+  y <- cbind(group = study$subject > 5, time = rep(1:4, 10))
+  run <- function(...) {
+    screen <- seeded(dep_screen(..., subject = study$subject))
+    list(attr(screen, "about")$scheme, screen$statistic, screen$p.value)
+  }
+  for (column in 1:2) {
+    expect_equal(run(x, y, pairs = cbind(1:3, column)), run(study$x, y[, column]))
+  }
+  expect_equal(run(x, y, pairs = cbind("age", "time")), run(x[, "age"], y[, "time"]))
+  expect_refused(run(x, y, pairs = cbind(1, 1:2)), "Screen the two kinds apart")
+})
