@@ -12,12 +12,43 @@ pair_names <- function(wanted, own) {
   if (!is.null(order) || anyNA(c(wanted, own)) || (are_numbers(wanted) && are_numbers(own))) {
     return(order)
   }
-  # Illumina's "_S7_L001" counts rows of its sheet, and names no sample.
-  words <- lapply(list(wanted, own), function(names) sub("(.) s [0-9]+ l [0-9]+( .*)?$", "\\1", name_words(names)))
+  words <- lapply(list(wanted, own), sample_words)
   joined <- lapply(words, gsub, pattern = " ", replacement = "", fixed = TRUE)
   by_key(lapply(list(wanted, own), trimmed_labels)) %||% by_key(words) %||% by_key(joined) %||%
     by_parts(words, one_to_one) %||% by_parts(lapply(words, without_shared_ends), one_to_one) %||%
     by_key(without_glued_prefix(joined))
+}
+
+#' Sample names as [name_words()] gives them, without Illumina's "_S7_L001", which counts the rows of its sheet
+#' @inheritParams are_numbers
+#' @noRd
+sample_words <- function(names) {
+  sub("(.) s [0-9]+ l [0-9]+( .*)?$", "\\1", name_words(names))
+}
+
+#' The same without the "X" that `read.csv()` puts before a header that starts with a digit
+#' @inheritParams are_numbers
+#' @noRd
+header_words <- function(names) {
+  sub("^x (?=[0-9])", "", sample_words(names), perl = TRUE)
+}
+
+#' Sets of names that may overlap in part, in the strictest spelling in which they share most samples
+#'
+#' Without a pairing of all names to vouch for them, the looser rules of [pair_names()] could join strangers.
+#' @param labels A list of character vectors.
+#' @return Such a list, or `NULL` if they share no sample or repeat a name.
+#' @noRd
+in_shared_spelling <- function(labels) {
+  best <- NULL
+  shared <- function(keys) length(Reduce(intersect, keys))
+  for (spell in list(identity, header_words, function(names) without_shared_ends(header_words(names)))) {
+    keys <- if (shared(best) < min(lengths(labels))) lapply(labels, spell)
+    if (!any(vapply(keys, anyDuplicated, 0L)) && shared(keys) > shared(best)) {
+      best <- keys
+    }
+  }
+  best
 }
 
 #' Two sets of names, without the letters that one set has in front of the other's

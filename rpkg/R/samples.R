@@ -50,22 +50,28 @@ align_samples <- function(sides) {
 #' @noRd
 shared_samples <- function(sides) {
   labels <- Filter(length, lapply(sides, `[[`, "sample_names"))
-  is_named <- length(labels) > 1 && !any(vapply(labels, anyDuplicated, 0L))
-  # A file's header may have been through make.names().
-  keys <- lapply(labels, function(own) sub("^X(?=[0-9])", "", make.names(as_utf8(own)), perl = TRUE))
-  keys <- if (any(vapply(keys, anyDuplicated, 0L))) labels else keys
-  shared <- if (is_named) Reduce(intersect, keys)
-  if (length(shared) == 0 || length(unique(keys)) == 1) {
+  keys <- if (length(labels) > 1) in_shared_spelling(labels)
+  if (length(unique(keys)) <= 1) {
     return(align_samples(sides))
   }
   for (name in setdiff(names(sides), names(labels))) {
     abort("The inputs have different samples, or another order, so `", name, "` needs sample names too.")
   }
+  rows <- lapply(keys, match, x = Reduce(intersect, keys))
+  used <- Map(`[`, labels, rows)
+  for (name in names(used)[-1]) {
+    inform_of_spelling(used[c(names(used)[1], name)])
+  }
+  # The smallest input's losses are the ones least likely to be meant.
+  left_out <- unique(unlist(Map(setdiff, labels, used)[order(lengths(labels))]))
+  may_be_rows <- are_numbers(used[[1]]) && max(row_numbers(used[[1]])) <= 4 * max(lengths(labels))
   inform(
-    "Matched by name, the ", counted(length(shared), "sample"), " that all inputs have are used, of ",
-    paste0(counted(lengths(labels)), " in `", names(labels), "`", collapse = ", "), "."
+    "Matched by name, the ", counted(length(used[[1]]), "sample"), " that all inputs have are used, of ",
+    paste0(counted(lengths(labels)), " in `", names(labels), "`", collapse = ", "), ".",
+    if (length(left_out)) paste0(" Left out: ", quoted(left_out), "."),
+    if (may_be_rows) " If these names are only row numbers, the match is wrong: give the samples' identifiers."
   )
-  lapply(keys, match, x = shared)
+  rows
 }
 
 #' For each input whose names identify its samples, its rows in one common order
@@ -102,14 +108,21 @@ match_samples <- function(labels) {
     }
     return(NULL)
   }
-  differing <- match(FALSE, labels[[1]] == labels[[2]][order])
+  inform_of_spelling(replace(labels, 2, list(labels[[2]][order])))
+  order
+}
+
+#' Show how two sets of matched names differ, if they do
+#' @param labels A named list of two character vectors, of the same samples in the same order.
+#' @noRd
+inform_of_spelling <- function(labels) {
+  differing <- match(FALSE, labels[[1]] == labels[[2]])
   if (!is.na(differing)) {
     inform(
-      "The sample names of ", between, " are spelt differently, and were matched by name: ",
-      quoted(labels[[1]][differing]), " with ", quoted(labels[[2]][order[differing]]), ", and so on."
+      "The sample names of `", names(labels)[1], "` and `", names(labels)[2], "` are spelt differently, and were ",
+      "matched by name: ", quoted(labels[[1]][differing]), " with ", quoted(labels[[2]][differing]), ", and so on."
     )
   }
-  order
 }
 
 #' Say that numbers which might have been identifiers were not used
@@ -130,8 +143,7 @@ inform_of_row_numbers <- function(between, how) {
 check_unpaired <- function(labels, between) {
   n <- length(labels[[1]])
   is_numbered <- all(vapply(labels, are_numbers, NA))
-  as_words <- function(own) sub("^x (?=[0-9])", "", name_words(own), perl = TRUE)
-  words <- if (is_numbered) labels else lapply(labels, as_words)
+  words <- if (is_numbered) labels else lapply(labels, header_words)
   shared <- list(words[[1]] %in% words[[2]], words[[2]] %in% words[[1]])
   if (identical(words[[1]], words[[2]]) || (any(vapply(labels, are_looked_up, NA)) && !share_subjects(words))) {
     return(NULL)
@@ -195,7 +207,7 @@ check_sample_count <- function(sides) {
     return()
   }
   turned <- Position(function(j) sides[[j]]$count == counts[3 - j] && !is.null(sides[[j]]$turn), 1:2)
-  words <- lapply(sides, function(side) sub("^x ", "", name_words(side$sample_names %||% character())))
+  words <- lapply(sides, function(side) header_words(side$sample_names %||% character()))
   hint <- if (!is.na(turned)) {
     paste0(" If `", names(sides)[turned], "` is the other way round, ", sides[[turned]]$turn, ".")
   } else if (min(counts) == 0) {
@@ -206,6 +218,9 @@ check_sample_count <- function(sides) {
     longer <- which.max(counts)
     extra <- sides[[longer]]$sample_names[!words[[longer]] %in% words[[3 - longer]] | duplicated(words[[longer]])]
     paste0(" Only `", names(sides)[longer], "` has ", quoted(extra), ".")
+  } else if (all(lengths(words) > 0)) {
+    shown <- lapply(sides, function(side) quoted(side$sample_names, 2))
+    paste0(" Their names have nothing in common: ", shown[[2]], " against ", shown[[1]], ".")
   }
   abort(
     "`", names(sides)[2], "` has ", counted(counts[2], "sample"), ", but `", names(sides)[1], "` has ",

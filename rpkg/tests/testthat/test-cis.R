@@ -102,3 +102,21 @@ test_that("both plots are drawn", {
   expect_equal(turned, locus_points(result, result$y[30], NULL, genes))
   expect_s3_class(rbind(result, result), "data.frame", exact = TRUE)
 })
+
+test_that("a subset of the samples is matched however it is spelt, and the message shows what was done", {
+  some <- 200:1
+  clean <- numbers(file, genes[some, ], positions, B = 99)
+  ids <- rownames(genes)[some]
+  for (own in list(tolower(ids), sub("P0*", "P-", ids), paste0(ids, ".bam"), replace(ids, 1:9, tolower(ids[1:9])))) {
+    expect_identical(numbers(file, `rownames<-`(genes[some, ], own), positions, B = 99), clean)
+  }
+  said <- function(...) paste(capture_messages(dep_cis(..., window = 1e4, B = 99)), collapse = "")
+  renamed <- `rownames<-`(genes[some, ], c("stranger", tolower(ids[-1])))
+  expect_match(said(file, renamed, positions), "\"P001\" with \"p001\".*the 199 samples.*Left out: \"stranger\"")
+  expect_refused(run(file, `rownames<-`(renamed, paste0("GSM", some)), positions), "nothing in common: \"GSM200\"")
+  numbered <- `rownames<-`(file[, ], 300:1)
+  sorted <- data.frame(genes, row.names = NULL)[order(genes[, 1]), ]
+  expect_match(said(numbered, sorted, positions, variants = file$variants), "only row numbers")
+  headed <- `rownames<-`(genes, paste0("X", 300:1))[some, ]
+  expect_identical(numbers(numbered, headed, positions, variants = file$variants, B = 99), clean)
+})
