@@ -40,8 +40,9 @@ is_missing_label <- function(labels) {
 #' @noRd
 check_not_numbers <- function(labels, counts, is_factor, place) {
   n <- sum(counts)
-  is_plain <- grepl("^[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)?$", labels, perl = TRUE)
-  is_number <- grepl("^[-+<>(]?[$]?([0-9][0-9 .,']*|[.,][0-9]+)([eE][-+]?[0-9]+)? ?[%)]?$", labels, perl = TRUE)
+  is_plain <- is_plain_number(labels)
+  written_number <- "^[-\u2212+<>(]?[$]?([0-9][0-9 .,']*|[.,][0-9]+)([eE][-+]?[0-9]+)? ?[%)]?$"
+  is_number <- grepl(written_number, labels, perl = TRUE)
   # A factor is suspect only where `stringsAsFactors` may have made it from numbers that could not be read.
   is_suspect <- !is_factor || (!all(is_plain) && length(labels) > max(10, n / 2))
   if (is_suspect && sum(counts[is_number]) > n / 2) {

@@ -55,7 +55,7 @@ dep_cis <- function(genotypes, phenotypes, positions, z = NULL, ...,
   check_option_names(options, c("variants", study_option_names, "BPPARAM", "checkpoint"))
   window <- check_number(window, "window", 0, Inf)
   null <- null_options(list(B = check_number(B, "B", 99, 1e8, whole = TRUE)))
-  check_exchangeable(list(phenotypes = phenotypes, z = z))
+  check_exchangeable(list(genotypes = genotypes, phenotypes = phenotypes, z = z))
   is_file <- inherits(genotypes, "genotype_file")
   if (is_file != is.null(options[["variants"]])) {
     abort("`variants` must give the positions of a matrix of genotypes. A file from `open_genotypes()` has its own.")
@@ -65,12 +65,14 @@ dep_cis <- function(genotypes, phenotypes, positions, z = NULL, ...,
   genes <- study$features$y
   places <- Map(places_of_features, places, study$features, names(places))
   windows <- cis_windows(places$variants, places$positions, window)
+  inform_of_lone_chromosomes(stats::setNames(places, c(if (is_file) "genotypes" else "variants", "positions")))
   study$features <- Map(reordered, study$features, list(windows$variants$feature, windows$genes$feature))
   study <- with_cis_depth(study, genes, options, environment())
 
   arguments <- list(measure = list(method = "multiscale"), null = null, selection = selection_options("BH", 1, Inf))
   found <- run_screen(c(arguments, list(windows = windows$genes[c("first", "last")])), study, options)
   about <- list(samples = length(study$rows$x), window = window, B = null$B, depth = about_depth(study))
+  about$assay <- feature_layout(options)$assays[[1]]
   cis_table(found, windows, genes, places$positions, c(about, cis_plot_data(found, windows, study)))
 }
 
@@ -87,9 +89,65 @@ cis_study <- function(inputs, places, options) {
   features <- study_features(list(x = inputs$phenotypes, z = inputs$z), options, x_name = "phenotypes")
   genotypes <- as_features(inputs$genotypes, "genotypes", is_in_rows(inputs$genotypes, places$variants$id))
   features <- c(list(genotypes = genotypes, phenotypes = features$x), features[-1])
-  study <- line_up(features, shared_samples(features))
+  rows <- shared_samples(features)
+  for (name in c("genotypes", "phenotypes")) {
+    check_no_categories(features[[name]], name)
+  }
+  check_allele_counts(genotypes)
+  study <- line_up(features, rows)
+  check_samples_left(length(study$rows[[1]]), length(rows[[1]]), features$z)
   names(study$features) <- names(study$rows) <- c("x", "y")
   study
+}
+
+#' Refuse features that are categories
+#' @param features A list from [as_features()].
+#' @param name A string: their argument.
+#' @noRd
+check_no_categories <- function(features, name) {
+  columns <- if (!is.object(features$data) && is.list(features$data)) features$data
+  text <- Position(is.integer, columns)
+  if (!is.na(text)) {
+    abort(
+      "`", name, "` must hold numbers, but ", quoted(feature_names(features, text)), " has ",
+      quoted(attr(columns[[text]], "labels")), "."
+    )
+  }
+}
+
+#' Refuse genotypes in another coding, whose frequencies and slopes would be wrong
+#' @param genotypes A list from [as_features()].
+#' @noRd
+check_allele_counts <- function(genotypes) {
+  if (inherits(genotypes$data, "genotype_file")) {
+    return()
+  }
+  values <- if (is.list(genotypes$data)) unlist(genotypes$data) else genotypes$data
+  ends <- suppressWarnings(c(min(values, na.rm = TRUE), max(values, na.rm = TRUE)))
+  # Imputed dosages are rounded.
+  for (stray in ends[c(ends[1] < -0.01, ends[2] > 2.01)]) {
+    abort(
+      "`genotypes` must count alleles, from 0 to 2, but has the value ", format(stray), ". ",
+      "If that means missing, make it `NA`. Otherwise bring the values to that scale."
+    )
+  }
+}
+
+#' Say how many samples lack a covariate, since a result has no count for each gene, and refuse too few
+#' @param left,shared Whole numbers: the samples with all covariates, and those that all inputs have.
+#' @param z A list from [as_features()], or `NULL`.
+#' @noRd
+check_samples_left <- function(left, shared, z) {
+  if (left >= 4) {
+    if (left < shared) inform("Left out ", counted(shared - left, "sample"), " with a missing covariate or depth.")
+    return()
+  }
+  columns <- if (!is.null(z)) read_columns(z, seq_len(z$count), seq_len(z$samples))
+  empty <- which(vapply(columns, function(column) all(is.na(column)), NA))
+  abort(
+    "There are too few samples with all inputs: ", left, ".",
+    if (length(empty)) paste0(" In `z`, ", quoted(feature_names(z, empty)), " is missing for every sample.")
+  )
 }
 
 #' Add a cis study's readers, and the depth that all its genes show, tested or not
@@ -113,15 +171,36 @@ with_cis_depth <- function(study, genes, options, frame) {
 #' @noRd
 places_of_features <- function(places, features, name) {
   names <- feature_names(features)
-  places$feature <- match(as_utf8(places$id), as_utf8(names))
-  places <- places[!is.na(places$feature), ]
-  if (nrow(places) == 0) {
+  rows <- match_ids(names, places$id)
+  placed <- which(!is.na(rows))
+  if (length(placed) == 0) {
     abort("No `id` of `", name, "` is among the features' names, such as ", quoted(names, 2), ".")
   }
-  for (id in utils::head(c(places$id[duplicated(places$id)], intersect(names[duplicated(names)], places$id)), 1)) {
-    abort("`", name, "` cannot place ", quoted(id), ", because that name is repeated. Make the names distinct.")
+  is_repeated <- duplicated(rows[placed]) | places$id[rows[placed]] %in% places$id[duplicated(places$id)]
+  if (any(is_repeated)) {
+    repeated <- quoted(names[placed][is_repeated][1])
+    abort("`", name, "` cannot place ", repeated, ", because that name is repeated. Make the names distinct.")
   }
-  places
+  if (anyNA(rows)) {
+    inform("`", name, "` lacks ", counted(sum(is.na(rows)), "feature"), ", left out: ", quoted(names[-placed]), ".")
+  }
+  placed <- placed[order(rows[placed])]
+  replace(places[rows[placed], ], c("id", "feature"), list(names[placed], placed))
+}
+
+#' Each name's place among some ids, or `NA`. It may differ in blanks, or have been through `make.names()`.
+#' @param names,ids Character vectors.
+#' @noRd
+match_ids <- function(names, ids) {
+  rows <- match(names, ids, incomparables = NA)
+  for (spell in list(trimmed_labels, function(own) make.names(trimmed_labels(own)))) {
+    lost <- which(is.na(rows) & !is.na(names))
+    if (length(lost)) {
+      keys <- replace(spell(ids), rows[!is.na(rows)], NA)
+      rows[lost] <- match(spell(names[lost]), keys, incomparables = keys[duplicated(keys, incomparables = NA)])
+    }
+  }
+  rows
 }
 
 #' The `variants` by position, and the `genes` that have any nearby, by their `first` and `last`

@@ -38,8 +38,9 @@ plot.dep_cis <- function(x, which = "manhattan", gene = x$y[1], genotypes = NULL
 cis_plot_data <- function(found, windows, study) {
   best <- utils::head(found$y, 12)
   file <- study$features$x$data
+  z <- c(study$z, unname(lapply(study$depths, `[[`, "log_sizes")))
   list(
-    genes = stats::setNames(read_again(study, "y", best), windows$genes$id[best]), z = study$z, rows = study$rows,
+    genes = stats::setNames(read_again(study, "y", best), windows$genes$id[best]), z = z, rows = study$rows,
     sample_names = Map(function(own, rows) own$sample_names[rows], study$features, study$rows),
     genotypes = if (inherits(file, "genotype_file")) file,
     variants = if (!inherits(file, "genotype_file")) windows$variants[c("id", "chr", "start")]
@@ -56,14 +57,14 @@ locus_points <- function(x, gene, genotypes, phenotypes) {
   }
   genotypes <- genotypes %||% about$genotypes
   values <- about$genes[[gene]] %||%
-    passed_again(phenotypes, "phenotypes", gene, about$sample_names$y %||% about$rows$y)[, 1]
+    passed_again(phenotypes, "phenotypes", gene, about$sample_names$y %||% about$rows$y, about$assay)[, 1]
   place <- about$positions[match(gene, about$positions$id), ]
   variants <- about$variants %||% about$genotypes$variants
   lead <- x$x[match(gene, x$y)]
   is_near <- variants$start >= place$start - about$window & variants$start <= place$end + about$window
   variants <- variants[is_near & variants$chr == variants$chr[match(lead, variants$id)], ]
   dosages <- passed_again(genotypes, "genotypes", variants$id, about$sample_names$x %||% about$rows$x)
-  z <- if (!is.null(about$z)) list2DF(lapply(about$z, function(own) if (is.integer(own)) factor(own) else own))
+  z <- if (length(about$z)) list2DF(lapply(about$z, function(own) if (is.integer(own)) factor(own) else own))
   screen <- suppressWarnings(suppressMessages(with_seed(1, dep_screen(dosages, unname(values), z, depth = FALSE))))
   variants$p.value <- screen$p.value[match(variants$id, screen$x)]
   variants$r2 <- suppressWarnings(stats::cor(dosages, dosages[, lead], use = "pairwise.complete.obs"))[, 1]^2
@@ -75,9 +76,10 @@ locus_points <- function(x, gene, genotypes, phenotypes) {
 #' @param name A string: its argument.
 #' @param ids A character vector of features.
 #' @param samples A character vector of the samples' names or, if they had none, an integer vector.
+#' @inheritParams as_features
 #' @noRd
-passed_again <- function(data, name, ids, samples) {
-  features <- if (!is.null(data)) as_features(data, name, !ids[1] %in% colnames(data))
+passed_again <- function(data, name, ids, samples, assay = NULL) {
+  features <- if (!is.null(data)) as_features(data, name, !ids[1] %in% colnames(data), assay)
   rows <- if (is.character(samples)) match(samples, features$sample_names) else samples
   if (!all(ids %in% features$names) || anyNA(rows) || max(rows) > features$samples) {
     abort("Pass `", name, "` again, with the same samples, and with ", quoted(ids[1]), " among its features.")

@@ -21,7 +21,6 @@
 cis_pairs <- function(x_pos, y_pos, window = 1e6) {
   window <- check_number(window, "window", 0, Inf)
   places <- on_one_genome(list(x_pos = x_pos, y_pos = y_pos))
-  chromosomes <- lapply(places, `[[`, "chr")
   x <- places$x_pos[order(places$x_pos$start), ]
   y <- places$y_pos
   near <- near_pairs(x, y, window)
@@ -31,17 +30,24 @@ cis_pairs <- function(x_pos, y_pos, window = 1e6) {
       ", and `y_pos` has ", quoted(unique(y$chr)), "."
     )
   }
+  inform_of_lone_chromosomes(places)
+  order <- order(near$y, near$x)
+  data.frame(x = x$id[near$x[order]], y = y$id[near$y[order]])
+}
+
+#' Count the features on chromosomes that the other side lacks
+#' @param places A list from [on_one_genome()].
+#' @noRd
+inform_of_lone_chromosomes <- function(places) {
   for (side in 1:2) {
-    lost <- chromosomes[[side]][!chromosomes[[side]] %in% chromosomes[[3 - side]]]
+    lost <- places[[side]]$chr[!places[[side]]$chr %in% places[[3 - side]]$chr]
     if (length(lost)) {
       inform(
-        "`", names(chromosomes)[side], "` has ", counted(length(lost), "feature"), " on chromosomes that `",
-        names(chromosomes)[3 - side], "` lacks, left out: ", quoted(unique(lost), 5), "."
+        "`", names(places)[side], "` has ", counted(length(lost), "feature"), " on chromosomes that `",
+        names(places)[3 - side], "` lacks, left out: ", quoted(unique(lost), 5), "."
       )
     }
   }
-  order <- order(near$y, near$x)
-  data.frame(x = x$id[near$x[order]], y = y$id[near$y[order]])
 }
 
 #' Two tables of positions, each from [as_positions()], with their chromosomes named alike
@@ -50,6 +56,7 @@ cis_pairs <- function(x_pos, y_pos, window = 1e6) {
 on_one_genome <- function(given) {
   places <- Map(as_positions, given, names(given))
   check_one_build(given[[1]], given[[2]])
+  check_one_unit(places)
   chromosomes <- lapply(places, `[[`, "chr")
   Map(function(own, other) replace(own, "chr", list(without_plink_codes(own$chr, other))), places, rev(chromosomes))
 }
@@ -93,15 +100,21 @@ as_positions <- function(positions, name) {
     abort("`", name, "` must be a data frame or GRanges, not ", describe(positions), ".")
   }
   place <- function(column) paste0("Column \"", column, "\" of `", name, "`")
-  read <- function(column) true_values(positions[[column]], place(column))
-  for (column in c("id", "chr", "start")) {
-    if (is.null(positions[[column]])) {
-      abort("`", name, "` has no column `", column, "`. It needs `id`, `chr`, `start` and, optionally, `end`.")
-    }
+  headers <- names(positions)
+  read <- function(column) {
+    found <- c(which(headers == column), which(name_words(headers) == column))
+    if (length(found)) true_values(positions[[found[1]]], place(column))
+  }
+  for (column in Filter(function(column) is.null(read(column)), c("id", "chr", "start"))) {
+    abort(
+      "`", name, "` has no column `", column, "`. It needs `id`, `chr`, `start` and, optionally, `end`, and has ",
+      quoted(headers, 6), "."
+    )
   }
   ends <- list(start = read("start"), end = read("end") %||% read("start"))
   for (column in names(Filter(function(values) !is.numeric(values) && !all(is.na(values)), ends))) {
-    abort(place(column), " must hold numbers, not text such as ", quoted(ends[[column]], 1), ".")
+    text <- as.character(stats::na.omit(ends[[column]]))
+    abort(place(column), " must hold numbers, not text such as ", quoted(text[which.min(is_plain_number(text))]), ".")
   }
   ends <- lapply(ends, as.double)
   ends$end[is.na(ends$end)] <- ends$start[is.na(ends$end)]
@@ -134,6 +147,22 @@ without_plink_codes <- function(own, other) {
   is_coded <- own %in% names(codes)
   is_plink <- any(other %in% codes) && !any(other %in% as.character(23:99)) && !any(own %in% c(27:99, "X", "Y"))
   if (is_plink) replace(own, is_coded, codes[own[is_coded]]) else own
+}
+
+#' Refuse megabases on one side, against bases on the other
+#' @inheritParams inform_of_lone_chromosomes
+#' @noRd
+check_one_unit <- function(places) {
+  reach <- vapply(places, function(own) max(0, own$end), 0)
+  starts <- places[[which.min(reach)]]$start
+  # A midpoint may end in a half.
+  fractions <- starts[starts %% 0.5 != 0]
+  if (length(fractions) && max(reach) > 100 * min(reach)) {
+    abort(
+      "`", names(which.min(reach)), "` has positions such as ", format(fractions[1]), ", which are not whole bases. ",
+      "If they are megabases, multiply them by 1e6."
+    )
+  }
 }
 
 #' Refuse positions on different genome builds

@@ -34,3 +34,10 @@ name_words <- function(names) {
 is_text <- function(column) {
   is.character(column) || is.factor(column)
 }
+
+#' Which labels are numbers as R writes them
+#' @param labels A character vector.
+#' @noRd
+is_plain_number <- function(labels) {
+  grepl("^[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)?$", labels, perl = TRUE, useBytes = TRUE)
+}

@@ -120,3 +120,50 @@ test_that("a subset of the samples is matched however it is spelt, and the messa
   headed <- `rownames<-`(genes, paste0("X", 300:1))[some, ]
   expect_identical(numbers(numbered, headed, positions, variants = file$variants, B = 99), clean)
 })
+
+test_that("genes are placed as files spell them, and what is lost is counted", {
+  few <- genes[, 1:3]
+  places <- transform(positions[1:3, ], id = c("HLA-A", " gene02 ", "7SK"))
+  clean <- numbers(file, few, positions, B = 99)
+  headed <- `colnames<-`(few, make.names(trimws(places$id)))
+  found <- run(file, headed, setNames(places, c("ID", "Chr", "START")), B = 99)
+  expect_identical(as.list(found)[2:13], clean[-1])
+  expect_setequal(found$y, c("HLA.A", "gene02", "X7SK"))
+  expect_drawn(plot(found), found$y[1])
+  expect_message(dep_cis(file, few, positions[-2, ], B = 99), "lacks 1 feature, left out: \"gene02\"")
+  moved <- transform(positions, chr = replace(chr, 1, "chrX"))
+  expect_message(dep_cis(file, few, moved, B = 99), "1 feature on chromosomes that `genotypes` lacks")
+  expect_refused(run(file, few, transform(positions, start = start / 1e6)), "not whole bases")
+  expect_refused(run(file, few, transform(positions, start = replace(start, 9, "n/a"))), "such as \"n/a\".")
+  expect_refused(run(file, few, setNames(positions, c("gene", "chr", "start"))), "and has \"gene\", \"chr\"")
+})
+
+test_that("covariates and genotypes that would spoil a result are named", {
+  few <- genes[, 1:3]
+  expect_refused(run(file, few, positions, cbind(z, PC5 = NA)), "\"PC5\" is missing for every sample")
+  expect_refused(run(file, few[1:2, ], positions), "too few samples with all inputs: 2")
+  expect_message(dep_cis(file, few, positions, replace(z, 1:5, NA), B = 99), "5 samples with a missing covariate")
+  for (stray in c("n/a", "\u22120.5", "0,5")) {
+    expect_refused(run(file, few, positions, replace(z, 700, stray)), "Column \"PC2\" of `z` holds numbers as text")
+  }
+  expect_refused(run(file, data.frame(few, sex = c("f", "m")), positions), "\"sex\" has \"f\", \"m\"")
+  expect_refused(run(file, few[, 0], positions), "`phenotypes` has no features")
+  counts <- file[, 1:50]
+  for (form in c(identity, as.data.frame, function(own) Matrix::Matrix(own, sparse = TRUE))) {
+    expect_refused(run(form(counts - 1), few, positions, variants = file$variants), "has the value -1")
+    expect_refused(run(form(replace(counts, 7, 3)), few, positions, variants = file$variants), "has the value 3")
+  }
+})
+
+test_that("a locus plot takes the assay that was mapped, and allows for depth", {
+  skip_if_not_installed("SummarizedExperiment")
+  experiment <- SummarizedExperiment::SummarizedExperiment(list(other = t(genes)^2, values = t(genes)))
+  found <- run(file, experiment, positions, z, assay = "values", B = 99)
+  expect_equal(locus_points(found, found$y[30], NULL, experiment), locus_points(found, found$y[30], NULL, genes))
+  set.seed(1)
+  depth <- exp(rnorm(300))
+  lead <- result[result$y == "gene01", ]$x
+  rate <- exp(3 + 0.2 * replace(file[, lead], is.na(file[, lead]), 0))
+  found <- run(file, cbind(gene01 = rpois(300, depth * rate)), positions, depth = depth, B = 99)
+  expect_lt(min(locus_points(found, "gene01", NULL, NULL)$variants$p.value), 1e-6)
+})
