@@ -51,3 +51,46 @@ each_call <- function(calls, check) {
 expect_refused <- function(call, cause, ...) {
   testthat::expect_error(call, cause, fixed = TRUE, class = "rankdep_error_input", ...)
 }
+
+# The designs whose inputs have roles of their own: a function from those to its numbers, and their clean values.
+design_calls <- function(n = 48) {
+  set.seed(1)
+  variant <- rbinom(n, 2, 0.4)
+  x <- 10 * variant + sample(n)
+  dose <- sample(n)
+  age <- sample(n) + 20
+  group <- sample(rep_len(c("a", "b", "c"), n))
+  subject <- rep(letters[seq_len(n / 4)], each = 4)
+  outcome <- survival::Surv(rexp(n, x), runif(n) < 0.8)
+  screen <- first_row(rankdep::dep_screen)
+  test <- quick_test(rankdep::dep_test)
+  numbers <- function(f, columns) function(...) unlist(lapply(as.list(f(...))[columns], sort), use.names = FALSE)
+  markers <- numbers(rankdep::dep_markers, c("statistic", "n", "auc"))
+  # A lone column is named after its argument, its header or its position.
+  place <- function(ids) data.frame(id = c(ids, "values", "1"), chr = 1, start = 1)
+  cis <- function(...) rankdep::dep_cis(..., positions = place("phenotypes"), variants = place("genotypes"), B = 99)
+  design <- function(call, ...) list(call = call, inputs = list(...))
+  list(
+    dep_shape = design(numbers(rankdep::dep_shape, c("shape", "p.monotone")), x = (dose - 24)^2 + x, y = dose, z = age),
+    dep_markers = design(markers, x = x, groups = group, z = age),
+    subject_test = design(test, x = x, y = dose, z = age, subject = subject),
+    subject_screen = design(screen, x = x, y = rep(c("u", "v"), each = n / 2), subject = subject),
+    subject_markers = design(markers, x = x, groups = group, subject = subject),
+    censored_test = design(numbers(rankdep::dep_test, c("statistic", "p.value", "n")), x = x, y = outcome, z = group),
+    censored_screen = design(screen, x = x, y = outcome, z = age),
+    dep_cis = design(numbers(cis, c("lead.p.value", "slope", "maf")), genotypes = variant, phenotypes = x, z = age)
+  )
+}
+
+# `check` gets a function that runs the design with new values for one input, and the others changed by `others`.
+each_input <- function(designs, is_wanted, check) {
+  for (name in names(designs)) {
+    inputs <- designs[[name]]$inputs
+    for (role in names(Filter(is_wanted, inputs))) {
+      call <- function(value, others = identity) {
+        seeded(do.call(designs[[name]]$call, replace(lapply(inputs, others), role, list(value))))
+      }
+      check(call, inputs[[role]], paste(name, role))
+    }
+  }
+}
