@@ -7,9 +7,11 @@
 #' random numbers, and its `RNGkind()`, play no part and are left as they were. Rows with a missing
 #' value are left out test by test.
 #'
-#' A search deletes an edge when the p-value reaches `alpha`. So a p-value at a floor, or with
-#' `tail = FALSE` the least that `B` can show, comes back as the smallest positive number, and keeps
-#' its edge at any `alpha`. A pair that cannot be tested, such as a constant column, is `NA` for pcalg,
+#' A search deletes an edge when the p-value reaches `alpha`. So a p-value that is only an upper bound
+#' (the least that `p_min` allows or, with `tail = FALSE`, that `B` can show) comes back as the smallest
+#' positive number, and keeps its edge at any `alpha`.
+#'
+#' A pair that cannot be tested, such as a constant column, is `NA` for pcalg,
 #' whose `NAdelete` then decides. For bnlearn, which has no such option, it is 1.
 #'
 #' @param x,y One column of the data each: a position for `pcalg_test()`, a name for `bnlearn_test()`.

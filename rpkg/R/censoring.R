@@ -5,15 +5,16 @@
 #' assumes, or with both ends at risk, or with hazards that cross.
 #'
 #' At each event, the one who has it is compared with those who are still at risk. So censoring may follow the
-#' feature, as long as it does not foretell the event. `resolution` counts functions of the feature and of time:
+#' feature, as long as it does not foretell the event. `resolution` gives the detail in the feature and in time:
 #' `"1x1"` is a log-rank test for trend, `"2x1"` allows a U shape, and `"1x2"` an effect that changes with time.
 #' Nothing is permuted. The p-value comes from the partial likelihood, with Efron's rule for tied times.
 #'
 #' @section Direction:
 #' `hazard.ratio` is the hazard of the feature's upper half over that of its lower half, from a Cox model in its
-#' ranks. For two categories it is that of the second over the first, and given a continuous `z` only close to
-#' `coxph()`'s. Above 1, more of the feature means a higher
-#' risk. `spearman` is the matching correlation with the time, so it is then negative. Neither describes a U shape
+#' ranks. For two values or categories it is that of the second over the first, as from `coxph()`; given a
+#' continuous `z` the two are only close. Above 1, more of the feature means a higher risk.
+#'
+#' `spearman` is the matching correlation with the time, so it is then negative. Neither describes a U shape
 #' or hazards that cross: look at `plot(screen, "hits")`, which draws Kaplan-Meier curves.
 #'
 #' @section Covariates and subjects:
@@ -22,8 +23,11 @@
 #' each must have one time, and its samples of the feature are averaged.
 #'
 #' @section Limits:
-#' Left or interval censoring, late entry, competing risks and repeated events are refused. For the hazard of
-#' one cause, count the other causes as censored. The method is `"multiscale"`.
+#' Left or interval censoring, late entry, competing risks, repeated events and negative times are refused. For the
+#' hazard of one cause, count the other causes as censored. The method is `"multiscale"`.
+#'
+#' `Surv()` drops the names of its times, so its samples go by position. To match them by name, set its
+#' `rownames()`, or pass it as the one column of a data frame with row names.
 #' @name censoring
 #' @seealso `vignette("designs")`
 #' @examples

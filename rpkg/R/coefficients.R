@@ -1,11 +1,12 @@
 #' The Randomized Dependence Coefficient
 #'
 #' The largest canonical correlation between random nonlinear features of the ranks of `x` and of
-#' `y`. It is near 0 for independent variables, and near 1 when one is a smooth function of the other.
+#' `y`. Those are `k` random waves, and not genes. It is near 0 for independent variables, and near 1 when
+#' one is a smooth function of the other.
 #'
-#' This is a drop-in for the authors' original function: under the same [set.seed()] it gives the
-#' same number for any `k`, `s` and `f`, and leaves the random stream in the same place. The exception
-#' is a feature near the rank threshold of [cancor()], where rounding error decides for the original,
+#' It can replace the authors' original function: under the same [set.seed()] it gives the
+#' same number for any `k`, `s` and `f`, and uses the same random numbers. The exception
+#' is a random feature near the rank threshold of [cancor()], where rounding error decides for the original,
 #' which then disagrees with itself when the rows are reordered. That is 2 seeds in 100 for small
 #' samples, and more with many rows, columns or ties. This function applies the rule exactly, whatever
 #' the rows' order. It also departs where nearly flat features, as from a tiny `s` with `cos`, let the

@@ -8,34 +8,39 @@
 #' in the same way, and missing values are filled with noise, which costs some power. A missing call counts
 #' as the variant's mean.
 #'
-#' A gene's p-value compares its best score with those of `B` genes of pure noise in the same window. Below
-#' 0.25 it comes from a tail that is fitted to those. With `B = 999` its standard error is about 10% at 0.1,
-#' and 40% at 1e-5.
+#' A gene's p-value compares its best score with those of `B` simulated genes of pure noise, in the same window.
+#' Below 0.25 it comes from a curve that is fitted to their highest scores. With `B = 999` its standard error
+#' is about 10% at 0.1, and 40% at 1e-5.
+#'
+#' Messages count the samples, genes and variants that are left out. Samples that lack a covariate are among them.
 #'
 #' For every pair's nominal p-value, use [dep_screen()] with [cis_pairs()], or with `max_p` for trans effects.
 #'
-#' @param genotypes A file from [open_genotypes()], or a matrix of allele counts with samples in rows.
+#' @param genotypes A file from [open_genotypes()], or a matrix of allele counts or dosages from 0 to 2.
+#'   The `id`s in `variants` tell whether its variants are in columns or in rows.
 #' @param phenotypes The genes, in any form that [dep_screen()] takes. Samples are matched by name, and
 #'   those that all inputs have are used.
-#' @param positions The genes' positions, as for [cis_pairs()]. Their `id`s are the genes' names.
+#' @param positions The genes' positions, as for [cis_pairs()]. Their `id`s are the genes' names,
+#'   which `read.csv()` may have changed: `HLA-A` also finds `HLA.A`.
 #' @param z Covariates, with samples in rows (see [conditioning]), names in the sample sheet of
 #'   `phenotypes`, or `NULL`.
 #' @param ... Options, by exact name: `variants`, the positions of a matrix's variants; and `features`,
 #'   `assay`, `depth`, `threads`, `BPPARAM` and `checkpoint` as in [dep_screen()], which apply to `phenotypes`.
 #' @param window A number: how many bases a variant may be from the gene's nearer end.
-#' @param B A whole number of null genes, at least 99.
+#' @param B A whole number of simulated genes, at least 99.
 #' @return A data frame of class `dep_cis`, with a row for each gene, sorted by `p.value`.
 #'   * `y`, `x`: the gene, and its lead variant. Of identical variants, that is the first.
 #'   * `variants`: how many in the window vary.
 #'   * `distance`: the variant's position less the gene's nearer end, or 0 within the gene.
 #'   * `maf`: the variant's minor allele frequency in these samples.
 #'   * `slope`, `slope.se`: those of `lm(gene ~ variant + z)`, on the values as given.
-#'   * `resolution`: `"1x1"` for an additive effect. A first number of 2 needed dominance, and a second
-#'     number above 1 needed the gene's spread or shape.
+#'   * `resolution`: `"1x1"` if an additive effect scored best. A first number of 2 allows for dominance, and a
+#'     second number above 1 for a change in the gene's spread. A strong additive effect can have those too.
 #'   * `lead.p.value`: the variant's nominal p-value.
 #'   * `p.value`, `adj.p.value`: the gene's p-value, and that adjusted over all genes by Benjamini and Hochberg.
 #'   * `threshold`: the largest `lead.p.value` with which this gene would have `adj.p.value` up to 0.05.
-#'   * `status`: `"ok"`, `"constant"`, `"no variants"` or `"no position"`.
+#'   * `status`: `"ok"`, or why the gene was not tested: `"constant"` (or all missing), `"no variants"` that
+#'     vary in its window, or `"no position"`.
 #' @seealso [plot.dep_cis()], `vignette("qtl")`
 #' @examples
 #' # The files of QTLtools and tensorQTL: a BED of genes, and covariates with samples in columns

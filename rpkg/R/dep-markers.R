@@ -16,6 +16,7 @@
 #' @param x The features, in any form that [dep_screen()] takes. A matrix may have them in rows or in
 #'   columns: the length of `groups` tells which, unless it is square.
 #' @param groups A vector or factor of each sample's group, or the name of such a column in the sample sheet.
+#'   Whole numbers are labels. Samples without a group are left out.
 #' @param ... Options, by exact name: `method`, and those of [dep_screen()].
 #' @param top A whole number: return at most this many rows for each group.
 #' @return A data frame of class `dep_screen`, as from [dep_screen()], in which `y` is the group. The
@@ -23,8 +24,9 @@
 #'   order of `estimate`. These columns are added:
 #'   * `auc`: the chance that a sample of the group has more than one of the rest, with ties as a half.
 #'   * `log2fc`: the binary logarithm of the ratio of the two means, on the scale of counts. Half a read
-#'     in the smaller of the two sets is added to both. Other values are taken to be logarithms if
-#'     some are negative or the largest is between 1 and 100. For those it is the difference of the means.
+#'     in the smaller of the two sets is added to both. Values that are not counts are taken to be logarithms if
+#'     some are negative or the largest is between 1 and 100. For those it is the difference of the means, which
+#'     is a log2 fold change only if they are log2 values.
 #'   * `pct.in`, `pct.out`: the percentages of the group and of the rest that are above zero.
 #' @seealso `vignette("single-cell")`
 #' @examples

@@ -7,13 +7,12 @@
 #' feature that is strong on its own carries any partner, so compare `statistic` with `rdc.x` and
 #' `rdc.w`.
 #'
-#' Up to 4,096 pairs, each has its own permutation null. Beyond, pairs with few ties share one where
-#' their bases have the same rank and similar leverages; `p.error` includes what that costs. Tails
-#' are followed to 1e-30, unless `p_min` is given.
+#' Up to 4,096 pairs, each gets its own permutations. With more, similar pairs that have few ties share them,
+#' and `p.error` includes the error of that. P-values go down to 1e-30, unless `p_min` is given.
 #'
-#' Above 65,536 pairs, `max_p` and `top` also let a cheap bound pass over most pairs, which then
-#' count as 1 in `adj.p.value`. Pairs with missing values, many ties or strongly correlated members,
-#' listed `pairs`, and any `f` but `sin` or a larger `s` do without it, and take much longer.
+#' Above 65,536 pairs, `max_p` or `top` makes the screen much quicker: most pairs that cannot make the cut
+#' are passed over, and count as p = 1 in `adj.p.value`. That shortcut is not open to pairs with missing values,
+#' many ties or strongly correlated members, to listed `pairs`, or with any `f` but `sin` or a larger `s`.
 #'
 #' @inheritSection rdc Data
 #' @inheritParams dep_screen

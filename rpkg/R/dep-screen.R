@@ -3,18 +3,12 @@
 #' Tests every feature of `x` against a phenotype, against every feature of a second matrix, or
 #' against each other, with permutation p-values adjusted for their number.
 #'
-#' Each pair is tested as by [dep_test()], on the samples in which both are observed. Features with
-#' the same pattern of ties share one exact null distribution, so a screen costs little more than
-#' its statistics.
+#' Each pair is tested as by [dep_test()], on the samples in which both are observed, and its p-value is
+#' that of the single test, within `p.error`. Features with the same pattern of ties share their permutations,
+#' and most others need none, so a screen is far quicker than a loop over tests.
 #'
-#' A null that at least 5% of the tests share is enumerated or sampled once, with more than `B`
-#' permutations. Other pairs get an exact p-value if they have few tables, and otherwise the
-#' saddlepoint's; see [dep_test()]. So ties cost little, and a sparse feature's work follows its
-#' non-zero values. A large screen lists tables only where the saddlepoint's p-value is at most 0.1.
-#' A pair's p-value is that of its single test, within `p.error`.
-#'
-#' With `method = "rdc"` all features share one draw of the weights, and a draw can be blind to fine
-#' patterns. The default method has no such luck in it.
+#' With `method = "rdc"` all features share one random draw, and an unlucky draw can miss fine
+#' patterns. The default method's score involves nothing random.
 #'
 #' @section Adjustment:
 #' `adj.p.value` is over all tests made, whichever rows come back. When a screen of more than 65,536
@@ -25,7 +19,7 @@
 #' share. It controls the family-wise error within each `y` feature: with `pairs`, a gene's smallest
 #' `adj.p.value` is its gene-level p-value. It needs a `y` or `pairs`.
 #'
-#' If nothing is significant at 5%, and too few samples, a small `B` or a floor would keep even a
+#' If nothing is significant at 5%, and too few samples, a small `B` or `p_min` would keep even a
 #' perfect lone hit from passing, a warning gives the smallest possible p-value.
 #'
 #' @section Large screens:
@@ -42,8 +36,8 @@
 #'
 #' @inheritSection rdc Data
 #' @param x The features: a matrix or data frame with samples in rows, a sparse `Matrix`, a
-#'   `DelayedMatrix`, a file from [open_genotypes()], or a container, which has features in rows: a
-#'   `SummarizedExperiment`, `ExpressionSet`, `EList`, `DGEList` or Seurat object.
+#'   `DelayedMatrix`, a file from [open_genotypes()], or a container: a `SummarizedExperiment`,
+#'   `ExpressionSet`, `EList`, `DGEList` or Seurat object, which has features in rows.
 #' @param y A vector or factor, for a row per feature of `x`; more features, in any of the forms of
 #'   `x`, for all pairs between the two; or `NULL`, for each pair within `x`. With a container as
 #'   `x`, a character vector can name columns of its sample sheet. It may be a `Surv`; see [censoring].
@@ -72,8 +66,8 @@
 #'   * `n`, `statistic`, `estimate`, `p.value`, `p.error`, `p.type`: as in [dep_test()].
 #'   * `spearman`: the rank correlation, for direction. For two categories it is positive if the second has
 #'     more, in the order of `factor()`. For more categories it is `NA`.
-#'   * `resolution`: for the multiscale test, such as `"2x1"` for 2 functions of `x` by 1 of `y`. It is not
-#'     a shape: see [dep_shape()].
+#'   * `resolution`: for the multiscale test, how much detail in `x` and in `y` scored best. `"1x1"` is a
+#'     steady trend, and `"2x1"` allows one bend in `x`. It is not a shape: see [dep_shape()].
 #'   * `auc`, `difference`: against a `y` with two values, the chance that a sample of the second group has more
 #'     than one of the first (ties count half), and the second's mean less the first's, in the data's units. Raw
 #'     counts are brought to the mean depth for these, and nothing is adjusted for `z`.

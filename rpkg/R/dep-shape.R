@@ -12,8 +12,8 @@
 #' `"none"`, and about one unrelated feature in twenty gets a name. So screen first, and report a turn
 #' where `adj.p.monotone` is small. Waves of more than about six cycles are too fine for it.
 #'
-#' With categories in `z`, and with [depth], samples are compared within strata. Other covariates are fitted
-#' in a model that leaves the effect of `y` free, and only samples that are alike in them are compared.
+#' Samples are compared only with others in the same categories of `z`, and of like [depth]. The effect of any
+#' other covariate is first taken out, by a regression that assumes no shape for `y`.
 #'
 #' @inheritParams dep_screen
 #' @param x The features, in any form that [dep_screen()] takes, or one vector.
@@ -25,8 +25,8 @@
 #'   * `shape`: `"increasing"`, `"decreasing"`, `"peak"`, `"valley"`, `"wave"` (several turns), `"spread"` (only
 #'     the spread changes) or `"none"`.
 #'   * `turn`: the value of `y` at a peak or a valley.
-#'   * `p.monotone`: small if no monotone relation fits. It is `NA` for a feature that is constant, or has more
-#'     than two categories.
+#'   * `p.monotone`: small if no monotone relation fits. It is `NA`, with a warning, for a feature that is
+#'     constant or has more than two categories. Its `shape` is then `"none"`.
 #'   * `adj.p.monotone`: the same after Benjamini and Hochberg's adjustment.
 #' @examples
 #' set.seed(1)

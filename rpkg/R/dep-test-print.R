@@ -1,6 +1,7 @@
 #' Print a test
 #'
-#' Tiny p-values are shown in full, and a floor as `<`. One more line says how the p-value was got.
+#' Tiny p-values are shown in full, and with `<` if they are only an upper bound. The last lines say how the
+#' p-value was found, and which samples were compared.
 #'
 #' @param x A result of [dep_test()].
 #' @param digits A whole number of significant digits.

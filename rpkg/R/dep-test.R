@@ -5,10 +5,11 @@
 #' `chs_joint_test()` tests whether several variables are jointly independent.
 #'
 #' @section Methods:
-#' * `"multiscale"` tries several resolutions, from a rank correlation to 16 functions of the ranks,
-#'   and its null pays for the choice. It loses little to Spearman's test on monotone signals and
-#'   finds the others too. It is deterministic and symmetric. `resolution` says how many functions
-#'   of `x` and of `y` won. It is not a shape: a strong straight line can win at 2 by 2. See [dep_shape()].
+#' * `"multiscale"` looks for a steady trend, and for ever finer curves and changes in spread. Its p-value
+#'   allows for having tried them all. It finds nearly all the trends that Spearman's test finds, and the other
+#'   patterns too. Its score involves nothing random, and is the same with `x` and `y` swapped.
+#'   `resolution` says how much detail in `x` and in `y` gave the best score: 1 is a trend, 2 allows one bend, and
+#'   16 is the finest. It is not a shape: a strong straight line can score best at 2 by 2. See [dep_shape()].
 #' * `"rdc"` tests [rdc()]. Under one seed, the statistic equals it.
 #' * `"chs"` tests [chs()], with `eps = 0.01` unless it is given, because the coefficient's default
 #'   makes a weak test. Given the same `eps`, the statistic equals it.
@@ -20,21 +21,21 @@
 #' @section P-values:
 #' `p.type` says how the p-value was got, and `p.error` is the standard error of its base-2
 #' logarithm: with 0.5, two runs in three are within a factor of 1.4 of the truth.
-#' * `"exact"`: the data's margins allow at most `B` contingency tables, and all were listed.
-#' * `"sampled"`: (1 + b) / (1 + B), where b of `B` random permutations reached the statistic.
-#' * `"tail"`: too few did, so multilevel splitting followed the null's tail to the statistic.
-#' * `"saddlepoint"`: from the cumulant function of the permutation distribution, with no draws.
-#'   `p.error` is its usual distance from what endless permutations would give.
-#'   That is large for two sparse variables, where the saddlepoint discounts a few coincidences of
-#'   rare values that would otherwise make up the null's tail.
-#' * `"floor"`: the tail was followed no further, and the p-value is at most the one given.
+#' * `"exact"`: the data can be rearranged in at most `B` distinct ways, and all were tried.
+#' * `"sampled"`: (1 + b) / (1 + B), where b of `B` random permutations scored as high as the data.
+#' * `"tail"`: too few permutations scored that high, so the p-value was estimated in steps, each of which
+#'   keeps the higher half of the permutations and shuffles them further (multilevel splitting).
+#' * `"saddlepoint"`: a formula that approximates what endless permutations would give, without drawing any.
+#'   `p.error` is how far the two usually differ. That is large for two variables that are mostly zero, where
+#'   the formula gives less weight than permutations do to a few rare values that meet by chance.
+#' * `"floor"`: the true p-value is at most the one given, which is the smallest that was sought (`p_min`).
+#'   Report it with `<`.
 #'
-#' A p-value is exact if it can be. If not, it is sampled where that is cheap: with at most 1,000
-#' samples, down to 1e-30, and in a screen only if at least 5% of the pairs share the null. All others
-#' come from the saddlepoint, whose cost does not grow with the samples, the ties or the signal.
-#' A factor with many levels for its samples, or for a sparse partner's non-zero values, is sampled
-#' at any size, as is CHS given a continuous `z`. Tests that are adjusted for `z` go straight to the
-#' saddlepoint. With `tail = FALSE` every p-value is exact or plainly sampled.
+#' A p-value is exact if it can be. If not, it is `"sampled"` or `"tail"` where that is quick: with at most 1,000
+#' samples, down to 1e-30, and in a screen only if at least 5% of the pairs have the same pattern of ties. All
+#' others come from the saddlepoint, as do those of tests that are adjusted for `z`. Permutations are drawn at
+#' any size for a factor with few samples (or few non-zero values) in each of many levels, and for CHS given a
+#' continuous `z`. With `tail = FALSE` every p-value is `"exact"` or `"sampled"`.
 #'
 #' @inheritSection rdc Data
 #' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows. Rows with a
@@ -54,17 +55,19 @@
 #'   With a formula it is evaluated in `data`. Otherwise it is one of the options.
 #' @param vars A list of variables, or a data frame or matrix with one in each column.
 #' @return A list of class `c("dep_test", "htest")`. Beside `statistic`, `parameter` and `p.value`:
-#'   * `estimate`: an effect size from 0 to 1, the largest canonical correlation of the functions used.
+#'   * `estimate`: an effect size from 0 to 1. It is the largest correlation between the curves of `x` and of `y`
+#'     that the test compared (their canonical correlation), and has no sign.
 #'   * `n`: the number of complete rows.
-#'   * `p.type`, `p.error`: see P-values. `B` is the number of permutations or tables, or 0 if none were needed.
+#'   * `p.type`, `p.error`: see P-values. `B` is the number of permutations tried, or 0 if none were needed.
 #'   * `resolution`: for the multiscale test, see Methods.
 #'   * `shape`: if the p-value is at most 0.05, and two single columns show one, a list of the `shape` and the `turn`
 #'     as in [dep_shape()], and which variable it runs `along`.
-#'   * `scheme`: `"free"`, `"strata"`, `"adjusted"` or `"matched"` (see [conditioning]), `"between subjects"`,
-#'     `"within subjects"` or `"risk sets"`. `exact` says whether its null is exact.
+#'   * `scheme`: which samples were compared. It is `"free"` for all of them; `"strata"`, `"adjusted"` or
+#'     `"matched"` given `z` (see [conditioning]); `"between subjects"` or `"within subjects"` (see [subjects]); or
+#'     `"risk sets"` (see [censoring]). `exact` is `TRUE` if that comparison relies on no fitted model.
 #'   * `subjects`, `events`, `hazard.ratio`: where the study has those.
-#'   * `null`, `points`, `context`: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
-#'     2,000 of the data, for plots.
+#'   * `null`, `points`, `context`: for plots, up to 999 values that the statistic takes by chance, and
+#'     2,000 samples of the data.
 #'
 #'   Data that cannot be tested, such as a constant, give `NA` with a warning.
 #' @seealso [dep_screen()] for many tests at once.

@@ -5,13 +5,14 @@
 #' A message and the printed result say when they did.
 #'
 #' @section The option `depth`:
-#' * `"auto"` adjusts a container's counts, and any matrix that is plainly counts or normalised counts.
-#'   Genotypes, scores and arrays are left alone. Where it cannot tell, and it matters, it stops and asks.
+#' * `"auto"` adjusts the counts in a container, such as a `DGEList` or a Seurat object, and any matrix that is
+#'   plainly counts or normalised counts. Genotypes, scores and arrays are left alone. Where it cannot tell,
+#'   and it matters, it stops and asks.
 #' * `TRUE` always adjusts, and `FALSE` never does.
 #' * A number for each sample, or the name of such a column in the sample sheet, gives the depths.
 #'
-#' Counts are found again in CPM, log CPM and log-normalised values, so these give the same tests as
-#' the raw counts. That takes at least 20 features. For fewer, and for TPM or scaled values, give the
+#' The raw counts are recovered from CPM, log CPM and log-normalised values, so all of these give the same
+#' tests. That takes at least 20 features. For fewer, and for TPM or scaled values, give the
 #' depths, which then act as a covariate. A single test does not adjust: put the log depth in `z`.
 #'
 #' @section How deep a sample is:

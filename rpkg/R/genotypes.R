@@ -19,7 +19,7 @@
 #'   has them.
 #' @return A list of class `genotype_file`, with [dim()] and [dimnames()], and samples in rows. Indexing
 #'   it as a matrix reads the values. `$variants` is a data frame of `id`, `chr`, `start`, `ref`, `alt` and
-#'   `maf`, as [cis_pairs()] takes. It can be saved, or sent to workers that see the file at the same path.
+#'   `maf`, as [cis_pairs()] takes. The object can be saved, and works wherever the file has the same path.
 #' @examples
 #' genotypes <- open_genotypes(system.file("extdata", "variants.vcf.gz", package = "rankdep"))
 #' genotypes

@@ -1,12 +1,12 @@
 #' Plot a test
 #'
-#' The null distribution with the observed statistic, and the data on the copula scale: ranks over
-#' `n`, which fill the square evenly when the variables are independent.
+#' One panel sets the observed statistic against the values that it takes by chance: its null distribution. The
+#' other shows the data as ranks over `n`, which fill the square evenly when the variables are independent.
 #'
-#' The null is a sample of up to 999 permutations or, where none were drawn, of its Gaussian limit.
-#' The data are up to 2,000 rows of the first
-#' column of each variable. A test with `z`, subjects or a censored outcome shows them in their own units, as
-#' a screen's [hits][plot.dep_screen] are shown. A joint test shows its first two variables.
+#' The null distribution is of up to 999 permutations or, where none were drawn, is the one for large samples.
+#' The data are up to 2,000 rows of the first column of each variable. A test with `z`, subjects or a censored
+#' outcome shows them in their own units, as a screen's [hits][plot.dep_screen] are shown. A joint test shows its
+#' first two variables.
 #'
 #' @param x A result of [dep_test()].
 #' @param which A character vector of the panels to draw: `"null"`, `"data"` or both.

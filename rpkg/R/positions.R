@@ -9,8 +9,8 @@
 #' position, or whose chromosome the other side lacks. Two genome builds are an error, where a column
 #' `build`, `genome` or `assembly`, or the `seqinfo()` of a `GRanges`, shows them.
 #'
-#' @param x_pos,y_pos Data frames with columns `id`, `chr`, `start` and, optionally, `end`; or
-#'   `GRanges` with names or an `id` column.
+#' @param x_pos,y_pos Data frames with columns `id`, `chr`, `start` and, optionally, `end`, in upper or lower
+#'   case; or `GRanges` with names or an `id` column. Positions are in bases, and the first base is 1.
 #' @param window A number: the largest distance, in bases.
 #' @return A data frame of ids, `x` and `y`. It is an error if there are no pairs.
 #' @examples

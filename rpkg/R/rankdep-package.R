@@ -2,11 +2,12 @@
 #' @section Where to start:
 #' * [dep_test()] tests whether two variables are related, and whether they still are given others.
 #' * [dep_screen()] does so for every gene against a phenotype, or for all pairs of genes.
-#' * Both take several samples from each of some [subjects], and survival times with [censoring].
+#' * Both take repeated samples from the same [subjects], and survival times with [censoring].
 #' * [dep_shape()] says whether each gene rises, falls or turns.
 #' * [dep_markers()] finds the genes that mark each group of cells. Counts are adjusted for [depth].
 #' * [dep_cis()] maps QTLs, from a file that [open_genotypes()] opens.
-#' * [rdc()], [chs()] and [dep_matrix()] measure how strongly.
+#' * [rdc()], [chs()] and [dep_matrix()] measure how strong a relation is.
+#' * [inputs] says how samples are matched, and which data are refused.
 #'
 #' @section Threads and seeds:
 #' Tests and screens take `threads`. The default, which coefficients use too, is

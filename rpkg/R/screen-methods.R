@@ -1,7 +1,7 @@
 #' Print, summarise and subset a screen
 #'
 #' A screen prints its counts and its first rows. `summary()` gives the counts at several levels, and
-#' how the p-values were got. A subset of the rows is still a screen, which remembers how many tests
+#' how the p-values were found. A subset of the rows is still a screen, which remembers how many tests
 #' were made; a subset that drops one of the screen's own columns is a plain data frame. The result
 #' of binding or joining tables has no counts, because one screen's no longer describe its rows.
 #'
@@ -10,7 +10,7 @@
 #' @param x,object A result of [dep_screen()] or `dep_screen_joint()`.
 #' @param n A whole number: how many rows to print.
 #' @param digits A whole number of significant digits.
-#' @param level A number, or for `summary()` several: the most `adj.p.value` that counts as significant.
+#' @param level A number, or for `summary()` several: the largest `adj.p.value` that counts as significant.
 #' @param ... For `[`, the indices. Otherwise ignored.
 #' @return `print()` gives `x`, invisibly. `summary()` gives a list of class `summary.dep_screen`:
 #'   `tests` and `skipped` count the whole screen, and `significant`, `p.type` and (of the rows

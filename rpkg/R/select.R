@@ -21,7 +21,7 @@
 #' @inheritSection rdc Data
 #' @param x The candidates, in any form that [dep_screen()] takes.
 #' @param y A vector, factor, matrix or data frame: one variable, however many columns it has. With
-#'   a Bioconductor `x`, a character vector can name columns of its sample sheet.
+#'   a container as `x`, a character vector can name columns of its sample sheet.
 #' @param size A whole number: how many features to choose.
 #' @param method A string: `"rdc"` or `"chs"`.
 #' @param ... Options, by exact name: the measure's own (see [rdc()] and [chs()]), and `features`,

@@ -4,7 +4,7 @@
 #'
 #' @param x A result of [dep_test()] or [dep_screen()].
 #' @param object A result of [dep_test()].
-#' @param level A number: the most `adj.p.value` that counts as significant.
+#' @param level A number: the largest `adj.p.value` that counts as significant.
 #' @param ... Ignored.
 #' @return A tibble if that package is installed, and otherwise a data frame.
 #'   * For a test, `tidy()` gives one row of `estimate`, `statistic`, `p.value`, `p.error`, `p.type`
@@ -13,8 +13,8 @@
 #'     `skipped`, `rows`, `significant`, `complete` (`FALSE` if significant rows may have been
 #'     dropped), `scheme`, `exact` and the measure's options.
 #'
-#'   `summary()` gives the test, with class `summary.dep_test` and the quantiles of its sampled null
-#'   as `null.quantiles`.
+#'   `summary()` gives the test, with class `summary.dep_test` and, as `null.quantiles`, the quantiles
+#'   of the values that its statistic takes by chance.
 #' @examples
 #' test <- dep_test(cars$speed, cars$dist)
 #' summary(test)

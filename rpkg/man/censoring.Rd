@@ -10,16 +10,17 @@ assumes, or with both ends at risk, or with hazards that cross.
 }
 \details{
 At each event, the one who has it is compared with those who are still at risk. So censoring may follow the
-feature, as long as it does not foretell the event. \code{resolution} counts functions of the feature and of time:
+feature, as long as it does not foretell the event. \code{resolution} gives the detail in the feature and in time:
 \code{"1x1"} is a log-rank test for trend, \code{"2x1"} allows a U shape, and \code{"1x2"} an effect that changes with time.
 Nothing is permuted. The p-value comes from the partial likelihood, with Efron's rule for tied times.
 }
 \section{Direction}{
 
 \code{hazard.ratio} is the hazard of the feature's upper half over that of its lower half, from a Cox model in its
-ranks. For two categories it is that of the second over the first, and given a continuous \code{z} only close to
-\code{coxph()}'s. Above 1, more of the feature means a higher
-risk. \code{spearman} is the matching correlation with the time, so it is then negative. Neither describes a U shape
+ranks. For two values or categories it is that of the second over the first, as from \code{coxph()}; given a
+continuous \code{z} the two are only close. Above 1, more of the feature means a higher risk.
+
+\code{spearman} is the matching correlation with the time, so it is then negative. Neither describes a U shape
 or hazards that cross: look at \code{plot(screen, "hits")}, which draws Kaplan-Meier curves.
 }
 
@@ -32,8 +33,11 @@ each must have one time, and its samples of the feature are averaged.
 
 \section{Limits}{
 
-Left or interval censoring, late entry, competing risks and repeated events are refused. For the hazard of
-one cause, count the other causes as censored. The method is \code{"multiscale"}.
+Left or interval censoring, late entry, competing risks, repeated events and negative times are refused. For the
+hazard of one cause, count the other causes as censored. The method is \code{"multiscale"}.
+
+\code{Surv()} drops the names of its times, so its samples go by position. To match them by name, set its
+\code{rownames()}, or pass it as the one column of a data frame with row names.
 }
 
 \examples{

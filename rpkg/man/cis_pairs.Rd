@@ -7,8 +7,8 @@
 cis_pairs(x_pos, y_pos, window = 1e+06)
 }
 \arguments{
-\item{x_pos, y_pos}{Data frames with columns \code{id}, \code{chr}, \code{start} and, optionally, \code{end}; or
-\code{GRanges} with names or an \code{id} column.}
+\item{x_pos, y_pos}{Data frames with columns \code{id}, \code{chr}, \code{start} and, optionally, \code{end}, in upper or lower
+case; or \code{GRanges} with names or an \code{id} column. Positions are in bases, and the first base is 1.}
 
 \item{window}{A number: the largest distance, in bases.}
 }

@@ -4,17 +4,17 @@
 \alias{conditioning}
 \title{Conditional tests}
 \description{
-What \code{z} means in \code{\link[=dep_test]{dep_test()}}, \code{\link[=dep_screen]{dep_screen()}}, \code{\link[=dep_matrix]{dep_matrix()}} and the presets. The null
-hypothesis is that \code{x} and \code{y} are independent given \code{z}. Each result names the \code{scheme} that
-ran, and says whether it is \code{exact}.
+What \code{z} means in \code{\link[=dep_test]{dep_test()}}, \code{\link[=dep_screen]{dep_screen()}}, \code{\link[=dep_matrix]{dep_matrix()}} and the named tests. The null
+hypothesis is that \code{x} and \code{y} are independent given \code{z}. A result's \code{scheme} says which of
+the ways below was used, and \code{exact} whether it relies on no fitted model.
 }
 \section{Categories are exact}{
 
-Factors and text split the samples into strata. So does a numeric column with at most 8 distinct
-values, as long as the strata still average five samples, and one that numbers subjects: with
-values that are repeated more evenly than chance would have it. Both variables are ranked, centred and permuted
+Factors and text split the samples into groups, called strata. So does a numeric column with at most 8 distinct
+values, as long as the strata still average five samples. So do subject numbers, which are recognised by
+repeating more evenly than chance would have it. Both variables are ranked, centred and permuted
 within the strata. The test is exact for every method and every screen, at any sample size and
-however far into the tail. A constant \code{z} is the same as none.
+however small the p-value. A constant \code{z} is the same as none.
 
 In strata of under 12 samples on average, such as pairs, the multiscale test subtracts each
 stratum's mean and ranks across strata, as the signed-rank test does. It is still exact.
@@ -30,14 +30,14 @@ thresholds, interactions, a changing spread, and an effect for each subject numb
 date, only where the variable shows them.
 \item The residuals are ranked. A factor, or a column with over 10\% of its samples in one tie,
 keeps its own ranks.
-\item The multiscale test or RDC compares functions of those ranks, with the fitted terms taken out.
+\item The multiscale test or RDC looks for a relation between those ranks, beyond what the fits explain.
 If the spread or shape of both variables still follows \code{z}, as with two counts and a library
 size, only samples that are alike in that are compared.
 }
 
 It finds nearly all that a linear model finds, and curves and changes in spread too. In
-simulations with 50 to 1,000 samples and up to 60 covariates it rejected 5\% of true nulls at the
-5\% level, and its p-values held down to 1e-7. Bear in mind:
+simulations with 50 to 1,000 samples and up to 60 covariates 5\% of unrelated pairs had p <= 0.05,
+and its p-values were right down to 1e-7. Bear in mind:
 \itemize{
 \item It relies on the regressions. If \code{x} and \code{y} share a curve or an interaction that is too weak
 for a small sample to show in either, the test takes it for dependence, as a linear model does.
@@ -72,7 +72,7 @@ rejects true nulls. The test's statistic has the same form, but uses the detrend
 fitted terms. So the two numbers are not comparable. \code{sigma} is in units of the normal scores.
 
 \code{detrend = FALSE} tests \code{chs_cond(x, y, z)} itself, with its \code{eps = 1e-6}, in matched blocks. That
-does not hold its level, and gives a warning.
+gives too many false hits, and so comes with a warning.
 
 With a categorical \code{z}, the statistic is \code{\link[=chs]{chs()}} of the ranks within strata, and \code{detrend} has no effect.
 }

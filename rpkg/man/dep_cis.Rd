@@ -15,12 +15,14 @@ dep_cis(
 )
 }
 \arguments{
-\item{genotypes}{A file from \code{\link[=open_genotypes]{open_genotypes()}}, or a matrix of allele counts with samples in rows.}
+\item{genotypes}{A file from \code{\link[=open_genotypes]{open_genotypes()}}, or a matrix of allele counts or dosages from 0 to 2.
+The \code{id}s in \code{variants} tell whether its variants are in columns or in rows.}
 
 \item{phenotypes}{The genes, in any form that \code{\link[=dep_screen]{dep_screen()}} takes. Samples are matched by name, and
 those that all inputs have are used.}
 
-\item{positions}{The genes' positions, as for \code{\link[=cis_pairs]{cis_pairs()}}. Their \code{id}s are the genes' names.}
+\item{positions}{The genes' positions, as for \code{\link[=cis_pairs]{cis_pairs()}}. Their \code{id}s are the genes' names,
+which \code{read.csv()} may have changed: \code{HLA-A} also finds \code{HLA.A}.}
 
 \item{z}{Covariates, with samples in rows (see \link{conditioning}), names in the sample sheet of
 \code{phenotypes}, or \code{NULL}.}
@@ -30,7 +32,7 @@ those that all inputs have are used.}
 
 \item{window}{A number: how many bases a variant may be from the gene's nearer end.}
 
-\item{B}{A whole number of null genes, at least 99.}
+\item{B}{A whole number of simulated genes, at least 99.}
 }
 \value{
 A data frame of class \code{dep_cis}, with a row for each gene, sorted by \code{p.value}.
@@ -40,12 +42,13 @@ A data frame of class \code{dep_cis}, with a row for each gene, sorted by \code{
 \item \code{distance}: the variant's position less the gene's nearer end, or 0 within the gene.
 \item \code{maf}: the variant's minor allele frequency in these samples.
 \item \code{slope}, \code{slope.se}: those of \code{lm(gene ~ variant + z)}, on the values as given.
-\item \code{resolution}: \code{"1x1"} for an additive effect. A first number of 2 needed dominance, and a second
-number above 1 needed the gene's spread or shape.
+\item \code{resolution}: \code{"1x1"} if an additive effect scored best. A first number of 2 allows for dominance, and a
+second number above 1 for a change in the gene's spread. A strong additive effect can have those too.
 \item \code{lead.p.value}: the variant's nominal p-value.
 \item \code{p.value}, \code{adj.p.value}: the gene's p-value, and that adjusted over all genes by Benjamini and Hochberg.
 \item \code{threshold}: the largest \code{lead.p.value} with which this gene would have \code{adj.p.value} up to 0.05.
-\item \code{status}: \code{"ok"}, \code{"constant"}, \code{"no variants"} or \code{"no position"}.
+\item \code{status}: \code{"ok"}, or why the gene was not tested: \code{"constant"} (or all missing), \code{"no variants"} that
+vary in its window, or \code{"no position"}.
 }
 }
 \description{
@@ -58,9 +61,11 @@ Counts are adjusted for \link{depth}. A gene with many tied values has its ties 
 in the same way, and missing values are filled with noise, which costs some power. A missing call counts
 as the variant's mean.
 
-A gene's p-value compares its best score with those of \code{B} genes of pure noise in the same window. Below
-0.25 it comes from a tail that is fitted to those. With \code{B = 999} its standard error is about 10\% at 0.1,
-and 40\% at 1e-5.
+A gene's p-value compares its best score with those of \code{B} simulated genes of pure noise, in the same window.
+Below 0.25 it comes from a curve that is fitted to their highest scores. With \code{B = 999} its standard error
+is about 10\% at 0.1, and 40\% at 1e-5.
+
+Messages count the samples, genes and variants that are left out. Samples that lack a covariate are among them.
 
 For every pair's nominal p-value, use \code{\link[=dep_screen]{dep_screen()}} with \code{\link[=cis_pairs]{cis_pairs()}}, or with \code{max_p} for trans effects.
 }

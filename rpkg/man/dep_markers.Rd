@@ -10,7 +10,8 @@ dep_markers(x, groups, z = NULL, ..., adjust = "BH", max_p = 1, top = Inf)
 \item{x}{The features, in any form that \code{\link[=dep_screen]{dep_screen()}} takes. A matrix may have them in rows or in
 columns: the length of \code{groups} tells which, unless it is square.}
 
-\item{groups}{A vector or factor of each sample's group, or the name of such a column in the sample sheet.}
+\item{groups}{A vector or factor of each sample's group, or the name of such a column in the sample sheet.
+Whole numbers are labels. Samples without a group are left out.}
 
 \item{z}{A vector, factor, matrix or data frame to condition on (see \link{conditioning}), names in
 the sample sheet, or \code{NULL}.}
@@ -30,8 +31,9 @@ order of \code{estimate}. These columns are added:
 \itemize{
 \item \code{auc}: the chance that a sample of the group has more than one of the rest, with ties as a half.
 \item \code{log2fc}: the binary logarithm of the ratio of the two means, on the scale of counts. Half a read
-in the smaller of the two sets is added to both. Other values are taken to be logarithms if
-some are negative or the largest is between 1 and 100. For those it is the difference of the means.
+in the smaller of the two sets is added to both. Values that are not counts are taken to be logarithms if
+some are negative or the largest is between 1 and 100. For those it is the difference of the means, which
+is a log2 fold change only if they are log2 values.
 \item \code{pct.in}, \code{pct.out}: the percentages of the group and of the rest that are above zero.
 }
 }

@@ -25,8 +25,8 @@ described in the attribute \code{depth}.
 pair uses the samples in which both are observed.
 }
 \details{
-RDC draws one set of weights for all features. With a \code{y}, each entry equals \code{\link[=rdc]{rdc()}} under the
-same seed; within \code{x}, both sides use the same weights, so the matrix is symmetric.
+RDC makes one random draw for all features. With a \code{y}, each entry equals \code{\link[=rdc]{rdc()}} under the
+same seed; within \code{x}, both sides use the same draw, so the matrix is symmetric.
 
 For networks and clustering, use \code{"multiscale"}. It draws nothing at random, is symmetric, and runs from 0 to 1.
 It is the score of \code{\link[=dep_test]{dep_test()}} on the scale of a correlation, less what chance gives. So about three unrelated

@@ -18,8 +18,8 @@ dep_screen(
 }
 \arguments{
 \item{x}{The features: a matrix or data frame with samples in rows, a sparse \code{Matrix}, a
-\code{DelayedMatrix}, a file from \code{\link[=open_genotypes]{open_genotypes()}}, or a container, which has features in rows: a
-\code{SummarizedExperiment}, \code{ExpressionSet}, \code{EList}, \code{DGEList} or Seurat object.}
+\code{DelayedMatrix}, a file from \code{\link[=open_genotypes]{open_genotypes()}}, or a container: a \code{SummarizedExperiment},
+\code{ExpressionSet}, \code{EList}, \code{DGEList} or Seurat object, which has features in rows.}
 
 \item{y}{A vector or factor, for a row per feature of \code{x}; more features, in any of the forms of
 \code{x}, for all pairs between the two; or \code{NULL}, for each pair within \code{x}. With a container as
@@ -61,8 +61,8 @@ A data frame of class \code{dep_screen}, sorted by \code{p.value} and then by ef
 \item \code{n}, \code{statistic}, \code{estimate}, \code{p.value}, \code{p.error}, \code{p.type}: as in \code{\link[=dep_test]{dep_test()}}.
 \item \code{spearman}: the rank correlation, for direction. For two categories it is positive if the second has
 more, in the order of \code{factor()}. For more categories it is \code{NA}.
-\item \code{resolution}: for the multiscale test, such as \code{"2x1"} for 2 functions of \code{x} by 1 of \code{y}. It is not
-a shape: see \code{\link[=dep_shape]{dep_shape()}}.
+\item \code{resolution}: for the multiscale test, how much detail in \code{x} and in \code{y} scored best. \code{"1x1"} is a
+steady trend, and \code{"2x1"} allows one bend in \code{x}. It is not a shape: see \code{\link[=dep_shape]{dep_shape()}}.
 \item \code{auc}, \code{difference}: against a \code{y} with two values, the chance that a sample of the second group has more
 than one of the first (ties count half), and the second's mean less the first's, in the data's units. Raw
 counts are brought to the mean depth for these, and nothing is adjusted for \code{z}.
@@ -79,18 +79,12 @@ Tests every feature of \code{x} against a phenotype, against every feature of a 
 against each other, with permutation p-values adjusted for their number.
 }
 \details{
-Each pair is tested as by \code{\link[=dep_test]{dep_test()}}, on the samples in which both are observed. Features with
-the same pattern of ties share one exact null distribution, so a screen costs little more than
-its statistics.
+Each pair is tested as by \code{\link[=dep_test]{dep_test()}}, on the samples in which both are observed, and its p-value is
+that of the single test, within \code{p.error}. Features with the same pattern of ties share their permutations,
+and most others need none, so a screen is far quicker than a loop over tests.
 
-A null that at least 5\% of the tests share is enumerated or sampled once, with more than \code{B}
-permutations. Other pairs get an exact p-value if they have few tables, and otherwise the
-saddlepoint's; see \code{\link[=dep_test]{dep_test()}}. So ties cost little, and a sparse feature's work follows its
-non-zero values. A large screen lists tables only where the saddlepoint's p-value is at most 0.1.
-A pair's p-value is that of its single test, within \code{p.error}.
-
-With \code{method = "rdc"} all features share one draw of the weights, and a draw can be blind to fine
-patterns. The default method has no such luck in it.
+With \code{method = "rdc"} all features share one random draw, and an unlucky draw can miss fine
+patterns. The default method's score involves nothing random.
 }
 \section{Adjustment}{
 
@@ -102,7 +96,7 @@ that saddlepoint p-values far above the last row count as 1, which can raise val
 share. It controls the family-wise error within each \code{y} feature: with \code{pairs}, a gene's smallest
 \code{adj.p.value} is its gene-level p-value. It needs a \code{y} or \code{pairs}.
 
-If nothing is significant at 5\%, and too few samples, a small \code{B} or a floor would keep even a
+If nothing is significant at 5\%, and too few samples, a small \code{B} or \code{p_min} would keep even a
 perfect lone hit from passing, a warning gives the smallest possible p-value.
 }
 

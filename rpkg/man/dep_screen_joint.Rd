@@ -58,13 +58,12 @@ Judge rows by their p-values: many null pairs have a low \code{r.squared} beside
 feature that is strong on its own carries any partner, so compare \code{statistic} with \code{rdc.x} and
 \code{rdc.w}.
 
-Up to 4,096 pairs, each has its own permutation null. Beyond, pairs with few ties share one where
-their bases have the same rank and similar leverages; \code{p.error} includes what that costs. Tails
-are followed to 1e-30, unless \code{p_min} is given.
+Up to 4,096 pairs, each gets its own permutations. With more, similar pairs that have few ties share them,
+and \code{p.error} includes the error of that. P-values go down to 1e-30, unless \code{p_min} is given.
 
-Above 65,536 pairs, \code{max_p} and \code{top} also let a cheap bound pass over most pairs, which then
-count as 1 in \code{adj.p.value}. Pairs with missing values, many ties or strongly correlated members,
-listed \code{pairs}, and any \code{f} but \code{sin} or a larger \code{s} do without it, and take much longer.
+Above 65,536 pairs, \code{max_p} or \code{top} makes the screen much quicker: most pairs that cannot make the cut
+are passed over, and count as p = 1 in \code{adj.p.value}. That shortcut is not open to pairs with missing values,
+many ties or strongly correlated members, to listed \code{pairs}, or with any \code{f} but \code{sin} or a larger \code{s}.
 }
 \section{Data}{
 

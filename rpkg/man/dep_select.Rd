@@ -10,7 +10,7 @@ dep_select(x, y, size, method = c("rdc", "chs"), ..., s)
 \item{x}{The candidates, in any form that \code{\link[=dep_screen]{dep_screen()}} takes.}
 
 \item{y}{A vector, factor, matrix or data frame: one variable, however many columns it has. With
-a Bioconductor \code{x}, a character vector can name columns of its sample sheet.}
+a container as \code{x}, a character vector can name columns of its sample sheet.}
 
 \item{size}{A whole number: how many features to choose.}
 
@@ -18,8 +18,8 @@ a Bioconductor \code{x}, a character vector can name columns of its sample sheet
 
 \item{...}{Options, by exact name: the measure's own (see \code{\link[=rdc]{rdc()}} and \code{\link[=chs]{chs()}}), and \code{features},
 \code{assay} and \code{threads} as in \code{\link[=dep_screen]{dep_screen()}}.
-Selection does not adjust for \link{depth}. It refuses a container's raw counts where depth matters,
-unless \code{depth = FALSE}.}
+Selection does not adjust for sequencing \link{depth}. Where that matters, raw counts in a matrix bring a
+warning, and those of a container, such as a Seurat object, an error. \code{depth = FALSE} accepts them.}
 
 \item{s}{A number: the option of \code{\link[=rdc]{rdc()}}. It is listed so that R does not take it for \code{size}.}
 }

@@ -24,8 +24,8 @@ A data frame with a row for each feature, in their order.
 \item \code{shape}: \code{"increasing"}, \code{"decreasing"}, \code{"peak"}, \code{"valley"}, \code{"wave"} (several turns), \code{"spread"} (only
 the spread changes) or \code{"none"}.
 \item \code{turn}: the value of \code{y} at a peak or a valley.
-\item \code{p.monotone}: small if no monotone relation fits. It is \code{NA} for a feature that is constant, or has more
-than two categories.
+\item \code{p.monotone}: small if no monotone relation fits. It is \code{NA}, with a warning, for a feature that is
+constant or has more than two categories. Its \code{shape} is then \code{"none"}.
 \item \code{adj.p.monotone}: the same after Benjamini and Hochberg's adjustment.
 }
 }
@@ -43,8 +43,8 @@ monotone features. Nothing is drawn at random.
 \code{"none"}, and about one unrelated feature in twenty gets a name. So screen first, and report a turn
 where \code{adj.p.monotone} is small. Waves of more than about six cycles are too fine for it.
 
-With categories in \code{z}, and with \link{depth}, samples are compared within strata. Other covariates are fitted
-in a model that leaves the effect of \code{y} free, and only samples that are alike in them are compared.
+Samples are compared only with others in the same categories of \code{z}, and of like \link{depth}. The effect of any
+other covariate is first taken out, by a regression that assumes no shape for \code{y}.
 }
 \examples{
 set.seed(1)

@@ -62,17 +62,19 @@ With a formula it is evaluated in \code{data}. Otherwise it is one of the option
 \value{
 A list of class \code{c("dep_test", "htest")}. Beside \code{statistic}, \code{parameter} and \code{p.value}:
 \itemize{
-\item \code{estimate}: an effect size from 0 to 1, the largest canonical correlation of the functions used.
+\item \code{estimate}: an effect size from 0 to 1. It is the largest correlation between the curves of \code{x} and of \code{y}
+that the test compared (their canonical correlation), and has no sign.
 \item \code{n}: the number of complete rows.
-\item \code{p.type}, \code{p.error}: see P-values. \code{B} is the number of permutations or tables, or 0 if none were needed.
+\item \code{p.type}, \code{p.error}: see P-values. \code{B} is the number of permutations tried, or 0 if none were needed.
 \item \code{resolution}: for the multiscale test, see Methods.
 \item \code{shape}: if the p-value is at most 0.05, and two single columns show one, a list of the \code{shape} and the \code{turn}
 as in \code{\link[=dep_shape]{dep_shape()}}, and which variable it runs \code{along}.
-\item \code{scheme}: \code{"free"}, \code{"strata"}, \code{"adjusted"} or \code{"matched"} (see \link{conditioning}), \code{"between subjects"},
-\code{"within subjects"} or \code{"risk sets"}. \code{exact} says whether its null is exact.
+\item \code{scheme}: which samples were compared. It is \code{"free"} for all of them; \code{"strata"}, \code{"adjusted"} or
+\code{"matched"} given \code{z} (see \link{conditioning}); \code{"between subjects"} or \code{"within subjects"} (see \link{subjects}); or
+\code{"risk sets"} (see \link{censoring}). \code{exact} is \code{TRUE} if that comparison relies on no fitted model.
 \item \code{subjects}, \code{events}, \code{hazard.ratio}: where the study has those.
-\item \code{null}, \code{points}, \code{context}: up to 999 values of the null (with the saddlepoint, of its Gaussian limit) and
-2,000 of the data, for plots.
+\item \code{null}, \code{points}, \code{context}: for plots, up to 999 values that the statistic takes by chance, and
+2,000 samples of the data.
 }
 
 Data that cannot be tested, such as a constant, give \code{NA} with a warning.
@@ -85,10 +87,11 @@ A permutation test of whether \code{x} and \code{y} are independent, given \code
 \section{Methods}{
 
 \itemize{
-\item \code{"multiscale"} tries several resolutions, from a rank correlation to 16 functions of the ranks,
-and its null pays for the choice. It loses little to Spearman's test on monotone signals and
-finds the others too. It is deterministic and symmetric. \code{resolution} says how many functions
-of \code{x} and of \code{y} won. It is not a shape: a strong straight line can win at 2 by 2. See \code{\link[=dep_shape]{dep_shape()}}.
+\item \code{"multiscale"} looks for a steady trend, and for ever finer curves and changes in spread. Its p-value
+allows for having tried them all. It finds nearly all the trends that Spearman's test finds, and the other
+patterns too. Its score involves nothing random, and is the same with \code{x} and \code{y} swapped.
+\code{resolution} says how much detail in \code{x} and in \code{y} gave the best score: 1 is a trend, 2 allows one bend, and
+16 is the finest. It is not a shape: a strong straight line can score best at 2 by 2. See \code{\link[=dep_shape]{dep_shape()}}.
 \item \code{"rdc"} tests \code{\link[=rdc]{rdc()}}. Under one seed, the statistic equals it.
 \item \code{"chs"} tests \code{\link[=chs]{chs()}}, with \code{eps = 0.01} unless it is given, because the coefficient's default
 makes a weak test. Given the same \code{eps}, the statistic equals it.
@@ -104,22 +107,22 @@ which are independent under the null, by Fisher's method.
 \code{p.type} says how the p-value was got, and \code{p.error} is the standard error of its base-2
 logarithm: with 0.5, two runs in three are within a factor of 1.4 of the truth.
 \itemize{
-\item \code{"exact"}: the data's margins allow at most \code{B} contingency tables, and all were listed.
-\item \code{"sampled"}: (1 + b) / (1 + B), where b of \code{B} random permutations reached the statistic.
-\item \code{"tail"}: too few did, so multilevel splitting followed the null's tail to the statistic.
-\item \code{"saddlepoint"}: from the cumulant function of the permutation distribution, with no draws.
-\code{p.error} is its usual distance from what endless permutations would give.
-That is large for two sparse variables, where the saddlepoint discounts a few coincidences of
-rare values that would otherwise make up the null's tail.
-\item \code{"floor"}: the tail was followed no further, and the p-value is at most the one given.
+\item \code{"exact"}: the data can be rearranged in at most \code{B} distinct ways, and all were tried.
+\item \code{"sampled"}: (1 + b) / (1 + B), where b of \code{B} random permutations scored as high as the data.
+\item \code{"tail"}: too few permutations scored that high, so the p-value was estimated in steps, each of which
+keeps the higher half of the permutations and shuffles them further (multilevel splitting).
+\item \code{"saddlepoint"}: a formula that approximates what endless permutations would give, without drawing any.
+\code{p.error} is how far the two usually differ. That is large for two variables that are mostly zero, where
+the formula gives less weight than permutations do to a few rare values that meet by chance.
+\item \code{"floor"}: the true p-value is at most the one given, which is the smallest that was sought (\code{p_min}).
+Report it with \code{<}.
 }
 
-A p-value is exact if it can be. If not, it is sampled where that is cheap: with at most 1,000
-samples, down to 1e-30, and in a screen only if at least 5\% of the pairs share the null. All others
-come from the saddlepoint, whose cost does not grow with the samples, the ties or the signal.
-A factor with many levels for its samples, or for a sparse partner's non-zero values, is sampled
-at any size, as is CHS given a continuous \code{z}. Tests that are adjusted for \code{z} go straight to the
-saddlepoint. With \code{tail = FALSE} every p-value is exact or plainly sampled.
+A p-value is exact if it can be. If not, it is \code{"sampled"} or \code{"tail"} where that is quick: with at most 1,000
+samples, down to 1e-30, and in a screen only if at least 5\% of the pairs have the same pattern of ties. All
+others come from the saddlepoint, as do those of tests that are adjusted for \code{z}. Permutations are drawn at
+any size for a factor with few samples (or few non-zero values) in each of many levels, and for CHS given a
+continuous \code{z}. With \code{tail = FALSE} every p-value is \code{"exact"} or \code{"sampled"}.
 }
 
 \section{Data}{

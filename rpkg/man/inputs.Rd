@@ -16,14 +16,25 @@ exception is \code{\link[=rdc]{rdc()}}, which goes by position and warns.
 pairs them one to one: \code{Pt-01} is \code{pt_1} and \verb{Pt-01.bam}.
 \item Names that overlap in part, or not at all, are an error. To go by position, remove one side's
 names with \code{unname()} or \code{rownames(x) <- NULL}.
-\item Row numbers left by sorting or subsetting are not names, and nor are \code{V1}, \code{V2} and so on, or the
-repeated names of a lookup. Numbers do count if both sides have the same ones and they are too
-large for that, as patient numbers are. Where numbers could be either, a message says so.
+\item Row numbers left by sorting or subsetting are not names. Nor are \code{V1}, \code{V2} and so on, or the repeated
+names that \code{codes[answers]} gives. Numbers do count if both sides have the same ones and they are too
+large to be row numbers, as patient numbers are. Where numbers could be either, a message says so.
 \item An input without names goes by position. If the named ones disagree in order it could follow
 either, which is an error.
+\item With a genotype file, and in \code{\link[=dep_cis]{dep_cis()}}, the inputs may overlap in part. The samples that all of them
+have are used, a message shows some that are left out, and numbers always count as names.
 \item It is an error if a table's other axis has the sample names, or if it still has annotation
 (\code{Start}, \code{Length}) or totals among its samples or rows.
 }
+}
+
+\section{Features and containers}{
+
+A \emph{feature} is one gene, variant or other measured quantity. Matrices and data frames have samples in rows
+and features in columns, unless a screen gets \code{features = "rows"}.
+
+A \emph{container} is a \code{SummarizedExperiment}, \code{ExpressionSet}, \code{EList}, \code{DGEList} or Seurat object. Its \emph{sample
+sheet} is its table about the samples, such as \code{colData()}, whose columns a screen can take by name.
 }
 
 \section{What a value means}{
@@ -42,9 +53,9 @@ These are errors:
 \item Text that may mean missing (\code{"n/a"}, or \code{"NN"} among genotypes), and labels that differ only in
 case, punctuation or blanks. Signs count, so \verb{CD4+} is not \verb{CD4-}. A factor is taken as it is.
 \item A number that may mean missing: a lone negative code, 9 or 99 among genotypes, or -99 or -999 among
-values that are otherwise never negative.
+values that are otherwise never negative. This holds for numbered groups and subjects too.
 \item Distances (\code{dist}), any class that is not known, and a \code{Surv} that is not a test's outcome (\link{censoring}).
-\item Time series (\code{ts}, \code{zoo}) in tests and screens, whose permutations would ignore their order.
+\item Time series (\code{ts}, \code{zoo}) in tests and screens, because shuffling would ignore their order.
 \item Values that may be counts, where their \link{depth} would give false hits and cannot be found.
 }
 }

@@ -18,7 +18,7 @@ has them.}
 \value{
 A list of class \code{genotype_file}, with \code{\link[=dim]{dim()}} and \code{\link[=dimnames]{dimnames()}}, and samples in rows. Indexing
 it as a matrix reads the values. \verb{$variants} is a data frame of \code{id}, \code{chr}, \code{start}, \code{ref}, \code{alt} and
-\code{maf}, as \code{\link[=cis_pairs]{cis_pairs()}} takes. It can be saved, or sent to workers that see the file at the same path.
+\code{maf}, as \code{\link[=cis_pairs]{cis_pairs()}} takes. The object can be saved, and works wherever the file has the same path.
 }
 \description{
 Opens a PLINK \code{.bed}, a VCF or a BCF, for \code{\link[=dep_cis]{dep_cis()}} or as the \code{x} of any screen. One pass checks the

@@ -33,9 +33,11 @@ conditioning columns, does not matter, and the permutations come from a fixed \c
 random numbers, and its \code{RNGkind()}, play no part and are left as they were. Rows with a missing
 value are left out test by test.
 
-A search deletes an edge when the p-value reaches \code{alpha}. So a p-value at a floor, or with
-\code{tail = FALSE} the least that \code{B} can show, comes back as the smallest positive number, and keeps
-its edge at any \code{alpha}. A pair that cannot be tested, such as a constant column, is \code{NA} for pcalg,
+A search deletes an edge when the p-value reaches \code{alpha}. So a p-value that is only an upper bound
+(the least that \code{p_min} allows or, with \code{tail = FALSE}, that \code{B} can show) comes back as the smallest
+positive number, and keeps its edge at any \code{alpha}.
+
+A pair that cannot be tested, such as a constant column, is \code{NA} for pcalg,
 whose \code{NAdelete} then decides. For bnlearn, which has no such option, it is 1.
 }
 \examples{

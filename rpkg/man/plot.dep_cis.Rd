@@ -34,12 +34,22 @@
 \itemize{
 \item \code{"manhattan"} shows each gene's p-value along the genome, and names the first few genes.
 \item \code{"locus"} shows the nominal p-value of each variant in one gene's window, by \code{\link[=dep_screen]{dep_screen()}}, shaded
-by its squared correlation with the lead variant. The bar at the foot is the gene.
+by its squared correlation with the lead variant. The bar at the foot is the gene. The lead
+variant's p-value is close to its \code{lead.p.value}, but comes from another approximation.
 }
 }
 \details{
 A result keeps the values of its twelve best genes, and the path of its genotype file. For other genes,
 and for a matrix of genotypes, pass the data again.
+}
+\examples{
+set.seed(1)
+genotypes <- open_genotypes(system.file("extdata", "variants.vcf.gz", package = "rankdep"))
+genes <- cbind(a = genotypes[, "v700"] + rnorm(300), b = rnorm(300))
+positions <- data.frame(id = c("a", "b"), chr = 1, start = genotypes$variants$start[c(700, 1200)])
+cis <- dep_cis(genotypes, genes, positions, window = 1e5)
+plot(cis)
+plot(cis, "locus", "a")
 }
 \seealso{
 \code{vignette("qtl")}

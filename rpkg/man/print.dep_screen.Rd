@@ -19,7 +19,7 @@
 
 \item{digits}{A whole number of significant digits.}
 
-\item{level}{A number, or for \code{summary()} several: the most \code{adj.p.value} that counts as significant.}
+\item{level}{A number, or for \code{summary()} several: the largest \code{adj.p.value} that counts as significant.}
 
 \item{...}{For \code{[}, the indices. Otherwise ignored.}
 }
@@ -31,7 +31,7 @@ for up to 5,000 rows with an adjusted p-value up to 0.05, and fewer with many sa
 }
 \description{
 A screen prints its counts and its first rows. \code{summary()} gives the counts at several levels, and
-how the p-values were got. A subset of the rows is still a screen, which remembers how many tests
+how the p-values were found. A subset of the rows is still a screen, which remembers how many tests
 were made; a subset that drops one of the screen's own columns is a plain data frame. The result
 of binding or joining tables has no counts, because one screen's no longer describe its rows.
 }

@@ -17,7 +17,8 @@
 \code{x}, invisibly.
 }
 \description{
-Tiny p-values are shown in full, and a floor as \code{<}. One more line says how the p-value was got.
+Tiny p-values are shown in full, and with \code{<} if they are only an upper bound. The last lines say how the
+p-value was found, and which samples were compared.
 }
 \examples{
 print(dep_test(cars$speed, cars$dist), digits = 3)

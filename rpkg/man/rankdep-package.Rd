@@ -13,11 +13,12 @@ Tests whether variables are related in any way, and whether they still are given
 \itemize{
 \item \code{\link[=dep_test]{dep_test()}} tests whether two variables are related, and whether they still are given others.
 \item \code{\link[=dep_screen]{dep_screen()}} does so for every gene against a phenotype, or for all pairs of genes.
-\item Both take several samples from each of some \link{subjects}, and survival times with \link{censoring}.
+\item Both take repeated samples from the same \link{subjects}, and survival times with \link{censoring}.
 \item \code{\link[=dep_shape]{dep_shape()}} says whether each gene rises, falls or turns.
 \item \code{\link[=dep_markers]{dep_markers()}} finds the genes that mark each group of cells. Counts are adjusted for \link{depth}.
 \item \code{\link[=dep_cis]{dep_cis()}} maps QTLs, from a file that \code{\link[=open_genotypes]{open_genotypes()}} opens.
-\item \code{\link[=rdc]{rdc()}}, \code{\link[=chs]{chs()}} and \code{\link[=dep_matrix]{dep_matrix()}} measure how strongly.
+\item \code{\link[=rdc]{rdc()}}, \code{\link[=chs]{chs()}} and \code{\link[=dep_matrix]{dep_matrix()}} measure how strong a relation is.
+\item \link{inputs} says how samples are matched, and which data are refused.
 }
 }
 

@@ -21,12 +21,13 @@ constant, or there are so few samples that the value would be 1 for any data.
 }
 \description{
 The largest canonical correlation between random nonlinear features of the ranks of \code{x} and of
-\code{y}. It is near 0 for independent variables, and near 1 when one is a smooth function of the other.
+\code{y}. Those are \code{k} random waves, and not genes. It is near 0 for independent variables, and near 1 when
+one is a smooth function of the other.
 }
 \details{
-This is a drop-in for the authors' original function: under the same \code{\link[=set.seed]{set.seed()}} it gives the
-same number for any \code{k}, \code{s} and \code{f}, and leaves the random stream in the same place. The exception
-is a feature near the rank threshold of \code{\link[=cancor]{cancor()}}, where rounding error decides for the original,
+It can replace the authors' original function: under the same \code{\link[=set.seed]{set.seed()}} it gives the
+same number for any \code{k}, \code{s} and \code{f}, and uses the same random numbers. The exception
+is a random feature near the rank threshold of \code{\link[=cancor]{cancor()}}, where rounding error decides for the original,
 which then disagrees with itself when the rows are reordered. That is 2 seeds in 100 for small
 samples, and more with many rows, columns or ties. This function applies the rule exactly, whatever
 the rows' order. It also departs where nearly flat features, as from a tiny \code{s} with \code{cos}, let the

@@ -13,13 +13,13 @@ two tests was done, and \code{subjects} how many there were.
 \section{Between subjects}{
 
 If \code{y} (or \code{x}) is fixed within each subject, as a diagnosis is, whole subjects are permuted. Each subject counts
-once, by the means of its samples' rank scores, weighted by how precise those are. The test finds a shift, and
-also a change in spread alone. With few subjects all their arrangements are listed: four against four allow
+once, by averages over its samples' ranks, and counts for less if those are imprecise. The test finds a shift,
+and also a change in spread alone. With few subjects all their arrangements are tried: four against four allow
 no p-value below 2/70, however many cells they have.
 
 Columns of \code{z} that are fixed within subjects condition that test, as in \link{conditioning}. Those that vary, and
-\link{depth}, are first taken out of the samples. The null is exact if \code{z} has only categories of subjects, and the
-numbers of samples are unrelated to \code{y}.
+\link{depth}, are first taken out of the samples. The test is exact if \code{z} has only categories of subjects, such as
+sex, and the numbers of samples are unrelated to \code{y}.
 }
 
 \section{Within subjects}{
@@ -29,8 +29,8 @@ asks whether those effects have a common direction, by flipping their signs. Cur
 does a change in the spread of \code{x} about each subject's own line. Only subjects in which \code{y} varies tell
 anything, and \code{m} of them allow no p-value below 2 / 2^m.
 
-\code{x} is the response, as a screen's features are. In a formula the left side is, and a single test
-changes the two round if only \code{x} has few values.
+So the order matters: \code{x} is the response, such as a gene, and \code{y} what may drive it, such as the time. In a
+formula the response is on the left. A single test swaps the two if only \code{x} has few distinct values.
 
 Subjects in \code{z} ask another question: whether \code{x} and \code{y} are related in any subject. That is exact, and
 subjects that respond in opposite ways count as dependence. For pairs the two nearly agree.
@@ -38,9 +38,14 @@ subjects that respond in opposite ways count as dependence. For pairs the two ne
 
 \section{Limits}{
 
-The method is \code{"multiscale"}, with up to four functions a side. There is one level of subjects: with families
-of patients, give the families. Variables that are fixed and others that vary need separate screens. A
-screen's \code{spearman} is the correlation of the rank scores that were compared.
+The method is \code{"multiscale"}, with a \code{resolution} of up to 4 by 4. There is one level of subjects: with families
+of patients, give the families. A screen's \code{spearman} is the correlation of the ranks that were compared.
+
+One screen does one of the two tests. So variables that are fixed within subjects and others that vary need
+separate screens, for which \code{pairs} can pick them. In a screen within subjects, a feature that is fixed within
+them is not tested, and counts as constant.
+
+Samples without a subject are left out. If no subject has two samples, the usual test is done, with a message.
 }
 
 \examples{

@@ -23,7 +23,7 @@ glance.dep_screen(x, level = 0.05, ...)
 
 \item{...}{Ignored.}
 
-\item{level}{A number: the most \code{adj.p.value} that counts as significant.}
+\item{level}{A number: the largest \code{adj.p.value} that counts as significant.}
 
 \item{object}{A result of \code{\link[=dep_test]{dep_test()}}.}
 }
@@ -37,8 +37,8 @@ and \code{method}. \code{glance()} adds \code{nobs}, \code{B}, \code{scheme}, \c
 dropped), \code{scheme}, \code{exact} and the measure's options.
 }
 
-\code{summary()} gives the test, with class \code{summary.dep_test} and the quantiles of its sampled null
-as \code{null.quantiles}.
+\code{summary()} gives the test, with class \code{summary.dep_test} and, as \code{null.quantiles}, the quantiles
+of the values that its statistic takes by chance.
 }
 \description{
 Methods for the \code{tidy()} and \code{glance()} of the broom and generics packages, and a test's \code{summary()}.
