@@ -55,8 +55,8 @@ as_columns <- function(x, name) {
   others <- which(!are_plain(columns))
   if (is.character(x) && is.matrix(x)) {
     # One stray word turns a whole matrix into text, so the error should come from the column that has it.
-    is_readable <- function(column) all(is_plain_number(trimmed_labels(column)) | is.na(column))
-    others <- others[order(vapply(columns, is_readable, NA))]
+    is_readable <- function(spellings) all(is_plain_number(trimmed_labels(spellings)) | is.na(spellings))
+    others <- others[order(vapply(lapply(columns, unique), is_readable, NA))]
   }
   columns[others] <- lapply(others, function(j) as_column(columns[[j]], places(j)))
   check_missing_codes(list(columns = columns), places)
