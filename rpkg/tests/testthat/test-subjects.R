@@ -170,9 +170,10 @@ test_that("only the features that `pairs` uses decide whether subjects are compa
   set.seed(1)
   study <- nested(rep(4, 10), 3)
   x <- cbind(study$x, age = rnorm(10)[study$subject])
-  y <- cbind(group = study$subject > 5, time = rep(1:4, 10))
+  y <- cbind(group = study$subject > 5, time = runif(40))
   run <- function(...) {
     screen <- seeded(dep_screen(..., subject = study$subject))
+    expect_identical(unique(screen$status), "ok")
     list(attr(screen, "about")$scheme, screen$statistic, screen$p.value)
   }
   for (column in 1:2) {
