@@ -88,11 +88,11 @@ impl PermutationTest {
         let (model, budget) = (&self.model, Budget::unshared(&options.permutations, 1));
         let cross = self.comparison.cross((&self.atoms.0, &self.atoms.1), control)?;
         let (measure, observed) = (options.measure_for(scheme), self.comparison.observe(&cross));
-        let value = model.own_value(observed.value);
+        let value = model.to_null_scale(observed.value);
         let exact = Null::exact(model, effort.tables, control)?;
         let saddlepoint = match exact {
             Some(_) => None,
-            None if matches!(scheme, Scheme::Matched(_)) || budget.samples(model) => {
+            None if matches!(scheme, Scheme::Matched(_)) || budget.is_sampled(model) => {
                 budget.beyond_the_tail(model, &cross, value, &mut Tilt::default())?
             }
             None => Some(model.saddlepoint()?.p_value(&cross, value, budget.floor(), &mut Tilt::default())?),
@@ -113,7 +113,7 @@ impl PermutationTest {
             hazard_ratio: None,
             scheme,
             informative: model.margins().informative(),
-            null: null.into_iter().map(|value| measure.statistic(model.observed_value(value))).collect(),
+            null: null.into_iter().map(|value| measure.statistic(model.to_observed_scale(value))).collect(),
         })
     }
 }

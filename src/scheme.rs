@@ -7,7 +7,7 @@ use crate::measure::chs::Chs;
 use serde::{Deserialize, Serialize};
 
 /// A numeric column with at most this many distinct values is categorical,
-const MOST_CATEGORIES: usize = 8;
+pub(crate) const MOST_CATEGORIES: usize = 8;
 /// as long as the strata still average this many samples.
 const LEAST_STRATUM_SIZE: usize = 5;
 
@@ -85,7 +85,7 @@ impl Scheme {
         let Some(z) = z else { return Ok((Self::Free, Strata::default())) };
         let Split { strata, factors, continuous } = Split::of(z)?;
         let is_continuous = !continuous.columns.is_empty();
-        let is_chs = measure.map_or(!detrend, |measure| matches!(measure, Measure::Chs(_)));
+        let is_chs = measure.map_or(is_continuous && !detrend, |measure| matches!(measure, Measure::Chs(_)));
         Ok(match measure {
             Some(Measure::Chs(chs)) if is_continuous && detrend && !chs.copula => {
                 return Err(Error::invalid("copula", "must be on to detrend by a continuous `z`"));
@@ -127,11 +127,20 @@ impl<'a> Split<'a> {
             Ranked::new(&vec![column.borrowed()].into(), strata, Scale::Copula).map(|ranked| ranked.support)
         };
         let (mut factors, mut numeric) = (Variable::from(Vec::<Column<'a>>::new()), Vec::new());
+        let mut numberings = Vec::new();
         for column in &z.columns {
             match column.numbers().map(|_| ties(column, &Strata::default())).transpose()? {
                 Some(support) if !support.is_numbering() => numeric.push((support.atoms(), column)),
-                _ => factors.columns.push(column.borrowed()),
+                support => {
+                    numberings.extend(support.map(|support| (support.atoms(), column)));
+                    factors.columns.push(column.borrowed());
+                }
             }
+        }
+        if numberings.len() > 1 && Strata::of(&factors)?.count() == samples {
+            // They are the coordinates of a lattice, whose cells hold nothing to exchange.
+            factors.columns.retain(|column| column.numbers().is_none());
+            numeric.append(&mut numberings);
         }
         let mut by_size = numeric.clone();
         by_size.sort_by_key(|(values, _)| *values);

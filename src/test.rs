@@ -34,7 +34,7 @@ pub fn dep_test(
     options.validate()?;
     let variables: Vec<_> = [("x", x), ("y", y)].into_iter().chain(z.map(|z| ("z", z))).collect();
     let samples = complete_length(&variables)?;
-    control.run(20.0 * samples as f64 * options.permutations.count as f64, || {
+    control.run(work(samples, options), || {
         let ((scheme, strata), effort) = (options.scheme(z)?, Effort::single(&options.permutations));
         let (problem, effort) = match (scheme, z, &options.measure_for(scheme)) {
             (Scheme::Adjusted, Some(z), measure) => {
@@ -54,7 +54,12 @@ pub fn dep_test(
     })
 }
 
-/// The same for samples that come from `subjects`, which may have any codes.
+/// About how many multiply-adds a test takes.
+fn work(samples: usize, options: &TestOptions) -> f64 {
+    20.0 * samples as f64 * options.permutations.count as f64
+}
+
+/// The same as [`dep_test`] for samples that come from `subjects`, which may have any codes.
 ///
 /// If either variable is fixed within subjects, whole subjects are permuted. Otherwise the test is of the effect of
 /// `y` on `x` in the population, from which each subject's own may differ. The two change places if only `x` has
@@ -67,7 +72,7 @@ pub fn subject_test(
     control: &Control,
 ) -> Result<TestResult> {
     complete_length(&[("x", x), ("y", y), ("subject", &Variable::categorical(subjects))])?;
-    let subjects = Subjects::new(subjects)?.meeting(std::slice::from_ref(x), Some(std::slice::from_ref(y)))?;
+    let subjects = Subjects::new(subjects)?.with_scheme_for(std::slice::from_ref(x), Some(std::slice::from_ref(y)))?;
     let design = Design { subjects: Some(&subjects), survival: None };
     if subjects.are_compared || !is_set_by_design(x)? || is_set_by_design(y)? {
         return study_test([x, y], design, z, options, control);
@@ -116,7 +121,7 @@ fn study_test(
     options.validate()?;
     let samples = complete_length(&Vec::from_iter([("x", x), ("y", y)].into_iter().chain(z.map(|z| ("z", z)))))?;
     design.validate(samples, options)?;
-    control.run(20.0 * samples as f64 * options.permutations.count as f64, || {
+    control.run(work(samples, options), || {
         let study = Study::new(design, z, Given::new(design.of_samples(z))?, samples, control)?;
         let embed = |side, own: &Variable<'_>| study.embed(side, Input::Dense(Variable::joined([own])));
         let ((x, y), scheme) =

@@ -31,7 +31,7 @@ fn a_file_is_a_source_of_a_cis_screen() {
     let (mut random, control) = (Xoshiro256PlusPlus::seed_from_u64(1), Control::default());
     let file = GenotypeFile { path: "rpkg/inst/extdata/variants.vcf.gz".into(), field: Field::Auto };
     let variants = file.clone().catalogue(&control).unwrap();
-    let causal = file.read(&[variants.variants[700].place]).unwrap();
+    let causal = file.read(&[variants.variants[700].place], variants.samples.len()).unwrap();
     let genes = Array2::from_shape_fn((variants.shape().0, 2), |(person, gene)| {
         random.random::<f64>() + if gene == 1 { causal[(person, 0)] } else { 0.0 }
     });

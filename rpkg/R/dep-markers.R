@@ -25,7 +25,7 @@
 #'   * `auc`: the chance that a sample of the group has more than one of the rest, with ties as a half.
 #'   * `log2fc`: the binary logarithm of the ratio of the two means, on the scale of counts. Half a read
 #'     in the smaller of the two sets is added to both. Values that are not counts are taken to be logarithms if
-#'     some are negative or the largest is between 1 and 100. For those it is the difference of the means, which
+#'     some are negative or the largest is between 1 and 40. For those it is the difference of the means, which
 #'     is a log2 fold change only if they are log2 values.
 #'   * `pct.in`, `pct.out`: the percentages of the group and of the rest that are above zero.
 #' @seealso `vignette("single-cell")`
@@ -60,6 +60,9 @@ dep_markers <- function(x, groups, z = NULL, ..., adjust = "BH", max_p = 1, top 
 
   if (found$tests == 0) {
     check_subjects_in_z(list(groups = study$groups), study)
+  }
+  if (found$has_logarithms) {
+    inform("`x` seems to hold logarithms, so `log2fc` is the difference of its means. See ?dep_markers.")
   }
   labels <- attr(codes, "labels")
   study$features$y <- column_features(rep(study$groups, length(labels)), labels, NULL)

@@ -100,9 +100,6 @@ dep_screen <- function(x, y = NULL, z = NULL, method = c("auto", "multiscale", "
   options <- conditional_options(options, scheme)
   measure <- measure_options(scheme$method, options, c(screen_option_names, "subject"))
   selection <- selection_options(adjust, max_p, top)
-  if (selection$adjust == "maxT" && is.null(y) && is.null(pairs)) {
-    abort("`adjust = \"maxT\"` needs a `y` or `pairs`.")
-  }
   if (is.null(y) && is.null(pairs) && study$features$x$count < 2) {
     abort("`x` must have at least 2 features when there is no `y`, not 1.")
   }

@@ -45,7 +45,8 @@
 #' @param z The same, to condition on, or `NULL`. See [conditioning].
 #' @param method A string; see Methods.
 #' @param ... Options, by exact name: the measure's own (see [rdc()] and [chs()]); `p_min`, a number
-#'   below which no p-value is sought (1e-300); `threads`, a whole number (see [rankdep]); and
+#'   below which no p-value is sought (by default 1e-300, by the saddlepoint beyond 1e-30; a `"tail"` is followed
+#'   all the way to a `p_min` that is given, which is slower and more accurate); `threads`, a whole number (see [rankdep]); and
 #'   `detrend`, a flag (see [conditioning]). The named tests also pass on `z`, `B` and `tail`.
 #' @param B A whole number: how many random permutations to draw.
 #' @param tail A flag: whether p-values may go below what `B` permutations can show.

@@ -68,7 +68,7 @@ read_genotypes <- function(file, which) {
   if (!identical(file.size(file$path), file$bytes)) {
     abort(quoted(file$path), " has changed or moved since it was opened. Call `open_genotypes()` again.")
   }
-  arguments <- c(unclass(file)[c("path", "field")], lapply(file$places, `[`, which))
+  arguments <- c(unclass(file)[c("path", "field")], lapply(file$places, `[`, which), samples = length(file$samples))
   run_engine("genotypes", arguments, 1, is_quick = TRUE)
 }
 

@@ -32,7 +32,7 @@ order of \code{estimate}. These columns are added:
 \item \code{auc}: the chance that a sample of the group has more than one of the rest, with ties as a half.
 \item \code{log2fc}: the binary logarithm of the ratio of the two means, on the scale of counts. Half a read
 in the smaller of the two sets is added to both. Values that are not counts are taken to be logarithms if
-some are negative or the largest is between 1 and 100. For those it is the difference of the means, which
+some are negative or the largest is between 1 and 40. For those it is the difference of the means, which
 is a log2 fold change only if they are log2 values.
 \item \code{pct.in}, \code{pct.out}: the percentages of the group and of the rest that are above zero.
 }

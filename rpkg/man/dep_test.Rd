@@ -39,7 +39,8 @@ columns into one variable and \code{.} stands for all other columns of \code{dat
 see \link{censoring}.}
 
 \item{...}{Options, by exact name: the measure's own (see \code{\link[=rdc]{rdc()}} and \code{\link[=chs]{chs()}}); \code{p_min}, a number
-below which no p-value is sought (1e-300); \code{threads}, a whole number (see \link{rankdep}); and
+below which no p-value is sought (by default 1e-300, by the saddlepoint beyond 1e-30; a \code{"tail"} is followed
+all the way to a \code{p_min} that is given, which is slower and more accurate); \code{threads}, a whole number (see \link{rankdep}); and
 \code{detrend}, a flag (see \link{conditioning}). The named tests also pass on \code{z}, \code{B} and \code{tail}.}
 
 \item{z}{The same, to condition on, or \code{NULL}. See \link{conditioning}.}

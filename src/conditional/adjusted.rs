@@ -1,7 +1,7 @@
 //! A variable's basis given z: the measure's functions of its ranked residuals, with its fitted terms projected out.
 
 use super::functions::{CHECKED, Functions, Tabulated, zero_gaps};
-use super::regression::{Caution, Course, Design, Fit, Trend, column, owned, settle};
+use super::regression::{Caution, Course, Design, Fit, LEAST_FREEDOM, Trend, column, owned, settle};
 use super::residuals::{Findings, Response, gaps};
 use crate::cache::Cache;
 use crate::control::Control;
@@ -19,6 +19,8 @@ const CACHE_MEGABYTES: usize = 32;
 /// Makes the bases of any number of variables given one z.
 pub(crate) struct Adjuster<'a> {
     design: Design,
+    /// With intercepts or slopes for the repeated values that some variable showed.
+    finer_designs: Cache<u64, Option<Arc<Design>>>,
     pub(super) measure: &'a Measure,
     functions: Functions<'a>,
     /// By the number of samples, the rank and the scales.
@@ -49,14 +51,21 @@ impl<'a> Adjuster<'a> {
     /// `z` has no missing values.
     pub fn new(z: &Variable<'_>, measure: &'a Measure, control: &'a Control) -> Result<Self> {
         let (functions, stand_ins) = (Functions::new(measure, control), Cache::new(CACHE_MEGABYTES));
-        Ok(Self { design: Design::new(z)?, measure, functions, stand_ins, control })
+        Ok(Self {
+            design: Design::new(z)?,
+            finer_designs: Cache::new(8 * CACHE_MEGABYTES),
+            measure,
+            functions,
+            stand_ins,
+            control,
+        })
     }
 
     /// The same where too few samples are the caller's error, and not one pair's status.
-    pub fn for_screen(z: &Variable<'_>, measure: &'a Measure, control: &'a Control) -> Result<Self> {
+    pub fn new_or_invalid(z: &Variable<'_>, measure: &'a Measure, control: &'a Control) -> Result<Self> {
         let problem = || {
             format!(
-                "leaves under 3 degrees of freedom: {} samples or subjects are too few for so many terms",
+                "leaves under {LEAST_FREEDOM} degrees of freedom: {} samples or subjects are too few for so many terms",
                 z.shape().0
             )
         };
@@ -101,35 +110,48 @@ impl<'a> Adjuster<'a> {
     pub fn adjust(&self, variable: &Variable<'_>, side: Side) -> Result<Adjusted> {
         let gaps = gaps(variable);
         let responses: Vec<_> = variable.columns.iter().map(|own| Response::of(own, &gaps)).collect::<Result<_>>()?;
-        let subject = Subject { variable, responses, gaps, side };
-        let mut design = &self.design;
-        let course = if let [column] = &variable.columns[..] { design.course_of(column) } else { None };
+        let target = Target { variable, responses, gaps, side };
+        let mut finer: Option<Arc<Design>> = None;
+        let as_constant =
+            || Ok(Adjusted { gaps: target.gaps.clone(), ..self.adjust(&vec![0.0; self.samples()].into(), side)? });
+        if let [column] = &variable.columns[..]
+            && self.design.course_of(column) == Some(Course::Exact)
+        {
+            return as_constant();
+        }
         loop {
-            let quick = self.quickly(&subject, design)?;
-            let (fit, functions, drift) = match (quick, course) {
-                (Some(plain), None | Some(Course::Smooth)) => plain,
-                (None, None) => self.carefully(&subject, design)?,
-                _ => {
-                    return self
-                        .adjust(&vec![0.0; design.samples()].into(), side)
-                        .map(|own| Adjusted { gaps: subject.gaps, ..own });
-                }
-            };
+            let design = finer.as_deref().unwrap_or(&self.design);
+            let quick = self.quickly(&target, design)?;
+            let is_careful = quick.is_none();
+            let (fit, functions, drift) = quick.map_or_else(|| self.carefully(&target, design), Ok)?;
+            if is_careful && target.is_misfitted(design, &fit, &functions.ranks) {
+                return as_constant();
+            }
             let first = || fit.residuals(owned(functions.columns.subcols(0, functions.columns.ncols().min(1))));
-            match design.has_repeats().then(|| fit.finer_design(first().as_ref())).transpose()?.flatten() {
-                Some(finer) => design = finer,
-                None => return self.project(&subject, design, (fit, functions, drift)),
+            let repeats = design.has_repeats().then(|| fit.repeats_in(first().as_ref())).flatten();
+            match repeats.map(|place| self.finer_design(design, place)).transpose()?.flatten() {
+                Some(next) => finer = Some(next),
+                None => return self.project(&target, design, (fit, functions, drift)),
             }
         }
     }
 
+    /// The `design` with its repeats at this `place` fitted, if they can be.
+    fn finer_design(&self, design: &Design, place: usize) -> Result<Option<Arc<Design>>> {
+        self.finer_designs.get_or_make(design.key_with(place), || {
+            let finer = if_testable(design.with(place))?.ok().map(Arc::new);
+            let bytes = finer.as_ref().map_or(0, |own| own.bytes());
+            Ok((finer, bytes))
+        })
+    }
+
     /// By the linear model alone, if the result shows no more of z. Most features of a screen end here.
-    fn quickly<'d>(&self, subject: &Subject<'_>, design: &'d Design) -> Result<Option<Fitted<'d>>> {
+    fn quickly<'d>(&self, target: &Target<'_>, design: &'d Design) -> Result<Option<Fitted<'d>>> {
         /// The share of the ranks' variance that outliers may move through the fit.
         const TOLERATED: f64 = 0.01;
         const NORMAL_AGREEMENT: f64 = 0.95;
-        let (fit, mut trends) = (Fit::linear(design, &subject.gaps, Caution::Strict), Vec::new());
-        let functions = self.tabulate(subject, design, |response| {
+        let (fit, mut trends) = (Fit::linear(design, &target.gaps, Caution::Strict), Vec::new());
+        let functions = self.tabulate(target, design, |response| {
             let trend = Trend::of(&response.scaled, fit.clone());
             let residuals = trend.residuals.clone();
             trends.push(trend);
@@ -142,7 +164,7 @@ impl<'a> Adjuster<'a> {
             fit.size() as f64 * (NORMAL_AGREEMENT / agreement - 1.0) > TOLERATED * fit.freedom() as f64
         };
         let (bare, checked) =
-            (Fit::bare(design, &subject.gaps, Caution::Strict).of_events(functions.events), functions.checked());
+            (Fit::bare(design, &target.gaps, Caution::Strict).of_events(functions.events), functions.checked());
         let is_plain = checked.ncols() == 0
             || !(trends
                 .iter()
@@ -152,14 +174,14 @@ impl<'a> Adjuster<'a> {
     }
 
     /// With every term that the columns' means and spreads show, and then the coarse functions.
-    fn carefully<'d>(&self, subject: &Subject<'_>, design: &'d Design) -> Result<Fitted<'d>> {
-        let mut found = Findings::none(design, &subject.gaps);
-        let mut functions = self.tabulate(subject, design, |response| found.residuals(response))?;
+    fn carefully<'d>(&self, target: &Target<'_>, design: &'d Design) -> Result<Fitted<'d>> {
+        let mut found = Findings::none(design, &target.gaps);
+        let mut functions = self.tabulate(target, design, |response| found.residuals(response, design))?;
         let (checked, mut found) = (functions.checked(), found.of_events(functions.events));
         if checked.ncols() == 0 {
             return Ok((found.fit, functions, Vec::new()));
         }
-        if subject.responses.iter().any(Option::is_none) {
+        if target.responses.iter().any(Option::is_none) {
             let followed = functions.scales.first().map_or(1, |&coarsest| coarsest.min(CHECKED));
             (0..followed).try_for_each(|place| found.follow(functions.columns.col_as_slice(place)))?;
         }
@@ -184,35 +206,35 @@ impl<'a> Adjuster<'a> {
     /// The measure's functions of the variable, with `residuals` in place of each column that has a response.
     fn tabulate(
         &self,
-        subject: &Subject<'_>,
+        target: &Target<'_>,
         design: &Design,
         mut residuals: impl FnMut(&Response<'_>) -> Result<Vec<f64>>,
     ) -> Result<Tabulated> {
         let mut columns = Vec::new();
-        for (own, response) in subject.variable.columns.iter().zip(&subject.responses) {
+        for (own, response) in target.variable.columns.iter().zip(&target.responses) {
             let mut values = response.as_ref().map(&mut residuals).transpose()?;
-            if let (Some(values), 2..) = (&mut values, subject.responses.len()) {
+            if let (Some(values), 2..) = (&mut values, target.responses.len()) {
                 zero_gaps(values);
             }
             columns.push(values.map_or_else(|| own.borrowed(), |values| Column::Numeric(values.into())));
         }
-        self.functions.tabulate(&columns.into(), subject.is_one_response(), design.freedom(), subject.side)
+        self.functions.tabulate(&columns.into(), target.is_one_response(), design.freedom(), target.side)
     }
 
     fn project(
         &self,
-        subject: &Subject<'_>,
+        target: &Target<'_>,
         design: &Design,
         (fit, mut functions, drift): Fitted<'_>,
     ) -> Result<Adjusted> {
         const MOST_TIED_RESIDUALS: f64 = 0.25;
-        let largest_tie = 1.0 - functions.events as f64 / (design.samples() - subject.gaps.len()).max(1) as f64;
-        let is_continuous = subject.is_one_response() && largest_tie <= MOST_TIED_RESIDUALS;
+        let largest_tie = 1.0 - functions.events as f64 / (design.samples() - target.gaps.len()).max(1) as f64;
+        let is_continuous = target.is_one_response() && largest_tie <= MOST_TIED_RESIDUALS;
         if is_continuous {
             functions.add_products(design.modifiers.as_ref(), design.freedom());
             let room = functions.room_for_own(design.modifiers.ncols(), design.freedom());
-            if room > 0 && subject.is_blurred_by(&fit) {
-                let own = self.functions.tabulate(subject.variable, false, design.freedom(), subject.side)?;
+            if room > 0 && target.is_blurred_by(&fit) {
+                let own = self.functions.tabulate(target.variable, false, design.freedom(), target.side)?;
                 functions.add_own(&own, room);
             }
         }
@@ -224,13 +246,13 @@ impl<'a> Adjuster<'a> {
         let leverage = tied.filter(|_| basis.rank() > 0).map_or(0.0, |_| fit.leverage_at(columns.col_as_slice(0)));
         let ranks =
             if ranks.is_empty() { ranks } else { fit.residuals(owned(column(&ranks))).col_as_slice(0).to_vec() };
-        let side = subject.side;
+        let side = target.side;
         let profile = self.profile(&basis, &[design.samples()], tied, side)?;
         Ok(Adjusted {
             basis,
             profile,
             freedom: fit.freedom(),
-            gaps: subject.gaps.clone(),
+            gaps: target.gaps.clone(),
             tied,
             leverage,
             drift,
@@ -272,7 +294,7 @@ impl<'a> Adjuster<'a> {
 }
 
 /// A variable that is being adjusted.
-struct Subject<'a> {
+struct Target<'a> {
     variable: &'a Variable<'a>,
     /// For each column.
     responses: Vec<Option<Response<'a>>>,
@@ -280,7 +302,7 @@ struct Subject<'a> {
     side: Side,
 }
 
-impl Subject<'_> {
+impl Target<'_> {
     fn is_one_response(&self) -> bool {
         matches!(self.responses[..], [Some(_)])
     }
@@ -288,8 +310,27 @@ impl Subject<'_> {
     /// Whether `fit` moves its values so far that a fine pattern in them no longer shows in the residuals.
     fn is_blurred_by(&self, fit: &Fit<'_>) -> bool {
         const MOST_LEFT: f64 = 0.85;
+        self.least_left_by(fit) < MOST_LEFT
+    }
+
+    /// The least share of a response's variance that `fit` leaves.
+    fn least_left_by(&self, fit: &Fit<'_>) -> f64 {
         let left = |own: &Response<'_>| fit.residuals(owned(column(&own.scaled))).squared_norm_l2();
-        self.responses.iter().flatten().any(|own| left(own) < MOST_LEFT)
+        self.responses.iter().flatten().map(left).fold(1.0, f64::min)
+    }
+
+    /// Whether it follows z so closely that the `ranks` of its residuals may be mostly the fit's error, which another
+    /// variable would share. Only a gentle bend is trusted to be fitted to within such small noise.
+    fn is_misfitted(&self, design: &Design, fit: &Fit<'_>, ranks: &[f64]) -> bool {
+        const GENTLE_TERMS: usize = 2;
+        const LEAST_LEFT: f64 = 1e-6;
+        let [column] = &self.variable.columns[..] else { return false };
+        let (is_precise, is_gentle) = (design.course_of(column).is_some(), fit.own().ncols() <= GENTLE_TERMS);
+        if is_gentle {
+            is_precise && !ranks.is_empty() && design.is_followed_by(ranks)
+        } else {
+            is_precise || self.least_left_by(fit) < LEAST_LEFT
+        }
     }
 }
 

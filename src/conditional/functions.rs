@@ -15,7 +15,8 @@ use std::sync::Arc;
 const CACHE_MEGABYTES: usize = 32;
 /// A column has at most this many functions of its rank, and one for this many degrees of freedom.
 const MOST_FUNCTIONS: usize = 8;
-const FREEDOM_EACH: usize = 6;
+/// A basis has one function for this many degrees of freedom.
+pub(crate) const FREEDOM_EACH: usize = 6;
 /// This many of the coarsest functions are checked for dependence on z.
 pub(super) const CHECKED: usize = 4;
 

@@ -70,7 +70,7 @@ impl Adjuster<'_> {
     fn model_of(&self, profiles: [Arc<Profile>; 2], freedom: usize) -> Result<NullModel> {
         let ([x, y], ties) = (profiles.each_ref().map(|own| own.basis.clone()), &profiles[0].ties);
         let comparison = Comparison::of_bases(self.measure, x, y, ties.samples() - ties.blocks().len())?;
-        NullModel::new(comparison, profiles).narrowed(self.measure, freedom)
+        NullModel::new(comparison, profiles).projected(self.measure, freedom)
     }
 
     /// The pair on the samples that both have and, `for_a_test`, in blocks along any drift that they both have.

@@ -3,6 +3,7 @@
 use super::regression::{Caution, Design, Fit, Scores, Trend};
 use crate::data::{Column, MISSING, Ranked, Scale, Strata, Variable};
 use crate::error::Result;
+use crate::numeric::summary::largest_magnitude;
 use crate::numeric::vector::{dot, update};
 use faer::Mat;
 
@@ -51,7 +52,7 @@ impl<'a> Response<'a> {
         let mut scaled = values.to_vec();
         gaps.iter().for_each(|&row| scaled[row] = 0.0);
         if !(1e-200..1e200).contains(&dot(&scaled, &scaled)) {
-            let largest = scaled.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+            let largest = largest_magnitude(&scaled);
             if largest.is_infinite() {
                 return Ok(Some(Self { values, scaled: Scores::of(values)?.normal }));
             }
@@ -66,13 +67,15 @@ impl<'a> Response<'a> {
     }
 
     /// Its trend, on its own scale or on normal scores, whichever is likelier.
-    fn mean<'d>(&self, linear: &Fit<'d>) -> Result<Trend<'d>> {
+    fn mean<'d>(&self, linear: &Fit<'d>, design: &Design) -> Result<Trend<'d>> {
         /// Ranks blur a strong effect, so they must be likelier by this logarithm.
         const BENEFIT_OF_DOUBT: f64 = 3.0;
         /// Scales that share this much of their variance are the same.
         const ALIKE: f64 = 0.995;
         let (raw, scores) = (Trend::selected(&self.scaled, linear.clone(), &[])?, Scores::of(self.values)?.normal);
-        if dot(&self.scaled, &scores).powi(2) > ALIKE * dot(&scores, &scores) {
+        // The ranks of a precise series hold none of its noise.
+        let is_precise = design.course_of(&Column::Numeric(self.values.into())).is_some();
+        if is_precise || dot(&self.scaled, &scores).powi(2) > ALIKE * dot(&scores, &scores) {
             return Ok(raw);
         }
         let ranked = Trend::selected(&scores, linear.clone(), &[])?;
@@ -122,8 +125,8 @@ impl<'d> Findings<'d> {
     }
 
     /// A column's residuals, over their spread if that follows z.
-    pub fn residuals(&mut self, response: &Response<'_>) -> Result<Vec<f64>> {
-        let mean = response.mean(&self.linear)?;
+    pub fn residuals(&mut self, response: &Response<'_>, design: &Design) -> Result<Vec<f64>> {
+        let mean = response.mean(&self.linear, design)?;
         self.note(&mean)?;
         let spread = mean.of_spread(self.bare.clone())?;
         if spread.fit.size() == 0 {

@@ -10,7 +10,7 @@ mod support;
 mod variable;
 
 pub(crate) use ranked::{Ranked, Scale, Strata};
-pub(crate) use sort::sorted_rows;
+pub(crate) use sort::{sorted_rows, ties};
 pub use sparse::SparseColumn;
 pub(crate) use sparse::{Atoms, SparseAtoms, Values};
 pub(crate) use support::{Mass, Support};

@@ -76,15 +76,16 @@ pub(crate) struct Ranked {
 }
 
 impl Ranked {
-    /// Ranks `variable` within `strata`. Only a single column may have missing values.
+    /// Ranks `variable` within `strata`. Values may be missing only if it has one column.
     pub fn new(variable: &Variable<'_>, strata: &Strata, scale: Scale) -> Result<Self> {
         let scale = if scale == Scale::Aligned && variable.columns.len() > 1 { Scale::Copula } else { scale };
         let mut ranked: Option<Self> = None;
-        let mut categories: Option<Self> = None;
+        let (mut categories, whole) = (None::<Self>, Strata::default());
         for column in &variable.columns {
-            let (so_far, next) = match column {
-                Column::Numeric(values) => (&mut ranked, Self::numeric(values, strata, scale)?),
-                Column::Categorical(codes) => (&mut categories, Self::group(&as_numbers(codes), &Strata::default())),
+            // A combination of categories is the same level in every stratum.
+            let (so_far, next, strata) = match column {
+                Column::Numeric(values) => (&mut ranked, Self::numeric(values, strata, scale)?, strata),
+                Column::Categorical(codes) => (&mut categories, Self::group(&as_numbers(codes), &whole), &whole),
             };
             *so_far = Some(match so_far.take() {
                 Some(earlier) => earlier.refined_by(next, strata),
@@ -96,6 +97,11 @@ impl Ranked {
             (Some(ranked), Some(categorical)) => ranked.refined_by(categorical, strata),
             (ranked, categorical) => ranked.or(categorical).unwrap_or_default(),
         })
+    }
+
+    /// One column's copula, over all samples.
+    pub fn of_column(column: &Column<'_>) -> Result<Self> {
+        Self::new(&vec![column.borrowed()].into(), &Strata::default(), Scale::Copula)
     }
 
     fn numeric(values: &[f64], strata: &Strata, scale: Scale) -> Result<Self> {
@@ -117,7 +123,7 @@ impl Ranked {
         Ok(ties)
     }
 
-    /// The same for a column with no stored zero and no missing value, in strata of these `sizes`.
+    /// Ranks a sparse column with no stored zero and no missing value, in strata of these `sizes`.
     pub fn sparse(column: &SparseColumn<'_>, strata: &Strata, sizes: &[u32], scale: Scale) -> (Support, SparseAtoms) {
         let (mut zeros, mut values) = (sizes.to_vec(), column.values.to_vec());
         let mut labels = Vec::from_iter(column.rows.iter().filter_map(|&row| strata.labels.get(row as usize).copied()));
@@ -219,7 +225,8 @@ impl Ranked {
         values
     }
 
-    /// One column, given as `support` and `atom_of`, ranked again without the samples that `other` lacks.
+    /// One column, given as `support` and `atom_of`, without the samples that `other` lacks. Copula values are
+    /// worked out again; aligned and raw ones are kept.
     pub fn where_observed(support: &Support, atom_of: &[u32], other: &[u32], scale: Scale) -> Self {
         let shared = |(&atom, &other): (&u32, &u32)| if other == MISSING { MISSING } else { atom };
         let mut atom_of: Vec<u32> = atom_of.iter().zip(other).map(shared).collect();

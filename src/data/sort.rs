@@ -94,6 +94,11 @@ fn sort_by_two_digits(words: &mut [u64], bits: u32) {
     scatter(&halfway, words, 1);
 }
 
+/// The places of each run of equal values, from whether each value is above the one before.
+pub(crate) fn ties(is_new: &[bool]) -> impl Iterator<Item = std::ops::Range<usize>> {
+    is_new.chunk_by(|_, is_new| !is_new).scan(0, |end, tie| Some(std::mem::replace(end, *end + tie.len())..*end))
+}
+
 #[cfg(test)]
 mod tests {
     use crate::random::Stream;

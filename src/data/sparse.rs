@@ -67,7 +67,7 @@ impl<'a> Values<'a> {
         }
     }
 
-    /// Its numbers with their rows, perhaps `without_zeros`. Categories are missing.
+    /// Its numbers with their rows, perhaps `without_zeros`. Two categories count as their codes, and more as NaN.
     pub fn entries(&self, without_zeros: bool) -> SparseColumn<'_> {
         let all = |values: Vec<f64>| SparseColumn { rows: (0..values.len() as u32).collect(), values: values.into() };
         match self {
@@ -76,7 +76,10 @@ impl<'a> Values<'a> {
             Self::Sparse(column, samples) => all(column.dense(*samples)),
             Self::Dense(Column::Numeric(values)) if without_zeros => non_zero(0.., values),
             Self::Dense(Column::Numeric(values)) => all(values.to_vec()),
-            Self::Dense(Column::Categorical(codes)) => all(vec![f64::NAN; codes.len()]),
+            Self::Dense(column) => match column.borrowed().ordered_if_two().numbers() {
+                Some(values) => all(values.to_vec()),
+                None => all(vec![f64::NAN; column.len()]),
+            },
         }
     }
 

@@ -110,6 +110,16 @@ impl Support {
         copula
     }
 
+    /// A column's copula less half a step, (rank − ½) / n, which is symmetric about ½ in each stratum.
+    pub fn mid_ranks(&self, column: usize) -> Vec<f64> {
+        let mut ranks = self.coordinates[column].clone();
+        for atoms in self.strata() {
+            let half_step = 0.5 / f64::from(self.counts[atoms.clone()].iter().sum::<u32>());
+            update(&mut ranks[atoms], |copula| copula - half_step);
+        }
+        ranks
+    }
+
     /// Each atom's rank, centred in its stratum and scaled to unit length. Empty unless it is one numeric column,
     /// or two levels, which then count as 0 and 1.
     pub fn standard_ranks(&self) -> Vec<f64> {

@@ -1,6 +1,6 @@
 //! The data as a caller hands them over.
 
-use super::ranked::{Ranked, Scale, Strata, as_numbers};
+use super::ranked::{Ranked, as_numbers};
 use super::rounding::without_rounding_noise;
 use crate::error::{Error, Result, Untestable};
 use crate::memory::require_memory;
@@ -57,8 +57,7 @@ impl Column<'_> {
     /// −1 for two categories of which the one with the lower code is ranked second, NaN for more, and otherwise 1.
     pub(crate) fn direction(&self) -> Result<f64> {
         let Self::Categorical(codes) = self else { return Ok(1.0) };
-        let Ranked { support, atom_of } =
-            Ranked::new(&vec![self.borrowed()].into(), &Strata::default(), Scale::Copula)?;
+        let Ranked { support, atom_of } = Ranked::of_column(self)?;
         let code = |atom: u32| atom_of.iter().position(|&own| own == atom).map(|row| codes[row]);
         Ok(if support.atoms() != 2 {
             f64::NAN

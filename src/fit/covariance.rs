@@ -55,7 +55,7 @@ pub(super) fn solve(
         product(y_whitener.transpose(), right.as_ref(), control)?,
     ];
 
-    // With a ridge, the scores' variances fall short of 1 and the singular values of their correlations.
+    // A ridge makes each score's variance less than 1, so a singular value is a covariance until divided by both spreads.
     let spreads = [spreads(x_own, directions[0].as_ref(), control)?, spreads(y_own, directions[1].as_ref(), control)?];
     let real: Vec<usize> = (0..values.len()).filter(|&pair| spreads[0][pair] > 0.0 && spreads[1][pair] > 0.0).collect();
     if options.ridge == 0.0 && real.len() < values.len() {

@@ -27,8 +27,7 @@ pub struct Margin {
 impl Margin {
     fn of(column: &[f64]) -> Result<Self> {
         let ranked = Ranked::new(&column.into(), &Strata::default(), Scale::Copula)?;
-        let mut values = vec![0.0; ranked.support.atoms()];
-        ranked.atom_of.iter().zip(column).for_each(|(&atom, &value)| values[atom as usize] = value);
+        let values = ranked.per_atom(|row| column[row]);
         let cumulative = ranked.support.counts.iter().scan(0, |sum, &count| {
             *sum += count;
             Some(f64::from(*sum))

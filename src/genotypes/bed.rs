@@ -1,7 +1,7 @@
 //! PLINK 1's binary files: two bits for each call in the `.bed`, variants in the `.bim`, and samples in the `.fam`.
 
 use super::catalogue::{Field, Records, Variant};
-use super::input::{Input, malformed};
+use super::input::{Input, check_line_ends, malformed};
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Lines, Read};
@@ -20,36 +20,46 @@ pub(super) struct Bed {
 }
 
 impl Bed {
-    pub fn new(mut input: Input, path: &Path) -> io::Result<Self> {
+    /// If the number of samples is `known`, their names are not read.
+    pub fn new(mut input: Input, path: &Path, known: Option<usize>) -> io::Result<Self> {
         let mut start = [0; 3];
         input.read_exact(&mut start)?;
         if start[2] != 1 {
             return Err(malformed("it is not stored by variant, as PLINK 1 is. Convert it with `plink2 --make-bed`"));
         }
-        let lines = |extension: &str| {
-            let file = File::open(path.with_extension(extension));
-            file.map(|file| BufReader::new(file).lines())
-                .map_err(|cause| malformed(format!("its .{extension}: {cause}")))
-        };
-        let mut names = Vec::new();
-        for (line, number) in lines("fam")?.zip(1..) {
-            match line?.split_whitespace().collect::<Vec<_>>()[..] {
-                [] => {}
-                [family, own, _, _, _, ..] => names.push([family, own].map(String::from)),
-                _ => return Err(malformed(format!("line {number} of its .fam has under 5 fields"))),
-            }
-        }
-        let is_unique = HashSet::<_>::from_iter(names.iter().map(|name| &name[1])).len() == names.len();
-        let samples = Vec::from_iter(names.iter().map(|name| if is_unique { name[1].clone() } else { name.join("_") }));
-        if samples.is_empty() {
-            return Err(malformed("its .fam has no samples"));
-        }
-        Ok(Self { input, record: vec![0; samples.len().div_ceil(4)], samples, sites: lines("bim")?, is_listing: false })
+        let samples = if known.is_some() { Vec::new() } else { sample_names(path)? };
+        let record = vec![0; known.unwrap_or(samples.len()).div_ceil(4)];
+        Ok(Self { input, record, samples, sites: lines(path, "bim")?, is_listing: false })
     }
 
     fn next_site(&mut self) -> io::Result<Option<String>> {
         self.sites.find(|line| !line.as_ref().is_ok_and(|line| line.trim().is_empty())).transpose()
     }
+}
+
+/// Of the file beside the `.bed` that has this `extension`.
+fn lines(path: &Path, extension: &str) -> io::Result<Lines<BufReader<File>>> {
+    let open = || {
+        let mut file = BufReader::new(File::open(path.with_extension(extension))?);
+        check_line_ends(file.fill_buf()?).map(|()| file.lines())
+    };
+    open().map_err(|cause| malformed(format!("its .{extension}: {cause}")))
+}
+
+fn sample_names(path: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for (line, number) in lines(path, "fam")?.zip(1..) {
+        match line?.split_whitespace().collect::<Vec<_>>()[..] {
+            [] => {}
+            [family, own, _, _, _, ..] => names.push([family, own].map(String::from)),
+            _ => return Err(malformed(format!("line {number} of its .fam has under 5 fields"))),
+        }
+    }
+    if names.is_empty() {
+        return Err(malformed("its .fam has no samples"));
+    }
+    let is_unique = HashSet::<_>::from_iter(names.iter().map(|name| &name[1])).len() == names.len();
+    Ok(names.iter().map(|name| if is_unique { name[1].clone() } else { name.join("_") }).collect())
 }
 
 impl Records for Bed {

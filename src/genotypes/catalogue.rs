@@ -102,11 +102,11 @@ impl Field {
 }
 
 impl GenotypeFile {
-    fn open(&self) -> io::Result<Box<dyn Records>> {
+    fn open(&self, samples: Option<usize>) -> io::Result<Box<dyn Records>> {
         let mut input = Input::open(&self.path)?;
         Ok(match input.fill_buf()? {
             [0x6c, 0x1b, ..] if self.field == Field::Dosages => return Err(malformed("a .bed has no dosages")),
-            [0x6c, 0x1b, ..] => Box::new(Bed::new(input, &self.path)?),
+            [0x6c, 0x1b, ..] => Box::new(Bed::new(input, &self.path, samples)?),
             [b'B', b'C', b'F', ..] => Box::new(Bcf::new(input)?),
             [b'#', ..] | [0xef, 0xbb, 0xbf, b'#', ..] => Box::new(Vcf::new(input)?),
             _ => return Err(malformed("it does not start as a PLINK .bed, a VCF or a BCF does")),
@@ -122,7 +122,7 @@ impl GenotypeFile {
 
     /// Checks every record, and lists the variants.
     pub fn catalogue(self, control: &Control) -> Result<Catalogue> {
-        let mut records = self.open().map_err(|cause| self.failure(None, &cause))?;
+        let mut records = self.open(None).map_err(|cause| self.failure(None, &cause))?;
         let (mut variants, mut values, mut has_values) = (Vec::new(), vec![0.0; records.samples().len()], false);
         for number in 1.. {
             control.check()?;
@@ -148,10 +148,9 @@ impl GenotypeFile {
         Ok(Catalogue { samples: records.samples().to_vec(), variants, file: self })
     }
 
-    /// The values at these `places`, with a row for each sample. A missing one is NaN.
-    pub fn read(&self, places: &[Place]) -> Result<Array2<f64>> {
-        let mut records = self.open().map_err(|cause| self.failure(None, &cause))?;
-        let samples = records.samples().len();
+    /// The values at these `places`, with a row for each of the catalogue's `samples`. A missing one is NaN.
+    pub fn read(&self, places: &[Place], samples: usize) -> Result<Array2<f64>> {
+        let mut records = self.open(Some(samples)).map_err(|cause| self.failure(None, &cause))?;
         require_memory(16.0 * samples as f64 * places.len() as f64, "The genotypes", "Read fewer variants at a time")?;
         let (mut values, mut current) = (vec![0.0; samples * places.len()], None);
         for (&Place { offset, allele }, values) in places.iter().zip(values.chunks_mut(samples.max(1))) {
@@ -175,7 +174,7 @@ impl Source for Catalogue {
 
     fn read(&self, features: &[u32]) -> Result<Block<'_>> {
         let places = Vec::from_iter(features.iter().map(|&feature| self.variants[feature as usize].place));
-        Ok(Block::Matrix(self.file.read(&places)?.into()))
+        Ok(Block::Matrix(self.file.read(&places, self.samples.len())?.into()))
     }
 }
 

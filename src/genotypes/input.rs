@@ -19,6 +19,12 @@ pub(super) fn malformed(problem: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, problem.into())
 }
 
+/// From the `start` of a text file.
+pub(super) fn check_line_ends(start: &[u8]) -> io::Result<()> {
+    let is_bare = start.trim_ascii_end().contains(&b'\r') && !start.contains(&b'\n');
+    if is_bare { Err(malformed("its lines end in carriage returns alone. Save it with line feeds")) } else { Ok(()) }
+}
+
 impl Input {
     pub fn open(path: &Path) -> io::Result<Self> {
         let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);

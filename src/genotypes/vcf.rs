@@ -1,7 +1,7 @@
 //! VCF. A sample's field is parsed here, since those are nearly all of a file and only one is wanted.
 
 use super::catalogue::{Field, Records, Variant};
-use super::input::{Input, malformed};
+use super::input::{Input, check_line_ends, malformed};
 use noodles::vcf;
 use std::io::{self, BufRead};
 
@@ -10,13 +10,15 @@ const FIXED_COLUMNS: usize = 9;
 pub(super) struct Vcf {
     reader: vcf::io::Reader<Input>,
     samples: Vec<String>,
-    header_lines: usize,
+    /// Those of the header, and blank ones so far.
+    other_lines: usize,
     record: vcf::Record,
 }
 
 impl Vcf {
     /// The header is not parsed, since real ones often break rules that do not matter here.
     pub fn new(mut input: Input) -> io::Result<Self> {
+        check_line_ends(input.fill_buf()?)?;
         let (mut line, mut header_lines) = (Vec::new(), 0);
         while !line.starts_with(b"#CHROM") {
             line.clear();
@@ -30,7 +32,12 @@ impl Vcf {
         if samples.is_empty() {
             return Err(malformed("its line #CHROM has no samples, or no tabs between them"));
         }
-        Ok(Self { reader: vcf::io::Reader::new(input), samples, header_lines, record: vcf::Record::default() })
+        Ok(Self {
+            reader: vcf::io::Reader::new(input),
+            samples,
+            other_lines: header_lines,
+            record: vcf::Record::default(),
+        })
     }
 
     fn alternatives(&self) -> Vec<String> {
@@ -48,7 +55,8 @@ impl Records for Vcf {
     }
 
     fn advance(&mut self) -> io::Result<bool> {
-        while let [b'\n' | b'\r', ..] = self.input().fill_buf()? {
+        while let &[byte @ (b'\n' | b'\r' | b' ' | b'\t'), ..] = self.input().fill_buf()? {
+            self.other_lines += usize::from(byte == b'\n');
             self.input().consume(1);
         }
         Ok(self.reader.read_record(&mut self.record)? > 0)
@@ -77,7 +85,13 @@ impl Records for Vcf {
             let text =
                 texts.next().ok_or_else(|| malformed(format!("it has {done} samples, not {}", self.samples.len())))?;
             // Trailing fields may be left out.
-            let own = text.as_ref().as_bytes().split(|&byte| byte == b':').nth(key.unwrap_or(0)).unwrap_or(b".");
+            let own = text
+                .as_ref()
+                .as_bytes()
+                .trim_ascii_end()
+                .split(|&byte| byte == b':')
+                .nth(key.unwrap_or(0))
+                .unwrap_or(b".");
             let parsed = match *own {
                 _ if takes_dosages => dosage(own, allele),
                 [a @ (b'0' | b'1'), b'|' | b'/', b @ (b'0' | b'1')] if allele == 1 => {
@@ -90,14 +104,14 @@ impl Records for Vcf {
             (*value, known) = parsed.ok_or_else(|| malformed(problem()))?;
             alleles += known;
         }
-        if texts.any(|own| !own.as_ref().is_empty()) {
+        if texts.any(|own| !own.as_ref().trim().is_empty()) {
             return Err(malformed(format!("it has more than {} samples", self.samples.len())));
         }
         Ok(f64::from(alleles))
     }
 
     fn place(&self, number: usize) -> String {
-        format!("line {}", self.header_lines + number)
+        format!("line {}", self.other_lines + number)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The kernel's width: the median of the non-zero distances between samples.
 
 use crate::data::Support;
+use crate::numeric::summary::exact_unit;
 use crate::numeric::vector::update_with;
 use crate::random::Stream;
 
@@ -75,9 +76,7 @@ fn median_on_line(line: &[f64], counts: &[u32]) -> Option<f64> {
 
 fn median_in_space(columns: &[Vec<f64>], support: &Support) -> Option<f64> {
     let (atoms, weights) = (support.atoms(), support.mass().weights);
-    // A power of two near the data's size keeps the squares in range and exact.
-    let largest = columns.iter().flatten().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-    let unit = largest.log2().floor().exp2();
+    let unit = exact_unit(columns.iter().flatten());
     let median = if atoms <= MOST_FOR_EXACT {
         let mut squares = vec![0.0; atoms];
         median_root(|visit| {

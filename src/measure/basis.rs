@@ -4,6 +4,7 @@ use crate::control::chunks;
 use crate::data::{MISSING, Mass, Support};
 use crate::error::Result;
 use crate::memory::reserve;
+use crate::numeric::summary::exact_unit;
 use crate::numeric::tall::slice;
 use crate::numeric::vector::{F64x4, sum, update, vectorized};
 use faer::{Mat, MatMut, MatRef};
@@ -68,7 +69,7 @@ impl Basis {
         Ok(basis)
     }
 
-    /// As the columns that were `kept` of a basis with these `scales`, of which the coarsest has a head start.
+    /// Gives it the `scales` of its source basis, counted in the `kept` columns, and the trend's head start.
     pub fn of_kept(self, kept: &[usize], scales: &[usize]) -> Self {
         let scales = scales.iter().map(|&size| kept.partition_point(|&place| place < size).max(1)).collect();
         Self { scales, head_start: super::multiscale::HEAD_START, ..self }
@@ -297,10 +298,9 @@ impl<'a> Orthonormal<'a> {
     }
 }
 
-/// Scales a function whose squares might leave a double's range. A power of two adds no rounding error.
+/// Scales a function whose squares might leave a double's range.
 pub(crate) fn rescale(function: &mut [f64]) {
-    let largest = function.iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-    let unit = largest.log2().floor().exp2();
+    let unit = exact_unit(&*function);
     update(function, |value| value / unit);
 }
 

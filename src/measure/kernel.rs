@@ -13,7 +13,7 @@ use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 pub(super) const MOST_COLUMNS: usize = 10_000;
-const MOST_ENTRIES: usize = 1 << 28;
+pub(super) const MOST_ENTRIES: usize = 1 << 28;
 /// Residuals below this are rounding error.
 const NOISE: f64 = 1e-14;
 /// A pivot must be at least this share of the largest residual, which keeps the factor stable.

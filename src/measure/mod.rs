@@ -8,7 +8,6 @@ pub(crate) mod cross;
 pub(crate) mod indicators;
 pub(crate) mod kernel;
 pub(crate) mod multiscale;
-pub(crate) mod pair_bound;
 mod rank_basis;
 pub(crate) mod rdc;
 pub(crate) mod reduction;

@@ -3,7 +3,7 @@
 use super::bandwidth::median_distance;
 use super::basis::Basis;
 use super::indicators::indicator_basis;
-use super::kernel::{Kernel, KernelMatrix};
+use super::kernel::{Kernel, KernelMatrix, MOST_ENTRIES};
 use super::rank_basis::{rank_basis, trend};
 use super::reduction::{Penalty, Reduction};
 use crate::control::Control;
@@ -44,11 +44,9 @@ pub(super) fn basis(support: &Support, control: &Control) -> Result<Basis> {
 /// The support with each numeric column's copula replaced by its trend.
 fn with_trends(support: &Support) -> Support {
     let mut trends = support.clone();
-    for atoms in support.strata() {
-        let half_step = 0.5 / f64::from(support.counts[atoms.clone()].iter().sum::<u32>());
-        for column in &mut trends.coordinates {
-            update(&mut column[atoms.clone()], |copula| trend(copula - half_step));
-        }
+    for (place, column) in trends.coordinates.iter_mut().enumerate() {
+        *column = support.mid_ranks(place);
+        update(column, trend);
     }
     trends
 }
@@ -61,7 +59,8 @@ fn kernel_basis(support: &Support, control: &Control) -> Result<Basis> {
     const WIDTH: f64 = 2.0;
     let trends = with_trends(support);
     let matrix = KernelMatrix::new(&trends, Kernel::Gaussian, Some(WIDTH * median_distance(&trends)));
-    let mut factor = matrix.factor(&|spread| 1e-5 * spread, Some(FACTOR_RANK), control)?;
+    let mut factor =
+        matrix.factor(&|spread| 1e-5 * spread, Some(FACTOR_RANK.min(MOST_ENTRIES / support.atoms())), control)?;
     let (mut values, vectors) = eigen(factor.centre(support, control)?.as_ref())?;
     let least = NEGLIGIBLE * values[0];
     values.retain(|&value| value > least);

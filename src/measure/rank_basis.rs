@@ -60,12 +60,13 @@ pub(super) fn rank_basis(support: &Support, control: &Control) -> Result<Basis> 
             break;
         }
         values.copy_from_slice(&places);
-        match PI * frequency as f64 {
-            PI => {
+        let angle = PI * frequency as f64;
+        match frequency {
+            1 => {
                 update(&mut values, trend);
                 of_wide.iter_mut().zip(&wide).for_each(|(mean, tie)| *mean = tie.mean_trend());
             }
-            angle => vectorized(
+            _ => vectorized(
                 #[inline(always)]
                 || {
                     for place in &mut values {

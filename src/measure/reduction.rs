@@ -213,14 +213,13 @@ impl Reduction {
     #[inline(always)]
     pub fn value_of_sums(&self, sums: impl Iterator<Item = f64>) -> f64 {
         match &self.rule {
-            Rule::BestScore { scores, .. } => {
-                scores.iter().zip(sums).map(|(score, sum)| score.of(sum)).fold(f64::MIN, f64::max)
-            }
+            Rule::BestScore { .. } => self.best_of_sums(sums).0,
             _ => sums.sum(),
         }
     }
 
     /// The best score from the blocks' sums of squares, and the block that gave it.
+    #[inline(always)]
     pub fn best_of_sums(&self, sums: impl Iterator<Item = f64>) -> (f64, usize) {
         let scores = self.scores().iter().zip(sums).map(|(score, sum)| score.of(sum)).zip(0..);
         scores.fold((f64::NEG_INFINITY, 0), |best, own| if own.0 > best.0 { own } else { best })
@@ -322,7 +321,7 @@ impl Reduction {
         }
     }
 
-    /// The same in registers, for the blocks of single columns.
+    /// The same in registers, where `block_rows` applies.
     #[inline(always)]
     fn each_ladder_sum(&self, cross: &[F64x4], mut visit: impl FnMut(usize, f64)) {
         let (stride, mut row, mut block) = (self.shape.stride(), 0, 0);

@@ -13,7 +13,7 @@ const MOST_SAMPLES_TO_DRAW: usize = 1_000;
 const SHARED: f64 = 0.05;
 /// By default a sampled tail is followed this far, and the saddlepoint takes over beyond.
 const DEEPEST: f64 = 1e-30;
-/// The nulls that are not shared may list this many tables in all, and each at least the next.
+/// Unshared nulls may list `TABLES_IN_ALL` tables together, and each at least `FEWEST_TABLES`.
 const TABLES_IN_ALL: f64 = (1 << 23) as f64;
 const FEWEST_TABLES: usize = 256;
 /// If that is still too many, only pairs whose saddlepoint p-value is at most this do.
@@ -127,20 +127,24 @@ impl Budget {
 
     /// Whether the null with this key is made once for all its pairs, as steps. The others' pairs each
     /// find their own p-value: exactly if they have few [tables](Self::tables), or by the saddlepoint.
-    pub fn shares(&self, null: u64, model: &NullModel) -> bool {
-        let is_cheap = || self.samples(model) || model.may_have_few(self.options.count);
-        !self.options.tail || !Saddlepoint::suits(model) || self.is_common(null) && is_cheap()
+    pub fn is_shared(&self, null: u64, model: &NullModel) -> bool {
+        let is_cheap = || self.is_sampled(model) || model.may_have_few(self.options.count);
+        self.must_sample(model) || self.is_common(null) && is_cheap()
     }
 
-    /// Whether it may be [shared](Self::shares), whatever its model.
+    /// Whether it may be [shared](Self::is_shared), whatever its model.
     pub fn is_common(&self, null: u64) -> bool {
         !self.options.tail || self.shares.get(&null).is_some_and(|&share| share >= SHARED)
     }
 
     /// Whether a single test, or a shared null, is sampled if it cannot be enumerated.
-    pub fn samples(&self, model: &NullModel) -> bool {
+    pub fn is_sampled(&self, model: &NullModel) -> bool {
         let is_small = model.margins().x.samples() <= MOST_SAMPLES_TO_DRAW;
-        !self.options.tail || !Saddlepoint::suits(model) || is_small && !model.is_projected()
+        self.must_sample(model) || is_small && !model.is_projected()
+    }
+
+    fn must_sample(&self, model: &NullModel) -> bool {
+        !self.options.tail || !Saddlepoint::suits(model)
     }
 
     /// The most tables that a pair with its own null lists.
@@ -158,7 +162,7 @@ impl Budget {
         self.options.p_min.unwrap_or(SMALLEST_P)
     }
 
-    /// Nor is any p-value of this model, if the tail is followed.
+    /// The least p-value that this model can get, or 1 if the tail is not followed.
     pub fn least_p(&self, model: &NullModel) -> f64 {
         if self.options.tail { self.floor().max(model.rarest_outcome()) } else { 1.0 }
     }

@@ -1,7 +1,7 @@
 //! All that a pair's null distribution depends on.
 
 use super::enumerate::may_be_few;
-use super::saddlepoint::{GaussianLimit, Profile, Saddlepoint, multiple};
+use super::saddlepoint::{GaussianLimit, Profile, Saddlepoint, bartlett_multiplier};
 use super::ties::Margins;
 use crate::data::Support;
 use crate::error::Result;
@@ -16,7 +16,7 @@ pub(crate) struct NullModel {
     pub comparison: Comparison,
     pub profiles: [Arc<Profile>; 2],
     limit: Arc<OnceLock<GaussianLimit>>,
-    narrowed: Option<Narrowed>,
+    projected: Option<Projected>,
     /// A bound on the p-value that is known apart from the profiles.
     rarest: f64,
 }
@@ -24,14 +24,14 @@ pub(crate) struct NullModel {
 /// Bases that were projected off functions of z lie in fewer dimensions than a permutation spreads them over.
 /// They are compared in those, by this reduction.
 #[derive(Clone)]
-struct Narrowed {
+struct Projected {
     reduction: Arc<Reduction>,
     freedom: usize,
 }
 
 impl NullModel {
     pub fn new(comparison: Comparison, profiles: [Arc<Profile>; 2]) -> Self {
-        Self { comparison, profiles, limit: Arc::default(), narrowed: None, rarest: 0.0 }
+        Self { comparison, profiles, limit: Arc::default(), projected: None, rarest: 0.0 }
     }
 
     pub fn no_rarer_than(self, rarest: f64) -> Self {
@@ -44,43 +44,44 @@ impl NullModel {
     }
 
     /// The same null, standing for that of bases which lie in a space of `freedom` dimensions.
-    pub fn narrowed(self, measure: &Measure, freedom: usize) -> Result<Self> {
+    pub fn projected(self, measure: &Measure, freedom: usize) -> Result<Self> {
         let reduction = measure.reduction(&self.comparison.x, &self.comparison.y, freedom)?.into();
-        Ok(Self { narrowed: Some(Narrowed { reduction, freedom }), ..self })
+        Ok(Self { projected: Some(Projected { reduction, freedom }), ..self })
     }
 
-    /// Whether it is [narrowed](Self::narrowed), and so only approximates the observed value's distribution.
+    /// Whether it is [projected](Self::projected), and so only approximates the observed value's distribution.
     pub fn is_projected(&self) -> bool {
-        self.narrowed.is_some()
+        self.projected.is_some()
     }
 
     /// The dimension of the space that the observed bases lie in.
     pub fn freedom(&self) -> usize {
-        self.narrowed.as_ref().map_or(self.comparison.freedom, |own| own.freedom)
+        self.projected.as_ref().map_or(self.comparison.freedom, |own| own.freedom)
     }
 
     /// How the bases that it stands for are compared.
     pub fn comparison_of(&self, [x, y]: [Arc<Basis>; 2]) -> Comparison {
-        let reduction = self.narrowed.as_ref().map_or(&self.comparison.reduction, |own| &own.reduction).clone();
+        let reduction = self.projected.as_ref().map_or(&self.comparison.reduction, |own| &own.reduction).clone();
         Comparison { x, y, reduction, freedom: self.freedom() }
     }
 
     /// A value of that comparison in the null's own terms. A best score allows for its freedom already.
     #[inline(always)]
-    pub fn own_value(&self, value: f64) -> f64 {
+    pub fn to_null_scale(&self, value: f64) -> f64 {
         self.rescaled(value, |ratio| ratio)
     }
 
     /// Its inverse.
-    pub fn observed_value(&self, value: f64) -> f64 {
+    pub fn to_observed_scale(&self, value: f64) -> f64 {
         self.rescaled(value, f64::recip)
     }
 
     #[inline(always)]
     fn rescaled(&self, value: f64, power: impl Fn(f64) -> f64) -> f64 {
-        match &self.narrowed {
-            Some(Narrowed { reduction, freedom }) if reduction.is_correlation && (0.0..1.0).contains(&value) => {
-                let [own, whole] = [*freedom, self.comparison.freedom].map(|own| multiple(reduction.blocks[0], own));
+        match &self.projected {
+            Some(Projected { reduction, freedom }) if reduction.is_correlation && (0.0..1.0).contains(&value) => {
+                let [own, whole] =
+                    [*freedom, self.comparison.freedom].map(|own| bartlett_multiplier(reduction.blocks[0], own));
                 -(power(own / whole) * (-value).ln_1p()).exp_m1()
             }
             _ => value,
@@ -95,14 +96,14 @@ impl NullModel {
 
     pub fn class(&self) -> ModelClass {
         let Comparison { reduction, freedom, .. } = self.comparison.clone();
-        ModelClass { reduction, freedom, limit: self.limit.clone(), narrowed: self.narrowed.clone() }
+        ModelClass { reduction, freedom, limit: self.limit.clone(), projected: self.projected.clone() }
     }
 
     pub fn margins(&self) -> Margins<'_> {
         Margins { x: &self.profiles[0].ties, y: &self.profiles[1].ties }
     }
 
-    /// False if it surely has more tables than this, or if listing them would not make it exact.
+    /// False if a bound on its tables is far above this, or if listing them would not make it exact.
     pub fn may_have_few(&self, tables: usize) -> bool {
         !self.is_projected() && may_be_few(self.margins(), tables)
     }
@@ -125,13 +126,13 @@ pub(crate) struct ModelClass {
     reduction: Arc<Reduction>,
     freedom: usize,
     limit: Arc<OnceLock<GaussianLimit>>,
-    narrowed: Option<Narrowed>,
+    projected: Option<Projected>,
 }
 
 impl ModelClass {
     pub fn of(self, profiles: [Arc<Profile>; 2]) -> NullModel {
-        let (Self { reduction, freedom, limit, narrowed }, [x, y]) =
+        let (Self { reduction, freedom, limit, projected }, [x, y]) =
             (self, profiles.each_ref().map(|own| own.basis.clone()));
-        NullModel { comparison: Comparison { x, y, reduction, freedom }, profiles, limit, narrowed, rarest: 0.0 }
+        NullModel { comparison: Comparison { x, y, reduction, freedom }, profiles, limit, projected, rarest: 0.0 }
     }
 }

@@ -12,12 +12,13 @@ const MOST_PERMUTATIONS: usize = 100_000_000;
 /// How a null distribution is found.
 #[derive(Clone, Debug)]
 pub struct Permutations {
-    /// B, the number of random permutations, at most 10⁸. A null with no more than B distinct
-    /// outcomes is enumerated instead.
+    /// B, the number of random permutations, at most 10⁸. A null with few enough distinct
+    /// outcomes, never more than B, is enumerated instead.
     pub count: usize,
     /// Whether p-values may go past what B permutations can show. Without it they are exact or plainly sampled.
     pub tail: bool,
-    /// The floor of p-values that are not exact. `None` is 1e-300.
+    /// With `tail`, the floor of p-values that are not exact. A sampled tail is then followed all the way to it. With
+    /// `None` the floor is 1e-300, and the saddlepoint takes over from sampling at 1e-30.
     pub p_min: Option<f64>,
     /// The seed of all random draws.
     pub seed: u64,

@@ -16,6 +16,9 @@ use faer::Mat;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+/// Drawing a place costs about as much as this many vector multiply-adds.
+const DRAW_COST: usize = 8;
+
 /// Two bases, set up for one to be permuted against the other.
 pub(crate) struct PermutedStatistic {
     pub(super) layout: Layout,
@@ -52,8 +55,6 @@ struct Kernels {
 
 impl PermutedStatistic {
     pub fn new(comparison: &Comparison, margins: Margins<'_>, control: &Control) -> Result<Self> {
-        // Drawing a place costs about as much as this many vector multiply-adds.
-        const DRAW_COST: usize = 8;
         const MOST_FOR_KERNELS: usize = 10_000;
         let transposed = comparison.reduction.transposed();
         let cost = |ties: &Ties, reduction: &Reduction| ties.active() * (DRAW_COST + reduction.shape.cost());
@@ -87,7 +88,7 @@ impl PermutedStatistic {
     pub fn cost(&self) -> usize {
         let samples = self.layout.start.len();
         match self.form {
-            Form::Bases(_) => 100 + samples / 8 + self.layout.active() * (8 + self.reduction.shape.cost()),
+            Form::Bases(_) => 100 + samples / 8 + self.layout.active() * (DRAW_COST + self.reduction.shape.cost()),
             Form::Levels(_) => 100 + 16 * samples,
             Form::Kernels(_) => 100 + 2 * samples * samples,
         }
@@ -116,12 +117,6 @@ impl PermutedStatistic {
             Form::Levels(levels) => levels.new_state(),
             Form::Kernels(_) => vec![F64x4::ZERO],
         }
-    }
-
-    /// Sets `state` to that of `arrangement`, and returns its value.
-    pub(super) fn evaluate(&self, arrangement: &[u32], state: &mut [F64x4], scratch: &mut [F64x4]) -> f64 {
-        self.set_state(arrangement, state);
-        self.value(state, scratch)
     }
 
     /// Whether the value is plainly below `threshold`, which costs less than the value itself.

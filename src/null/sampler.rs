@@ -94,10 +94,14 @@ impl Sampler {
             largest.insert(largest.partition_point(|&other| other < value), value);
             if largest.len() == enough {
                 steps.values.push(largest.remove(0));
-                steps.p_values.push(PValue::sampled(enough - 1, drawn - 1));
+                steps.p_values.push(self.sampled(enough - 1, drawn - 1));
             }
         }
         Ok(if goal < wanted { Stage::Drawing(largest) } else { self.count(steps, &largest) })
+    }
+
+    fn sampled(&self, exceeding: usize, draws: usize) -> PValue {
+        PValue::sampled(exceeding, draws).at_least(self.effort.floor.unwrap_or(0.0))
     }
 
     /// Adds a step for each of the `largest` draws, as far as counting them is more precise than the tail.
@@ -110,7 +114,7 @@ impl Sampler {
             next = Stage::BeforeTail { rank, level };
         }
         steps.values.extend(&largest[..counted]);
-        steps.p_values.extend((0..counted).map(|below| PValue::sampled(largest.len() - below, draws)));
+        steps.p_values.extend((0..counted).map(|below| self.sampled(largest.len() - below, draws)));
         steps.body = steps.values.len();
         next
     }

@@ -70,10 +70,10 @@ impl Splitting {
         size: usize,
         seed: u64,
     ) -> Self {
-        let (mut scratch, hits) = (statistic.reduction.scratch(), &statistic.hits);
+        let hits = &statistic.hits;
         let particle = |((arrangement, ordered), lineage): ((Vec<u32>, OrderedValue), usize)| {
             let mut state = statistic.new_state();
-            statistic.evaluate(&arrangement, &mut state, &mut scratch);
+            statistic.set_state(&arrangement, &mut state);
             let load = hits.as_ref().map_or_else(Load::default, |hits| hits.load(&statistic.layout, &arrangement));
             (Particle { arrangement, state, load, weight: 1.0, lineage }, ordered)
         };

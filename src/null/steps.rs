@@ -51,7 +51,7 @@ impl Steps {
         self.values.last().map_or(f64::NEG_INFINITY, |last| last + self.tolerance)
     }
 
-    /// With the one beyond.
+    /// The number of steps, counting the one beyond the last value.
     pub fn count(&self) -> usize {
         self.values.len() + 1
     }

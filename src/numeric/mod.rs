@@ -6,5 +6,6 @@ pub(crate) mod factorial;
 pub(crate) mod matrix;
 pub(crate) mod spectral;
 pub(crate) mod spectral_x8;
+pub(crate) mod summary;
 pub(crate) mod tall;
 pub(crate) mod vector;

@@ -1,6 +1,6 @@
 //! A folder of finished units. `docs/screens.md` has the format.
 
-use super::part::{Identity, Part};
+use super::part::{Identity, Part, serialised};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ fn refusal(folder: &Path, problem: impl std::fmt::Display) -> Error {
 
 /// Keeps a part of one unit.
 pub(super) fn save(folder: &Path, part: &Part) -> Result<()> {
-    let body = postcard::to_stdvec(part).map_err(|cause| Error::Failed(cause.to_string()))?;
+    let body = serialised(part)?;
     let bytes = [&MAGIC[..], &VERSION.to_le_bytes(), &xxh3_64(&body).to_le_bytes(), &body].concat();
     std::fs::write(folder.join(format!("unit-{:06}.rankdep", part.units[0])), bytes)
         .map_err(|cause| refusal(folder, format!("cannot be written to: {cause}. Every worker must see this folder")))

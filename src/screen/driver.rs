@@ -9,7 +9,7 @@ use super::row::{Contrast, Pair};
 use super::source::{Source, map_features};
 use super::table::Table;
 use crate::control::{Control, lock};
-use crate::data::Values;
+use crate::data::{Column, Values};
 use crate::error::Result;
 use crate::measure::Side;
 use crate::random::derive;
@@ -33,7 +33,18 @@ pub(super) trait Embedding: Sync {
     }
 }
 
-/// How it tests their pairs.
+/// Holds features as they are.
+pub(super) struct Columns;
+
+impl Embedding for Columns {
+    type Feature = Column<'static>;
+
+    fn embed(&self, _: Side, values: Values<'_>) -> Result<Self::Feature> {
+        Ok(values.into_column().into_owned())
+    }
+}
+
+/// How a kind of screen tests pairs.
 pub(super) trait Sweep: Sync {
     type Embedding: Embedding;
 

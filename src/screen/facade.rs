@@ -17,7 +17,7 @@ use std::path::PathBuf;
 
 /// Features to be tested against each other, or against one or more phenotypes.
 ///
-/// Features are read as they are needed, so memory does not grow with their number. Each pair is
+/// Features are read as they are needed, so memory grows only with the rows that are held. Each pair is
 /// tested on the samples that it has in common.
 ///
 /// ```
@@ -36,21 +36,28 @@ pub struct Screen<'a> {
     pub(super) x: &'a dyn Source,
     pub(super) y: Option<&'a dyn Source>,
     pub(super) z: Option<Variable<'static>>,
-    /// Of a joint screen.
-    pub(super) phenotype: Option<Column<'static>>,
+    pub(super) kind: Kind<'a>,
     pub(super) options: TestOptions,
     pub(super) measure: Measure,
     pub(super) scheme: Scheme,
     pub(super) strata: Strata,
     pub(super) equalisers: [Option<Equaliser>; 2],
-    /// Of a screen of markers.
-    pub(super) groups: Option<&'a Groups>,
-    /// Of a cis screen.
-    pub(super) windows: Option<Windows>,
     pub(super) design: Design<'a>,
     /// As it was given. With subjects, `z` has only what varies within them.
     pub(super) whole_z: Option<Variable<'static>>,
     pub(super) checkpoint: Option<PathBuf>,
+}
+
+/// What is made of a screen's two sources.
+pub(super) enum Kind<'a> {
+    /// Each pair is tested by itself.
+    Pairs,
+    /// So is each feature against each of these groups.
+    Markers(&'a Groups),
+    /// Each pair is tested as one variable against this phenotype.
+    Joint(Column<'static>),
+    /// Each gene is tested against all variants in its window.
+    Cis(Windows),
 }
 
 impl<'a> Screen<'a> {
@@ -73,20 +80,17 @@ impl<'a> Screen<'a> {
         }
         let (scheme, strata) = options.scheme(z)?;
         let (z, measure) = (z.map(Variable::owned), options.measure_for(scheme));
-        let (equalisers, groups) = ([None, None], None);
         Ok(Self {
             x,
             y,
             whole_z: z.clone(),
             z,
-            phenotype: None,
+            kind: Kind::Pairs,
             options,
             measure,
             scheme,
             strata,
-            equalisers,
-            groups,
-            windows: None,
+            equalisers: [None, None],
             design: Design::default(),
             checkpoint: None,
         })
@@ -108,7 +112,7 @@ impl<'a> Screen<'a> {
     /// For samples that come from `subjects`, as [`Subjects::survey`] found them. See
     /// [`subject_test`](crate::subject_test).
     pub fn with_subjects(mut self, subjects: &'a Subjects) -> Result<Self> {
-        if self.phenotype.is_some() || self.windows.is_some() || self.design.subjects.is_some() {
+        if !self.tests_pairs() || self.design.subjects.is_some() {
             return Err(Error::invalid("subject", "can be given once, and not to a joint or cis screen"));
         }
         self.design.subjects = Some(subjects);
@@ -133,11 +137,12 @@ impl<'a> Screen<'a> {
         if let Scheme::Matched(_) = screen.scheme {
             return Err(Error::invalid("method", "cannot be \"chs\" for markers given a continuous `z`"));
         }
-        Ok(Self { groups: Some(groups), ..screen })
+        Ok(Self { kind: Kind::Markers(groups), ..screen })
     }
 
     /// Of each gene against the variants in its window, given `z` if there is one. Variants are in order of position,
-    /// and genes in order of their `windows`' starts. The result has [`genes`](ScreenResult::genes) for rows.
+    /// and genes in order of their `windows`' starts. The result has [`genes`](super::ScreenResult::genes) for rows,
+    /// to which `top` and `max_p` do not apply.
     pub fn cis(
         [variants, genes]: [&'a dyn Source; 2],
         windows: Vec<Range<usize>>,
@@ -150,7 +155,7 @@ impl<'a> Screen<'a> {
         let screen = Self::new(variants, Some(genes), Some(z.unwrap_or(&constant)), options)?;
         let screen = Self { scheme: Scheme::Adjusted, ..screen }.with_depth(None, depth.map(Depth::without_strata))?;
         let windows = Windows::new(windows, [variants.shape().1, genes.shape().1])?;
-        Ok(Self { windows: Some(windows), scheme: Scheme::Adjusted, ..screen })
+        Ok(Self { kind: Kind::Cis(windows), scheme: Scheme::Adjusted, ..screen })
     }
 
     /// Adjusts for the sequencing depth of `x`, of `y` or of both, as [`Depth::survey`] found it.
@@ -162,10 +167,10 @@ impl<'a> Screen<'a> {
             require(length == samples, "depth", &format!("{samples} samples long"), length)?;
         }
         let mut given = self.given();
-        let equalisers = given.add([x, y]);
+        let equalisers = Equaliser::for_sides(&mut given, [x, y]);
         let (scheme, strata) = match given.strata {
             Some(strata) => (Scheme::within(&strata), strata),
-            None if self.phenotype.is_some() => {
+            None if matches!(self.kind, Kind::Joint(_)) => {
                 return Err(Error::invalid("depth", "needs counts, or normalised counts, in a joint screen"));
             }
             None => self.options.scheme(given.z.as_ref())?,
@@ -195,7 +200,7 @@ impl<'a> Screen<'a> {
             }
             split => split.map(|split| split.strata).unwrap_or_default(),
         };
-        Ok(Self { phenotype: Some(phenotype.into_owned()), scheme: Scheme::within(&strata), strata, ..screen })
+        Ok(Self { kind: Kind::Joint(phenotype.into_owned()), scheme: Scheme::within(&strata), strata, ..screen })
     }
 
     /// Keeps each finished unit in `folder`, and goes on from those that are there. That takes one more pass
@@ -207,6 +212,14 @@ impl<'a> Screen<'a> {
     /// Which samples its tests exchange.
     pub fn scheme(&self) -> Scheme {
         self.design.scheme().unwrap_or(self.scheme)
+    }
+
+    /// Whether each row is the test of an `x` against a `y`.
+    pub(super) fn tests_pairs(&self) -> bool {
+        match self.kind {
+            Kind::Pairs | Kind::Markers(_) => true,
+            Kind::Joint(_) | Kind::Cis(_) => false,
+        }
     }
 
     pub(super) fn given(&self) -> Given {

@@ -3,7 +3,7 @@
 use super::depth::Depth;
 use super::row::Contrast;
 use super::source::{Block, Source};
-use crate::data::{Column, MISSING, SparseColumn, Values, sorted_rows};
+use crate::data::{Column, MISSING, SparseColumn, Values, sorted_rows, ties};
 use crate::error::{Result, require};
 use crate::measure::indicators::check_level_count;
 
@@ -62,8 +62,8 @@ pub(super) struct Contrasts<'a> {
 enum Units<'a> {
     /// Those of a fold change.
     Amounts(&'a Depth),
-    /// The values' own, though raw counts are brought to the mean depth.
-    Own(Option<Vec<f64>>),
+    /// The values' own, though raw counts are brought to the mean depth by these factors.
+    Own(Option<(&'a Depth, Vec<f64>)>),
 }
 
 /// What a group has of a feature.
@@ -90,8 +90,12 @@ impl<'a> Contrasts<'a> {
         Self { groups, units: Units::Amounts(depth), one_read: depth.one_read() }
     }
 
-    pub fn in_own_units(groups: &'a Groups, depth: Option<&Depth>) -> Self {
-        Self { groups, units: Units::Own(depth.and_then(Depth::to_mean_depth)), one_read: None }
+    pub fn in_own_units(groups: &'a Groups, depth: Option<&'a Depth>) -> Self {
+        Self {
+            groups,
+            units: Units::Own(depth.and_then(|depth| Some((depth, depth.to_mean_depth()?)))),
+            one_read: None,
+        }
     }
 
     pub fn sort<'v>(&self, values: &'v Values<'_>) -> Sorted<'v> {
@@ -99,7 +103,9 @@ impl<'a> Contrasts<'a> {
             Units::Amounts(depth) => depth.amounts(values),
             Units::Own(_) => values.entries(true),
         };
-        if let Units::Own(Some(factors)) = &self.units {
+        if let Units::Own(Some((depth, factors))) = &self.units
+            && depth.holds_counts(values)
+        {
             let entries = amounts.values.to_mut().iter_mut().zip(amounts.rows.iter());
             entries.for_each(|(value, &row)| *value *= factors[row as usize]);
         }
@@ -125,11 +131,10 @@ impl<'a> Contrasts<'a> {
                     (own.listed + 1.0, own.seen + f64::from(amount > 0.0), own.amounts + amount);
             }
         }
-        let (zeros, mut start) = ((samples - groups.len()) as f64, 0);
-        for tie in is_new.chunk_by(|_, is_new| !is_new) {
-            let rank = zeros + start as f64 + 0.5 * tie.len() as f64;
-            places[start..][..tie.len()].iter().for_each(|&place| sums[groups[place as usize] as usize].ranks += rank);
-            start += tie.len();
+        let zeros = (samples - groups.len()) as f64;
+        for tie in ties(is_new) {
+            let rank = zeros + 0.5 * (tie.start + tie.end) as f64;
+            places[tie].iter().for_each(|&place| sums[groups[place as usize] as usize].ranks += rank);
         }
         let [samples, seen, amounts] = [|own: &Sums| own.samples, |own: &Sums| own.seen, |own: &Sums| own.amounts]
             .map(|field| sums.iter().map(field).sum::<f64>());
@@ -160,13 +165,13 @@ impl Sorted<'_> {
             return None;
         }
         let (mut classes, size) = (vec![f64::NAN; self.amounts.rows.len()], self.places.len() / CLASSES);
-        let (mut class, mut filled, mut start) = (0.0, size, 0);
-        for tie in self.is_new.chunk_by(|_, is_new| !is_new) {
+        let (mut class, mut filled) = (0.0, size);
+        for tie in ties(&self.is_new) {
             if filled + tie.len() > size {
                 (class, filled) = (class + 1.0, 0);
             }
-            self.places[start..][..tie.len()].iter().for_each(|&place| classes[place as usize] = class);
-            (filled, start) = (filled + tie.len(), start + tie.len());
+            filled += tie.len();
+            self.places[tie].iter().for_each(|&place| classes[place as usize] = class);
         }
         Some(Values::Sparse(SparseColumn { rows: self.amounts.rows[..].into(), values: classes.into() }, self.samples))
     }

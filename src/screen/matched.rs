@@ -1,11 +1,11 @@
 //! The embedding for CHS given a continuous z. No two pairs share a null, but those on the same samples share
 //! the work on z, and those with one y the work on it.
 
+use super::driver::Columns;
 use super::driver::{Area, Members, Sweep, indices};
 use super::p_values::{Candidate, Nulls};
 use super::plan::Whole;
 use super::row::Hit;
-use super::shapes::Columns;
 use super::table::Table;
 use crate::cache::Cache;
 use crate::conditional::matched::{Covariates, Prepared};
@@ -75,10 +75,8 @@ impl<'a> Matched<'a> {
             let (value, budget) = (observed.value, &self.nulls.budget);
             let hit = Hit::new(indices(pair), rows.len(), &self.measure, observed, model.comparison.score(value));
             let beyond = budget.beyond_the_tail(&model, &cross, value, &mut Tilt::default())?;
-            let mut null = self.nulls.build(&model, budget.effort_serving(1.0))?;
-            let hits =
-                self.nulls.assign(&mut null, vec![Candidate { hit: Hit { spearman, ..hit }, value, beyond }], table)?;
-            lock(table).record(hits)
+            let hit = self.nulls.alone(&model, Candidate { hit: Hit { spearman, ..hit }, value, beyond }, table)?;
+            lock(table).record(vec![hit])
         };
         self.control.map(pairs, test).map(drop)
     }

@@ -11,6 +11,7 @@ mod cis;
 mod depth;
 mod driver;
 mod facade;
+mod genes;
 mod groups;
 mod joint;
 mod matched;
@@ -28,10 +29,11 @@ mod study;
 mod table;
 #[cfg(test)]
 mod tests;
+mod window_null;
 
-pub use cis::{GeneHit, Lead};
 pub use depth::{Depth, DepthOptions, DepthRule, Doubt, Verdict};
 pub use facade::Screen;
+pub use genes::{GeneHit, Lead};
 pub use groups::Groups;
 pub use part::Part;
 pub use plan::{Pairs, Plan};

@@ -63,6 +63,11 @@ impl<'a> Nulls<'a> {
         Ok(hits)
     }
 
+    /// The row of a candidate whose null is drawn or listed for it alone.
+    pub fn alone(&self, model: &NullModel, candidate: Candidate, table: &Mutex<Table>) -> Result<Hit> {
+        Ok(self.assign(&mut self.build(model, self.budget.effort_serving(1.0))?, vec![candidate], table)?[0])
+    }
+
     /// The p-value of a pair that shares no null, and the least that it could have had. It is rough above `most_p`.
     pub fn own(
         &self,
@@ -81,8 +86,8 @@ impl<'a> Nulls<'a> {
         let wanted = self.budget.floor()..=if may_list { 1.0 } else { most_p };
         let mut saddlepoint = || model.saddlepoint()?.p_value_within(cross, value, wanted.clone(), tilt);
         let first = (may_list && self.budget.lists_up_to() < 1.0).then(&mut saddlepoint).transpose()?;
-        let is_listed = may_list && first.is_none_or(|own| own.p <= self.budget.lists_up_to());
-        Ok(match if is_listed { self.exact.get_or_make(key, enumerate)? } else { None } {
+        let is_enumerated = may_list && first.is_none_or(|own| own.p <= self.budget.lists_up_to());
+        Ok(match if is_enumerated { self.exact.get_or_make(key, enumerate)? } else { None } {
             Some(null) => (null.steps.p_value(value), null.least_p),
             None => (first.map_or_else(saddlepoint, Ok)?, self.budget.least_p(model)),
         })

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 /// Hashes of all that a screen's result depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Identity {
-    /// Of the shapes, the phenotype, `z` and the pilot's features. With a checkpoint, of all features.
+    /// Of the shapes, `z`, the phenotype or outcome, depths, subjects, windows and the pilot's features. With a
+    /// checkpoint, of all features.
     pub data: u64,
     pub options: u64,
     pub seed: u64,
@@ -56,4 +57,8 @@ impl Part {
         require(is_whole, "parts", &format!("each of {} units once", whole.unit_count), whole.units.len())?;
         Ok(whole.table.finish())
     }
+}
+
+pub(super) fn serialised(value: &impl Serialize) -> Result<Vec<u8>> {
+    postcard::to_stdvec(value).map_err(|cause| Error::Failed(cause.to_string()))
 }

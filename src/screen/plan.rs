@@ -4,8 +4,9 @@ use super::part::Identity;
 use super::row::{Pair, Selection};
 use super::source::BLOCK_VALUES;
 use crate::control::chunks;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::measure::Side;
+use crate::memory::require_memory;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::path::PathBuf;
@@ -79,7 +80,7 @@ fn distinct(features: impl Iterator<Item = u32>) -> Vec<u32> {
 
 /// All that the units depend on, besides the pairs.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Shape {
+pub(super) struct Dimensions {
     /// What a feature weighs, in ranked samples.
     pub samples: usize,
     /// The same for an `x` of a thin screen, which stays sparse if it is.
@@ -98,7 +99,7 @@ pub(super) struct Shape {
     pub is_shared_out: bool,
 }
 
-impl Shape {
+impl Dimensions {
     pub fn has_one_y(&self) -> bool {
         !self.is_within && self.counts[1] == 1
     }
@@ -112,7 +113,7 @@ impl Shape {
     }
 
     pub fn units(&self, pairs: &Pairs) -> Result<Vec<Unit>> {
-        let Pairs::Listed(pairs) = pairs else { return Ok(self.rectangles()) };
+        let Pairs::Listed(pairs) = pairs else { return self.rectangles() };
         let stray = pairs.iter().find(|&&(x, y)| x as usize >= self.counts[0] || y as usize >= self.counts[1]);
         require(stray.is_none(), "pairs", &format!("indices below {:?}", self.counts), stray)?;
         // In order of their first partners, features such as neighbouring genes share most of the others.
@@ -140,9 +141,17 @@ impl Shape {
         Ok(units.into_iter().map(Unit::Listed).collect())
     }
 
-    fn rectangles(&self) -> Vec<Unit> {
+    fn rectangles(&self) -> Result<Vec<Unit>> {
+        const MOST_UNITS: f64 = (1 << 22) as f64;
         let is_thin = self.is_thin();
         let extents = self.extents(is_thin);
+        let (pairs, each) = (pair_count(self.counts, self.is_within) as f64, (extents[0] * extents[1]) as f64);
+        if pairs > MOST_UNITS * each {
+            let problem =
+                format!("There are {pairs:.0} pairs, and the limit for such a screen is {:.0}", MOST_UNITS * each);
+            return Err(Error::TooLarge { problem, advice: "Screen fewer features, or list the `pairs`" });
+        }
+        require_memory(3.0 * size_of::<Unit>() as f64 * pairs / each, "The plan", "Screen fewer features")?;
         let held = extents
             .map(|extent| if is_thin { extent } else { extent * (BLOCKS_HELD * self.block_features() / extent) });
         let grid = |ends: [usize; 2], sizes: [usize; 2], is_triangle: bool| {
@@ -158,7 +167,7 @@ impl Shape {
                 places,
             })
         });
-        units.collect()
+        Ok(units.collect())
     }
 
     /// How many features of each side a rectangle has.
@@ -232,7 +241,7 @@ pub struct Plan {
 /// What every share of a plan must know of the whole screen.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Whole {
-    pub shape: Shape,
+    pub shape: Dimensions,
     pub pairs: u64,
     pub unit_count: u32,
     pub is_listed: bool,
@@ -240,8 +249,9 @@ pub(super) struct Whole {
     pub family_sizes: Vec<u32>,
     pub pilot: Unit,
     pub selection: Selection,
-    /// Of the screen before it read anything or was asked for any pairs, and after.
+    /// Of the screen alone, which a worker checks against its own.
     pub screen: Identity,
+    /// That with the selection and the units and, with a checkpoint, all features.
     pub identity: Identity,
     pub checkpoint: Option<PathBuf>,
 }
@@ -288,7 +298,7 @@ impl Plan {
 
     /// The features of one source that it will read, in increasing order.
     pub fn features(&self, source: Side) -> Vec<u32> {
-        let Shape { is_within, counts, .. } = self.whole.shape;
+        let Dimensions { is_within, counts, .. } = self.whole.shape;
         let mut is_read = vec![false; counts[source as usize]];
         for unit in self.units.iter().map(|(_, unit)| unit).chain([&self.whole.pilot]) {
             for side in [Side::X, Side::Y].into_iter().filter(|&side| source == if is_within { Side::X } else { side })

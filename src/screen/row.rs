@@ -1,6 +1,6 @@
 //! What a screen is asked for, and what it returns.
 
-use super::cis::GeneHit;
+use super::genes::GeneHit;
 use crate::error::{Result, Untestable, require};
 use crate::measure::Measure;
 use crate::measure::comparison::Observed;

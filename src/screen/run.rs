@@ -4,12 +4,12 @@ use super::checkpoint;
 use super::cis::CisTests;
 use super::depth::Equaliser;
 use super::driver::{self, Loader};
-use super::facade::Screen;
+use super::facade::{Kind, Screen};
 use super::groups::{Contrasts, Groups};
 use super::joint::{self, Joint};
 use super::matched::{self, Matched};
-use super::part::{Identity, Part};
-use super::plan::{Pairs, Plan, Shape, Unit, Whole};
+use super::part::{Identity, Part, serialised};
+use super::plan::{Dimensions, Pairs, Plan, Unit, Whole};
 use super::ranks::{self, RankTests, Ranks};
 use super::row::{ScreenResult, Selection};
 use super::source::{Source, map_features, weight};
@@ -32,7 +32,7 @@ impl Screen<'_> {
         // Against one y or groups, small units cost time, and only workers and checkpoints gain by them.
         let shape = self.shape(selection);
         let shape =
-            Shape { is_shared_out: self.checkpoint.is_some() || !(shape.has_one_y() || shape.by_group), ..shape };
+            Dimensions { is_shared_out: self.checkpoint.is_some() || !(shape.has_one_y() || shape.by_group), ..shape };
         let (plan, done) = self.plan_for(shape, pairs, selection, control)?;
         Part::combine([self.run_plan(&plan, control)?].into_iter().chain(done))
     }
@@ -44,7 +44,7 @@ impl Screen<'_> {
 
     fn plan_for(
         &self,
-        shape: Shape,
+        shape: Dimensions,
         pairs: &Pairs,
         selection: &Selection,
         control: &Control,
@@ -52,10 +52,10 @@ impl Screen<'_> {
         let is_listed = matches!(pairs, Pairs::Listed(_));
         self.check_adjustment(selection.adjust, is_listed)?;
         selection.validate()?;
-        let units = match &self.windows {
-            Some(windows) if !is_listed => windows.units(self.x.shape().0),
-            Some(_) => return Err(Error::invalid("pairs", "cannot be listed in a cis screen")),
-            None => shape.units(pairs)?,
+        let units = match &self.kind {
+            Kind::Cis(windows) if !is_listed => windows.units(self.x.shape().0),
+            Kind::Cis(_) => return Err(Error::invalid("pairs", "cannot be listed in a cis screen")),
+            _ => shape.units(pairs)?,
         };
         let mut family_sizes =
             vec![if is_listed { 0 } else { shape.counts[0] as u32 }; if shape.by_family { shape.counts[1] } else { 0 }];
@@ -98,15 +98,15 @@ impl Screen<'_> {
         if let Some(difference) = self.identity()?.difference(&whole.screen) {
             return Err(Error::invalid("plan", format!("is of a screen with {difference}")));
         }
-        let is_single = whole.shape.has_one_y() && self.phenotype.is_none() && self.windows.is_none();
+        let is_single = whole.shape.has_one_y() && self.tests_pairs();
         let owned = |values: Values<'_>| Ok(values.into_column().into_owned());
         let single = self.y.filter(|_| is_single).map(|y| map_features(y, &[0], owned, control)).transpose()?;
         let single = single.into_iter().flatten().next().filter(|_| self.design.survival.is_none());
         let (groups, depth) =
             (single.as_ref().and_then(Groups::if_two), self.equalisers[0].as_ref().map(Equaliser::depth));
         let two_groups = groups.as_ref().map(|groups| Contrasts::in_own_units(groups, depth));
-        control.run(f64::INFINITY, || match (&self.phenotype, &self.measure, &self.z) {
-            (.., Some(z)) if let Some(windows) = &self.windows => {
+        control.run(f64::INFINITY, || match (&self.kind, &self.measure, &self.z) {
+            (Kind::Cis(windows), _, Some(z)) => {
                 driver::run(CisTests::new(z, windows, &self.options.permutations, control)?, self.loader(control), plan)
             }
             _ if !self.design.is_plain() => {
@@ -114,7 +114,7 @@ impl Screen<'_> {
                 let tests = StudyTests::new(study, self.contrasts(), &self.options.permutations, whole, control);
                 driver::run(tests, self.loader(control).comparing(two_groups), plan)
             }
-            (Some(phenotype), Measure::Rdc(rdc), _) => {
+            (Kind::Joint(phenotype), Measure::Rdc(rdc), _) => {
                 let joint = Joint::new(phenotype, &self.strata, (rdc, &self.options.permutations), whole, control)?;
                 driver::run(joint, self.loader(control), plan)
             }
@@ -148,13 +148,13 @@ impl Screen<'_> {
     }
 
     fn matrix(&self, is_scaled: bool, control: &Control) -> Result<Array2<f64>> {
-        if self.phenotype.is_some() || self.windows.is_some() || !self.design.is_plain() {
+        if !self.tests_pairs() || !self.design.is_plain() {
             return Err(Error::invalid("screen", "has no matrix if it is joint or cis, or has subjects or censoring"));
         }
         if let Scheme::Matched(_) = self.scheme {
             return Err(Error::invalid("method", "cannot be \"chs\" for a matrix given a continuous `z`. Use \"rdc\""));
         }
-        let shape = Shape { is_shared_out: false, ..self.shape(&Selection::default()) };
+        let shape = Dimensions { is_shared_out: false, ..self.shape(&Selection::default()) };
         control.run(20.0 * shape.samples as f64 * shape.counts[0] as f64 * shape.counts[1] as f64, || {
             ranks::matrix::coefficients(&self.ranks(control)?, self.loader(control), &shape, is_scaled)
         })
@@ -165,7 +165,8 @@ impl Screen<'_> {
     }
 
     fn contrasts(&self) -> Option<Contrasts<'_>> {
-        Some(Contrasts::new(self.groups?, self.equalisers[0].as_ref()?.depth()))
+        let Kind::Markers(groups) = self.kind else { return None };
+        Some(Contrasts::new(groups, self.equalisers[0].as_ref()?.depth()))
     }
 
     fn ranks<'s>(&'s self, control: &'s Control) -> Result<Ranks<'s>> {
@@ -179,9 +180,9 @@ impl Screen<'_> {
         }
     }
 
-    pub(super) fn shape(&self, selection: &Selection) -> Shape {
-        let (most_pairs, pilot_rounds) = match (&self.phenotype, self.scheme) {
-            (Some(_), _) => (joint::most_pairs(selection), joint::PILOT_ROUNDS),
+    pub(super) fn shape(&self, selection: &Selection) -> Dimensions {
+        let (most_pairs, pilot_rounds) = match (&self.kind, self.scheme) {
+            (Kind::Joint(_), _) => (joint::most_pairs(selection), joint::PILOT_ROUNDS),
             (_, Scheme::Matched(_)) => (matched::MOST_PAIRS, 1),
             _ if !self.design.is_plain() => (study::MOST_PAIRS, 1),
             _ => (ranks::MOST_PAIRS, 1),
@@ -192,7 +193,7 @@ impl Screen<'_> {
         let [samples, thin_samples] = match self.scheme {
             Scheme::Adjusted => [4 * samples; 2],
             Scheme::Matched(_) => [samples; 2],
-            _ if self.phenotype.is_some()
+            _ if matches!(self.kind, Kind::Joint(_))
                 || by_family
                 || self.equalisers[0].as_ref().is_some_and(Equaliser::fills_zeros) =>
             {
@@ -200,8 +201,8 @@ impl Screen<'_> {
             }
             _ => [samples, weight(self.x)],
         };
-        let by_group = self.groups.is_some();
-        Shape {
+        let by_group = matches!(self.kind, Kind::Markers(_));
+        Dimensions {
             samples,
             thin_samples,
             counts,
@@ -215,38 +216,38 @@ impl Screen<'_> {
     }
 
     fn check_adjustment(&self, adjust: Adjust, is_listed: bool) -> Result<()> {
-        let problem = match self.scheme {
+        let problem = match self.kind {
             _ if adjust != Adjust::MaxT => return Ok(()),
-            _ if self.phenotype.is_some() => "cannot be \"maxT\" in a joint screen. Use \"holm\"",
-            _ if self.windows.is_some() => "cannot be \"maxT\" in a cis screen",
-            Scheme::Matched(_) => "cannot be \"maxT\" for CHS with a continuous `z`. Use \"holm\", or another `method`",
+            Kind::Joint(_) => "cannot be \"maxT\" in a joint screen. Use \"holm\"",
+            Kind::Cis(_) => "cannot be \"maxT\" in a cis screen",
+            _ if let Scheme::Matched(_) = self.scheme => {
+                "cannot be \"maxT\" for CHS with a continuous `z`. Use \"holm\", or another `method`"
+            }
             _ if self.y.is_none() && !is_listed => "can be \"maxT\" only with a `y` or with `pairs`",
-            _ => return Ok(()),
+            Kind::Pairs | Kind::Markers(_) => return Ok(()),
         };
         Err(Error::invalid("adjust", problem))
     }
 
     /// Without reading any feature.
     fn identity(&self) -> Result<Identity> {
-        let shapes = format!("{:?}", (self.x.shape(), self.y.map(Source::shape), self.phenotype.is_some()));
+        let (phenotype, windows) = match &self.kind {
+            Kind::Pairs | Kind::Markers(_) => (None, None),
+            Kind::Joint(phenotype) => (Some(phenotype), None),
+            Kind::Cis(windows) => (None, Some(&windows.0)),
+        };
+        let shapes = format!("{:?}", (self.x.shape(), self.y.map(Source::shape), phenotype.is_some()));
         let outcome = self.design.survival.map(|own| own.variable());
-        let given = [&self.whole_z, &outcome].into_iter().flatten().flat_map(|own| &own.columns).chain(&self.phenotype);
+        let given = [&self.whole_z, &outcome].into_iter().flatten().flat_map(|own| &own.columns).chain(phenotype);
         let data = given.fold(xxh3_64(shapes.as_bytes()), |hash, column| {
             xxh3_64_with_seed(column.bytes(), derive(hash, column.bytes().len() as u64))
         });
         let depths = self.equalisers.each_ref().map(|own| own.as_ref().map(Equaliser::depth));
-        let data = xxh3_64_with_seed(
-            &serialised(&(depths, self.design.subjects, self.windows.as_ref().map(|own| &own.0)))?,
-            data,
-        );
+        let data = xxh3_64_with_seed(&serialised(&(depths, self.design.subjects, windows))?, data);
         let (settings, weights) = self.measure.fingerprints()?;
         let Permutations { count, tail, p_min, seed } = self.options.permutations;
         let options =
             format!("{:?}", (env!("CARGO_PKG_VERSION"), count, tail, p_min, self.options.conditioning.detrend));
         Ok(Identity { data, options: xxh3_64_with_seed(options.as_bytes(), settings), seed: derive(seed, weights) })
     }
-}
-
-fn serialised(value: &impl serde::Serialize) -> Result<Vec<u8>> {
-    postcard::to_stdvec(value).map_err(|cause| Error::Failed(cause.to_string()))
 }

@@ -1,37 +1,24 @@
 //! The shapes of a screen's pairs.
 
-use super::driver::{Embedding, indices};
+use super::driver::{Columns, indices};
 use super::facade::Screen;
-use super::plan::{Pairs, Shape};
+use super::plan::{Dimensions, Pairs};
 use super::row::Selection;
 use crate::control::Control;
-use crate::data::{Column, Values};
 use crate::error::{Error, Result};
-use crate::measure::Side;
 use crate::shape::{Axis, Description};
 use std::collections::HashMap;
-
-/// Holds features as they are.
-pub(super) struct Columns;
-
-impl Embedding for Columns {
-    type Feature = Column<'static>;
-
-    fn embed(&self, _: Side, values: Values<'_>) -> Result<Self::Feature> {
-        Ok(values.into_column().into_owned())
-    }
-}
 
 impl Screen<'_> {
     /// For each of the `pairs`, its `x` as a function of its `y`, given `z` and depth. It is `None` if either is constant,
     /// or has more than two categories.
     pub fn shapes(&self, pairs: &[(u32, u32)], control: &Control) -> Result<Vec<Option<Description>>> {
         const PAIRS_PER_TASK: usize = 16;
-        if self.phenotype.is_some() || self.windows.is_some() || !self.design.is_plain() {
+        if !self.tests_pairs() || !self.design.is_plain() {
             return Err(Error::invalid("screen", "has no shapes if it is joint or cis, or has subjects or censoring"));
         }
         let (samples, given) = (self.x.shape().0, self.given());
-        let shape = Shape { samples, is_shared_out: false, ..self.shape(&Selection::default()) };
+        let shape = Dimensions { samples, is_shared_out: false, ..self.shape(&Selection::default()) };
         control.run(200.0 * samples as f64 * pairs.len() as f64, || {
             let (mut loader, mut found) = (self.loader(control), HashMap::new());
             for unit in shape.units(&Pairs::Listed(pairs.to_vec()))? {

@@ -48,7 +48,7 @@ impl Subjects {
             let owned = |values: Values<'_>| Ok(Variable::from(vec![values.into_column().into_owned()]));
             map_features(source, &some, owned, control)
         };
-        Self::new(codes)?.meeting(&some_of(x)?, y.map(some_of).transpose()?.as_deref())
+        Self::new(codes)?.with_scheme_for(&some_of(x)?, y.map(some_of).transpose()?.as_deref())
     }
 }
 
@@ -99,14 +99,13 @@ impl<'a> StudyTests<'a> {
         let cross = comparison.cross((&atoms.0, &atoms.1), self.control)?;
         let observed = comparison.observe(&cross);
         let (value, resolution) =
-            (model.own_value(observed.value), observed.resolution.map(|own| problem.resolution(own)));
+            (model.to_null_scale(observed.value), observed.resolution.map(|own| problem.resolution(own)));
         let hit = Hit { spearman: problem.correlation.clamp(-1.0, 1.0), ..row(Observed { resolution, ..observed }) };
         if self.whole.shape.has_one_y() {
             lock(table).note_informative(Some(problem.informative));
         }
-        if budget.shares(key, model) {
-            let mut null = self.nulls.build(model, budget.effort_serving(1.0))?;
-            return Ok(self.nulls.assign(&mut null, vec![Candidate { hit, value, beyond: None }], table)?[0]);
+        if budget.is_shared(key, model) {
+            return self.nulls.alone(model, Candidate { hit, value, beyond: None }, table);
         }
         let (p_value, least_p) = self.nulls.own(key, model, (&cross, value), 1.0, &mut Tilt::default())?;
         lock(table).can_reach(least_p);

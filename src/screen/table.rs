@@ -1,6 +1,6 @@
 //! Keeping a screen's best rows, and enough of the others to adjust them.
 
-use super::cis::Genes;
+use super::genes::Genes;
 use super::max_t::MaxT;
 use super::row::{Contrast, Hit, Pair, ScreenResult, Selection, Skipped};
 use crate::error::{Error, Result, Untestable};
@@ -118,10 +118,10 @@ impl Table {
     }
 
     /// Counts pairs that cannot be tested, and lists them if asked.
-    pub fn skip(&mut self, pairs: impl Iterator<Item = Pair>, samples: usize, reason: Untestable, is_listed: bool) {
+    pub fn skip(&mut self, pairs: impl Iterator<Item = Pair>, samples: usize, reason: Untestable, lists_skipped: bool) {
         for (x, y) in pairs {
             self.untestable += 1;
-            self.skipped.extend(is_listed.then_some(Skipped { x, y, samples: samples as u32, reason }));
+            self.skipped.extend(lists_skipped.then_some(Skipped { x, y, samples: samples as u32, reason }));
         }
     }
 

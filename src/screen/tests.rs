@@ -1,6 +1,6 @@
 //! The driver across many small blocks.
 
-use super::plan::{Shape, Unit};
+use super::plan::{Dimensions, Unit};
 use super::{Pairs, Plan, Screen, Selection, Source};
 use crate::control::Control;
 use crate::null::Permutations;
@@ -57,7 +57,7 @@ fn no_share_of_four_has_over_35_percent_of_the_pairs() {
             [(&Pairs::All, false, counts[0] == counts[1]), (&Pairs::All, true, false), (&listed, false, false)]
         {
             let units: Vec<Unit> =
-                Shape { samples: 1, counts, is_within, by_family, ..whole.shape }.units(pairs).unwrap();
+                Dimensions { samples: 1, counts, is_within, by_family, ..whole.shape }.units(pairs).unwrap();
             let plan = Plan { units: (0..).zip(units).collect(), whole: whole.clone() };
             let all = plan.pairs() as f64;
             assert!(plan.split(4).iter().all(|share| share.pairs() as f64 <= 0.35 * all), "{counts:?} {by_family}");

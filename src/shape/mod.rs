@@ -5,6 +5,7 @@
 
 mod covariates;
 
+use crate::conditional::settle;
 use crate::data::{Column, MISSING, Ranked, Scale, Strata};
 use crate::error::Result;
 use crate::numeric::chi_square::ChiSquare;
@@ -23,9 +24,10 @@ const LENGTHS: [(f64, usize); 7] =
     [(0.1, 2), (1.0 / 6.0, 11), (0.25, 7), (1.0 / 3.0, 5), (0.5, 3), (2.0 / 3.0, 3), (1.0, 1)];
 /// The share of Dümbgen's penalty that short intervals pay. All of it would hide a narrow turn.
 const PENALTY: f64 = 0.5;
-/// A rise and a fall count at the first level. One alone, or a change of spread, counts at the second, so that
-/// unrelated variables seldom get a name.
-const LEVELS: [f64; 2] = [0.05, 0.02];
+/// A rise and a fall together count at this level.
+const TURN_LEVEL: f64 = 0.05;
+/// One alone, or a change of spread, counts at this, so that unrelated variables seldom get a name.
+const TREND_LEVEL: f64 = 0.02;
 
 /// How a feature's level, or else its spread, runs along y.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,21 +83,20 @@ pub(crate) struct Axis {
 struct Slopes(Vec<f64>);
 
 impl Axis {
-    /// `None` if y has no order, or one value.
+    /// `None` if y has no order or one value, or the covariates are too many.
     pub fn new(y: &Column<'_>, given: &Given) -> Result<Option<Self>> {
         let y = y.borrowed().ordered_if_two();
         let Some(y) = y.numbers() else { return Ok(None) };
         let ranked = Ranked::new(&y.into(), &Strata::default(), Scale::Copula)?;
-        let (copula, distinct) = (&ranked.support.coordinates[0], ranked.per_atom(|row| y[row]));
-        let half_step = 0.5 / ranked.support.samples() as f64;
+        let (ranks, distinct) = (ranked.support.mid_ranks(0), ranked.per_atom(|row| y[row]));
         let class = |atom: usize| {
-            if distinct.len() <= CLASSES { atom } else { ((copula[atom] - half_step) * CLASSES as f64) as usize }
+            if distinct.len() <= CLASSES { atom } else { (ranks[atom] * CLASSES as f64) as usize }
         };
         let (mut of_atom, mut values, mut places) = (Vec::new(), Vec::new(), Vec::new());
         for atoms in Vec::from_iter(0..distinct.len()).chunk_by(|&a, &b| class(a) == class(b)) {
             of_atom.extend(atoms.iter().map(|_| values.len() as u32));
             values.push(distinct[atoms[atoms.len() / 2]]);
-            places.push(copula[atoms[atoms.len() / 2]] - half_step);
+            places.push(ranks[atoms[atoms.len() / 2]]);
         }
         if values.len() < 2 {
             return Ok(None);
@@ -117,8 +118,11 @@ impl Axis {
             .map(|own| (2.0 * (values.len() as f64 / own.len() as f64).ln()).sqrt() * PENALTY)
             .collect();
         let z = given.z.as_ref().filter(|_| given.strata.is_none());
-        let covariates = z.map(|z| Covariates::new(z, &class_of, values.len()));
-        let (strata, covariates) = (given.strata.clone().unwrap_or_default(), covariates.transpose()?);
+        let covariates = match z.map(|z| Covariates::new(z, &class_of, &places, &intervals)).transpose()? {
+            Some(None) => return Ok(None),
+            covariates => covariates.flatten(),
+        };
+        let strata = given.strata.clone().unwrap_or_default();
         Ok(Some(Self { class_of, values, places, intervals, penalties, powers, strata, covariates }))
     }
 
@@ -128,13 +132,13 @@ impl Axis {
         let Some(x) = x.numbers() else { return Ok(None) };
         let observed = x.iter().zip(&self.class_of).map(|(&x, &class)| if class == MISSING { f64::NAN } else { x });
         let mut x = Vec::from_iter(observed);
-        let strata = self.covariates.as_ref().map(|own| own.take_out(&mut x)).transpose()?;
-        let strata = strata.as_ref().unwrap_or(&self.strata);
+        let taken_out = self.covariates.as_ref().map(|own| own.take_out(&mut x)).transpose()?;
+        let (strata, inflation) = taken_out.as_ref().map_or((&self.strata, [1.0; INTERVALS]), |own| (&own.0, own.1));
         let ranked = Ranked::new(&x.into(), strata, Scale::Copula)?;
         if ranked.support.is_constant() {
             return Ok(None);
         }
-        let slopes = self.slopes(&ranked);
+        let slopes = self.slopes(&ranked, &inflation);
         if slopes.0.iter().all(|own| own.is_nan()) {
             return Ok(None);
         }
@@ -144,21 +148,20 @@ impl Axis {
         const NO_TREND: f64 = 2.0;
         const HINT: f64 = 0.5;
         let is_level = slopes.0[self.intervals.len() - 1].abs() < NO_TREND;
-        let shape = if p_monotone <= LEVELS[0] || least <= LEVELS[1] && is_level && p_monotone <= HINT {
+        let shape = if p_monotone <= TURN_LEVEL || least <= TREND_LEVEL && is_level && p_monotone <= HINT {
             match self.is_wave(&slopes) {
                 true => Shape::Wave,
                 false if self.middle(rise.1) < self.middle(fall.1) => Shape::Peak,
                 false => Shape::Valley,
             }
-        } else if least <= LEVELS[1] {
+        } else if least <= TREND_LEVEL {
             if rise.0 < fall.0 { Shape::Increasing } else { Shape::Decreasing }
         } else {
-            let half_step = 0.5 / ranked.support.samples() as f64;
-            let copula = &ranked.support.coordinates[0];
-            let fold = |&atom: &u32| copula.get(atom as usize).map_or(f64::NAN, |own| (own - half_step - 0.5).abs());
+            let ranks = ranked.support.mid_ranks(0);
+            let fold = |&atom: &u32| ranks.get(atom as usize).map_or(f64::NAN, |own| settle((own - 0.5).abs()));
             let folded = Ranked::new(&Vec::from_iter(ranked.atom_of.iter().map(fold)).into(), strata, Scale::Copula)?;
-            let slopes = self.slopes(&folded);
-            let changes = [1.0, -1.0].iter().any(|&sign| self.strongest(&slopes, sign).0 <= LEVELS[1]);
+            let slopes = self.slopes(&folded, &inflation);
+            let changes = [1.0, -1.0].iter().any(|&sign| self.strongest(&slopes, sign).0 <= TREND_LEVEL);
             if changes { Shape::Spread } else { Shape::Flat }
         };
         let [a, b] = [rise.1, fall.1].map(|lane| &self.intervals[lane]);
@@ -168,7 +171,7 @@ impl Axis {
     }
 
     /// One pass in order of x ranks it within every interval. Strata add as in van Elteren's test.
-    fn slopes(&self, Ranked { support, atom_of }: &Ranked) -> Slopes {
+    fn slopes(&self, Ranked { support, atom_of }: &Ranked, inflation: &Lanes) -> Slopes {
         let mut ends =
             Vec::from_iter(support.counts.iter().scan(0, |end, &count| Some(std::mem::replace(end, *end + count))));
         let mut classes = vec![0; support.samples()];
@@ -210,7 +213,7 @@ impl Axis {
         let score = |lane: usize| {
             let (spread, sign) = (cumulants[1][lane].sqrt(), cumulants[0][lane].signum());
             let jump = sign * cumulants[2][lane] / spread.powi(3);
-            let height = bennett(0.5 * (cumulants[0][lane] / spread).powi(2), jump);
+            let height = bennett(0.5 * (cumulants[0][lane] / spread).powi(2) / inflation[lane], jump);
             if spread > 1e-7 { sign * (2.0 * height).sqrt() } else { f64::NAN }
         };
         Slopes((0..self.intervals.len()).map(score).collect())

@@ -4,6 +4,7 @@ use super::Embedded;
 use super::functions::{Functions, Input, Level};
 use super::subjects::Subjects;
 use super::units::{Problem, all_scales, bearable, join};
+use crate::conditional::FREEDOM_EACH;
 use crate::conditional::is_tied;
 use crate::control::Control;
 use crate::data::{Column, MISSING, Strata, Variable};
@@ -79,7 +80,6 @@ impl<'a> Between<'a> {
         let damping = spreads.first().copied().filter(|_| is_uneven).unwrap_or(1.0);
         let (basis, adjusted) = match &self.level.adjuster {
             Some(adjuster) => {
-                const FREEDOM_EACH: usize = 6;
                 let scales = bearable(own.scales, adjuster.freedom(), FREEDOM_EACH);
                 means.truncate(count, scales[2]);
                 let adjusted = adjuster.adjust_functions(means, &all_scales(scales), gaps.clone())?;

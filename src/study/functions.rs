@@ -156,7 +156,7 @@ pub(super) struct Level<'a> {
 impl<'a> Level<'a> {
     pub fn new(samples: usize, given: &Given, control: &'a Control) -> Result<Self> {
         let z = given.z.as_ref().filter(|_| given.strata.is_none());
-        let adjuster = z.map(|z| Adjuster::for_screen(z, &MULTISCALE, control)).transpose()?;
+        let adjuster = z.map(|z| Adjuster::new_or_invalid(z, &MULTISCALE, control)).transpose()?;
         let strata = given.strata.clone().unwrap_or_default();
         let (sizes, scale) = (strata.sizes(samples), MULTISCALE.scale_in(&strata, samples));
         Ok(Self { samples, strata, sizes, adjuster, scale, control })

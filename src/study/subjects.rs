@@ -42,15 +42,15 @@ impl Subjects {
     }
 
     /// Settles from some features of `x`, and of `y` if there is one, whether subjects are compared.
-    pub(crate) fn meeting(self, x: &[Variable<'_>], y: Option<&[Variable<'_>]>) -> Result<Self> {
+    pub(crate) fn with_scheme_for(self, x: &[Variable<'_>], y: Option<&[Variable<'_>]>) -> Result<Self> {
         /// So few are phenotypes, each of which is meant to be tested.
         const FEW: usize = 16;
-        // For each feature that varies, how many values it has if it is fixed.
-        let kinds = |features: &[Variable<'_>]| {
+        // For each feature that is not constant: its number of observed samples if it is fixed within subjects.
+        let observed_if_fixed = |features: &[Variable<'_>]| {
             let telling = features.iter().filter(|own| !own.columns.iter().all(is_one_value));
             Vec::from_iter(telling.map(|own| self.of_fixed(own).map(|_| known(&own.columns[0].as_numbers()).count())))
         };
-        let (of_x, of_y) = (kinds(x), kinds(y.unwrap_or(x)));
+        let (of_x, of_y) = (observed_if_fixed(x), observed_if_fixed(y.unwrap_or(x)));
         let [in_x, in_y] = [&of_x, &of_y].map(|own| own.iter().copied().min().flatten());
         let are_compared = in_x.or(in_y).is_some() || self.count() == self.samples();
         if !are_compared && y.is_some_and(|y| y.len() < FEW) && of_y.iter().any(Option::is_some) {
@@ -133,7 +133,7 @@ impl Subjects {
                 Column::Categorical(codes) => {
                     let levels = std::collections::BTreeSet::from_iter(codes.iter());
                     let share = |level| self.means_if_apart(codes.iter().map(move |code| f64::from(code == level)));
-                    columns.extend(levels.into_iter().take(self.count()).filter_map(share));
+                    columns.extend(levels.into_iter().filter_map(share).take(self.count()));
                 }
             }
         }

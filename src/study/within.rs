@@ -5,9 +5,11 @@ use super::Embedded;
 use super::functions::{Functions, Input, Level};
 use super::subjects::Subjects;
 use super::units::{Operand, Problem, bearable};
+use crate::conditional::MOST_LEVERAGE;
 use crate::data::{Column, MISSING, Strata};
 use crate::error::{Result, Untestable};
 use crate::numeric::matrix::eigen;
+use crate::numeric::summary::largest_magnitude;
 use crate::numeric::vector::{F64x4, add_quads, vectorized};
 use faer::Mat;
 
@@ -57,7 +59,7 @@ impl<'a> Within<'a> {
         let Input::Dense(variable) = input else { return None };
         let [Column::Numeric(values)] = &variable.columns[..] else { return None };
         let gaps = Vec::from_iter((0..values.len()).filter(|&row| !values[row].is_finite()));
-        let largest = values.iter().filter(|own| own.is_finite()).fold(f64::MIN_POSITIVE, |a, b| a.max(b.abs()));
+        let largest = largest_magnitude(values.iter().filter(|own| own.is_finite()));
         let scaled = |row: usize, _| if values[row].is_finite() { values[row] / largest } else { 0.0 };
         let mut left = Mat::from_fn(values.len(), 1, scaled);
         if let Some(adjuster) = &level.adjuster {
@@ -193,7 +195,6 @@ impl<'a> Within<'a> {
     /// The squares of x's residuals about each block's own line in y, or its own means in y's categories.
     /// Subjects that respond each in their own way would otherwise pass for a change in spread.
     fn spread_of(&self, x: &[f64], y: &Embedded) -> Option<Functions> {
-        const MOST_LEVERAGE: f64 = 0.999;
         let atoms = y.functions.atoms.dense(&self.blocks, x.len());
         let mut terms = match &y.details.values {
             Some(values) => faer::ColRef::from_slice(values).as_mat().to_owned(),

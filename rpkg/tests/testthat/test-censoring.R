@@ -107,3 +107,10 @@ test_that("a negative time is refused", {
   expect_refused(dep_test(1:6, survival::Surv(c(-1, 2:6))), "the negative time -1")
   expect_refused(dep_screen(1:6, survival::Surv(c(-1, 2:6))), "the negative time -1")
 })
+
+test_that("no p-value is below the chance that tied events fall on their samples", {
+  for (size in 3:5) {
+    group <- rep(1:0, each = size)
+    expect_gte(dep_test(group, survival::Surv(2 - group, group))$p.value * choose(2 * size, size), 1 - 1e-9)
+  }
+})

@@ -241,3 +241,51 @@ test_that("counts that both follow z get the same p-value either way round", {
   back <- dep_screen(counts[, 19:36], counts[, 1:18], z)
   expect_equal(forth$p.value, back$p.value[match(paste(forth$x, forth$y), paste(back$y, back$x))], tolerance = 0.01)
 })
+
+test_that("several factors are one variable within strata too", {
+  set.seed(1)
+  both <- data.frame(a = factor(sample(2, 400, TRUE)), b = factor(sample(2, 400, TRUE)))
+  z <- factor(sample(20, 400, TRUE))
+  y <- rnorm(400) + (both$a == both$b) / 2
+  for (method in c("multiscale", "chs")) {
+    statistic <- function(x) seeded(dep_test(x, y, z, method, B = 19, tail = FALSE))$statistic
+    expect_equal(statistic(both), statistic(interaction(both)), tolerance = 1e-6)
+  }
+})
+
+test_that("the coordinates of a lattice may interact", {
+  set.seed(1)
+  lattice <- as.matrix(expand.grid(1:20, 1:20))
+  saddle <- (lattice[, 1] - 10.5) * (lattice[, 2] - 10.5) / 33
+  p <- dep_screen(saddle + matrix(rnorm(400 * 200), 400), saddle + rnorm(400), lattice)$p.value
+  expect_lt(mean(p < 0.05), 0.11)
+  expect_lt(dep_test(saddle + (noise <- rnorm(400)), noise + rnorm(400), lattice, "chs", p_min = 1e-4)$p.value, 1e-3)
+})
+
+test_that("a precise series is tested beside its curved trend, and an exact one is constant", {
+  set.seed(1)
+  time <- 1:100
+  noise <- rnorm(100)
+  y <- noise + rnorm(100) / 2
+  expect_lt(dep_test(time + time^2 / 50 + noise / 5, y, time)$p.value, 1e-10)
+  dense <- sort(runif(1000))
+  expect_warning(dep_test(sqrt(dense) + rnorm(1000) / 1e4, rnorm(1000), dense), "constant")
+  for (x in list(sqrt(time), log(time) + noise / 1e6, round(log(time), 4))) {
+    expect_warning(expect_identical(dep_test(x, y, time)$p.value, NA_real_), "constant")
+  }
+})
+
+test_that("a few ties in a measurement are not taken for subjects, but those in a numbering are", {
+  expect_lt(dep_test(mpg ~ wt | hp, mtcars)$p.value, 0.05)
+  set.seed(1)
+  subject <- c(1:36, 1:14)
+  draw <- function() 3 * rnorm(36)[subject]
+  p <- replicate(100, dep_test((shared <- draw()) + rnorm(50), shared + rnorm(50), subject)$p.value)
+  expect_lt(mean(p < 0.05), 0.14)
+})
+
+test_that("`detrend` does not change what is said of crossed factors", {
+  set.seed(2)
+  z <- data.frame(a = factor(sample(10, 200, TRUE)), b = factor(sample(10, 200, TRUE)))
+  expect_identical(dep_test(rnorm(200), rnorm(200), z, detrend = FALSE)$scheme, "adjusted")
+})

@@ -67,7 +67,7 @@ test_that("max-T with pairs works within each y feature", {
   second <- both[both$y == colnames(genes)[102], ]
   expect_identical(second$x, alone$x)
   expect_lt(max(abs(second$adj.p.value - alone$adj.p.value)), 0.05)
-  expect_error(dep_screen(genes, adjust = "maxT"), "needs a `y` or `pairs`", class = "rankdep_error_input")
+  expect_error(dep_screen(genes, adjust = "maxT"), "only with a `y` or with `pairs`", class = "rankdep_error_input")
 })
 
 test_that("an untestable feature keeps its row, last, and affects no other", {

@@ -128,3 +128,11 @@ test_that("many samples get a saddlepoint p-value, which is near the exact rank-
   expect_output(print(test), "saddlepoint approximation")
   expect_identical(spearman_test(x, y, B = 99, tail = FALSE)$p.value, 0.01)
 })
+
+test_that("no sampled p-value is below `p_min`", {
+  set.seed(2)
+  x <- rnorm(200)
+  noise <- rnorm(200)
+  p <- vapply(c(0.5, 1, 5), \(slope) dep_test(x, slope * x + noise, p_min = 0.02)$p.value, 0)
+  expect_equal(p, rep(0.02, 3))
+})

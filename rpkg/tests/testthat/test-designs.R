@@ -46,8 +46,7 @@ test_that("a sample that lacks a phenotype, covariate, group or subject is left 
     if (!is.null(codes)) {
       forms <- c(forms, list(haven::labelled_spss(replace(codes, lost, 999), NULL, 999)))
     }
-    # The noise that fills a gene's gaps is seeded by its bits, in which NaN differs from NA.
-    if (!is.null(codes) && label != "dep_cis phenotypes") {
+    if (!is.null(codes)) {
       forms <- c(forms, list(replace(codes, lost, NaN)))
     }
     # A feature's gaps are its own: covariates are fitted without them, and a QTL fills them.

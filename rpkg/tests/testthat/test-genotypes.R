@@ -115,3 +115,12 @@ test_that("random calls are read as they were written, in each format", {
     }
   }
 })
+
+test_that("stray spaces are passed over, blank lines are counted, and bare carriage returns are named", {
+  path <- write_vcf(records)
+  lines <- readLines(path)
+  writeLines(c(lines[1:9], "  ", paste0(lines[-(1:9)], " ")), path)
+  expect_identical(open_genotypes(path)[, ], dosages)
+  expect_refused(open_genotypes(write_vcf(c(records[1], "", "1 5k a A G . . . GT 0/0 0/1 0/0"))), "line 11")
+  expect_refused(open_genotypes(write_vcf(records, end = "\r")), "carriage returns")
+})

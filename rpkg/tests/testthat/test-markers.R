@@ -97,3 +97,30 @@ test_that("containers, files and workers give the same markers", {
   expect_equal(numbers(as_10x_file(sparse), type, depth = depth), clean)
   expect_equal(numbers(sparse, type, depth = depth, BPPARAM = BiocParallel::SerialParam()), clean)
 })
+
+test_that("a column that is not counts keeps its own effect size", {
+  set.seed(1)
+  group <- rep(c("a", "b"), 100)
+  depth <- exp(rnorm(200, 0, 0.3)) * (1 + (group == "b"))
+  x <- cbind(matrix(rpois(200 * 200, outer(depth, exp(rnorm(200, 4, 1.5)))), 200), runif(200, 6, 9))
+  colnames(x) <- c(paste0("gene", 1:200), "quality")
+  auc <- unname(wilcox.test(x[group == "b", "quality"], x[group == "a", "quality"])$statistic) / 100^2
+  screen <- dep_screen(x, group)
+  markers <- dep_markers(x, group)
+  expect_equal(c(screen$auc[screen$x == "quality"], markers$auc[markers$x == "quality" & markers$y == "b"]), c(auc, auc))
+})
+
+test_that("strata that lie far apart cost markers no power", {
+  set.seed(1)
+  batch <- gl(100, 20)
+  group <- rep(c("a", "b"), 1000)
+  x <- cbind(feature = 10 * as.integer(batch) + rnorm(2000) + 0.4 * (group == "b"))
+  expect_equal(log(dep_markers(x, group, batch)$p.value[1]), log(dep_screen(x, group, batch)$p.value), tolerance = 0.1)
+})
+
+test_that("values that are taken for logarithms are said to be", {
+  set.seed(1)
+  x <- cbind(feature = rep(c(10, 5), 50) + runif(100))
+  expect_message(dep_markers(x, rep(1:2, 50)), "logarithms")
+  expect_equal(abs(dep_markers(4 * x, rep(1:2, 50))$log2fc), rep(log2(10.5 / 5.5), 2), tolerance = 0.05)
+})

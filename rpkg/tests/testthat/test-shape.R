@@ -80,3 +80,22 @@ test_that("depth gives no turns beside another covariate", {
   counts <- matrix(rpois(3000 * 60, outer(depth, exp(seq(-2, 2, length.out = 60)))), 3000)
   expect_false(any(dep_shape(counts, time, rnorm(3000), depth = depth)$adj.p.monotone <= 0.05))
 })
+
+test_that("many covariates make no turns out of noise", {
+  set.seed(1)
+  for (size in list(c(60, 25), c(200, 60))) {
+    shapes <- dep_shape(matrix(rnorm(size[1] * 400), size[1]), runif(size[1]), matrix(rnorm(prod(size)), size[1]))
+    expect_lt(mean(shapes$p.monotone < 0.05), 0.05)
+    expect_lt(mean(shapes$shape != "none"), 0.09)
+  }
+  expect_warning(shapes <- dep_shape(rnorm(60), runif(60), matrix(rnorm(3000), 60)))
+  expect_true(is.na(shapes$shape))
+})
+
+test_that("spread does not depend on a feature's sign, within strata too", {
+  set.seed(1)
+  y <- runif(400)
+  x <- matrix(rnorm(400 * 100), 400) * exp(y)
+  is_spread <- function(x) dep_shape(x, y, gl(100, 4))$shape == "spread"
+  expect_identical(is_spread(x), is_spread(-x))
+})

@@ -5,7 +5,7 @@ use super::spectrum::{MOST_FUNCTIONS, Spectrum};
 use crate::conditional::regression::{Caution, Fit, Scores, Trend, column};
 use crate::conditional::residuals::is_tied;
 use crate::control::Control;
-use crate::data::{Column, Ranked, Scale, Strata, Variable};
+use crate::data::{Column, Ranked, Variable};
 use crate::error::{Error, Result};
 use crate::measure::Side;
 use crate::measure::chs::Chs;
@@ -31,6 +31,7 @@ impl<'a> Detrended<'a> {
     pub fn new(variable: Variable<'static>, side: Side, z: &'a Covariates, control: &Control) -> Result<Self> {
         let (mut columns, mut models) = (Vec::new(), Vec::new());
         for mut column in variable.columns {
+            // Only ranks are fitted, and these are then a function of z.
             if z.design.course_of(&column).is_some() {
                 column = Column::Numeric(vec![0.0; column.len()].into());
             }
@@ -83,7 +84,7 @@ impl<'a> Model<'a> {
 
 /// An indicator for each category, except that two categories need only one.
 fn indicators(column: &Column<'_>) -> Result<Vec<Vec<f64>>> {
-    let ties = Ranked::new(&vec![column.borrowed()].into(), &Strata::default(), Scale::Copula)?;
+    let ties = Ranked::of_column(column)?;
     let levels = ties.support.atoms();
     if levels > MOST_FUNCTIONS {
         let problem = format!("A factor has {levels} levels, and the limit with a continuous `z` is {MOST_FUNCTIONS}");

@@ -1,79 +1,82 @@
 //! Everything about the regressions that depends on z alone.
 
 use super::determined::Course;
-use super::dictionary::{Covariate, Dictionary};
+use super::dictionary::{Covariate, Dictionary, MOST_CROSSED_LEVELS};
 use super::partition::Partition;
 use super::scores::Scores;
 use super::span::{Groups, Span, bind, scatter};
 use crate::data::{Column, Ranked, Scale, Strata, Variable};
 use crate::error::{Result, Untestable};
 use crate::memory::require_memory;
+use crate::random::derive;
+use crate::scheme::MOST_CATEGORIES;
 use faer::{ColRef, Mat};
-use std::sync::OnceLock;
 
-const LEAST_FREEDOM: usize = 3;
-/// A factor with more levels is centred out, and has no columns.
+pub(in crate::conditional) const LEAST_FREEDOM: usize = 3;
+/// A factor with more levels has no term in the dictionary.
 const MOST_WRITTEN_LEVELS: usize = 300;
-/// A factor with more has no products in the dictionary. If it is the largest, its slopes are fitted level by level.
-pub(super) const MOST_CROSSED_LEVELS: usize = 50;
 
 pub(crate) struct Design {
+    /// Names the repeats that it fits, beyond the design that it came from.
+    key: u64,
     z: Variable<'static>,
     /// Numbers along which each level of the largest factor has its own slope.
-    trends: Vec<Vec<f64>>,
+    sloped_columns: Vec<Vec<f64>>,
     /// What a linear model removes: each number's own values, and each factor's main effect.
     pub(super) linear: Span,
     pub(super) mean: Span,
     pub(super) dictionary: Dictionary,
-    pub(super) repeats: Vec<Repeats>,
-    /// The bounded trends of z's columns, with unit variance, along which a dependence may change its sign.
+    /// Samples with the same value of a column, or of all, such as a subject's visits or a day's batch, and the slopes
+    /// of many levels.
+    pub(super) repeats: Vec<Partition>,
+    /// The bounded sloped_columns of z's columns, with unit variance, along which a dependence may change its sign.
     pub(in crate::conditional) modifiers: Mat<f64>,
-}
-
-/// Samples with the same value of a column, or of all, such as a subject's visits or a day's batch, or the slopes
-/// of many levels.
-pub(super) struct Repeats {
-    pub partition: Partition,
-    /// The design that fits them.
-    design: OnceLock<Result<Design>>,
 }
 
 impl Design {
     /// `z` has no missing values.
     pub fn new(z: &Variable<'_>) -> Result<Self> {
-        Self::with_trends(z, Vec::new())
+        Self::with_slopes(z, Vec::new())
     }
 
-    fn with_trends(z: &Variable<'_>, trends: Vec<Vec<f64>>) -> Result<Self> {
+    fn with_slopes(z: &Variable<'_>, sloped_columns: Vec<Vec<f64>>) -> Result<Self> {
         let (samples, width) = z.shape();
         let (mut factors, mut numbers, mut repeated) = (Vec::new(), Vec::new(), Vec::new());
-        for own in &z.columns {
-            let ranked = Ranked::new(&vec![own.borrowed()].into(), &Strata::default(), Scale::Copula)?;
-            let (is_numbering, values) = (ranked.support.is_numbering(), Groups::new(ranked.atom_of));
+        let ranked = z.columns.iter().map(Ranked::of_column).collect::<Result<Vec<_>>>()?;
+        let is_numbering = |own: &Column<'_>, ranked: &Ranked| own.numbers().is_some() && ranked.support.is_numbering();
+        // Several such columns may be the coordinates of a lattice, which interact smoothly.
+        let is_lattice = z.columns.iter().zip(&ranked).filter(|own| is_numbering(own.0, own.1)).count() > 1;
+        for (own, ranked) in z.columns.iter().zip(ranked) {
+            let (is_numbering, values) = (is_numbering(own, &ranked), Groups::new(ranked.atom_of));
             match (own, values.sizes.len()) {
                 (_, 1) => {}
                 (_, 2) => numbers.push(Covariate::number(&Vec::from_iter(values.labels.iter().map(|&at| at.into())))?),
-                _ if is_numbering => factors.push(values),
-                (Column::Numeric(own), count) => {
+                (Column::Numeric(own), count) if is_lattice || !is_numbering => {
                     numbers.extend(Covariate::numbers(own)?);
-                    if is_cheap_factor(count, samples) { factors.push(values) } else { repeated.push(values) }
+                    if is_numbering || is_cheap_factor(count, samples) {
+                        factors.push(values);
+                    } else if is_run(own, count) || !are_chance_ties(&values) {
+                        repeated.push(values);
+                    }
                 }
                 _ => factors.push(values),
             }
         }
         let rows = (width > 1).then(|| Ranked::new(z, &Strata::default(), Scale::Copula)).transpose()?;
-        repeated.extend(rows.map(|rows| Groups::new(rows.atom_of)));
+        repeated.extend(rows.map(|rows| Groups::new(rows.atom_of)).filter(|rows| !are_chance_ties(rows)));
         repeated.retain(|groups| groups.sizes.len() < samples);
         factors.sort_by_key(|factor| factor.sizes.len());
         let written = factors.iter().rev().skip(1).map(|factor| factor.sizes.len()).sum::<usize>() + numbers.len();
-        let bytes = 3 * size_of::<f64>() * samples * (written + Dictionary::MOST_COLUMNS.min(samples));
+        let terms =
+            Dictionary::likely_columns(numbers.len() + factors.iter().map(|own| own.sizes.len()).sum::<usize>());
+        let bytes = 3 * size_of::<f64>() * samples * (written + terms.min(samples));
         require_memory(bytes as f64, "The regression on `z`", "Use fewer samples, or fewer columns of `z`")?;
 
         let mean = Span::new(Groups::single(samples), &[], Mat::zeros(samples, 0));
         let (largest, others) = factors.split_last().unwrap_or((&mean.groups, &[]));
         let indicators = Vec::from_iter(others.iter().map(Groups::indicators));
         let columns = indicators.iter().flat_map(Mat::col_iter).chain(numbers.iter().map(Covariate::values));
-        let linear = Span::new(largest.clone(), &trends, bind(samples, columns));
+        let linear = Span::new(largest.clone(), &sloped_columns, bind(samples, columns));
         if linear.freedom() < LEAST_FREEDOM {
             return Err(Untestable::TooFewSamples.into());
         }
@@ -81,16 +84,16 @@ impl Design {
         let slopes = sloped.map(|own| Partition::of_slopes(&own.values, &linear));
         let partitions = repeated.into_iter().map(|groups| Partition::new(groups, &linear)).chain(slopes);
         let room = linear.freedom() as f64 - LEAST_FREEDOM.max(samples / 10) as f64;
-        let repeats = partitions.filter(|own| (0.5..=room).contains(&own.degrees));
-        let repeats = repeats.map(|partition| Repeats { partition, design: OnceLock::new() }).collect();
+        let repeats = partitions.filter(|own| (0.5..=room).contains(&own.degrees)).collect();
         factors.retain(|factor| factor.sizes.len() <= MOST_WRITTEN_LEVELS);
         let modifiers = Vec::from_iter(numbers.iter().filter_map(|own| modifier(&own.scores)));
         Ok(Self {
+            key: 0,
             z: z.owned(),
             repeats,
             modifiers: bind(samples, modifiers.iter().map(|own| ColRef::from_slice(own))),
             dictionary: Dictionary::new(numbers, &factors, &linear, &mean),
-            trends,
+            sloped_columns,
             linear,
             mean,
         })
@@ -110,9 +113,14 @@ impl Design {
         Strata::of_labels(self.linear.groups.labels.clone())
     }
 
-    /// How a variable's `column` runs along one of z's, if it is a function of that.
+    /// How a variable's `column` runs along one of z's, if its ranks nearly follow that.
     pub(in crate::conditional) fn course_of(&self, column: &Column<'_>) -> Option<Course> {
-        self.dictionary.axes.iter().filter_map(|axis| axis.course_of(column)).max()
+        self.dictionary.axes.iter().filter_map(|axis| axis.course_of(column)).min()
+    }
+
+    /// Whether some `residuals` still run smoothly along one of z's columns.
+    pub(in crate::conditional) fn is_followed_by(&self, residuals: &[f64]) -> bool {
+        self.dictionary.axes.iter().any(|axis| axis.is_followed_by(residuals))
     }
 
     /// Whether any samples have the same value of a column, or of all.
@@ -126,24 +134,46 @@ impl Design {
             * (8 * (self.linear.columns.ncols() + 16 * self.z.shape().1) + 4 * self.dictionary.columns.ncols())
     }
 
-    /// The same with an intercept or a slope for each of these groups.
-    pub(super) fn with<'a>(&self, repeats: &'a Repeats) -> Result<&'a Self> {
-        let make = || match &repeats.partition.slopes {
-            Some(slopes) => Self::with_trends(&self.z, [&self.trends[..], std::slice::from_ref(slopes)].concat()),
+    /// Names the design that also fits the repeats at this `place`.
+    pub(in crate::conditional) fn key_with(&self, place: usize) -> u64 {
+        derive(self.key, place as u64)
+    }
+
+    /// That design, with an intercept or a slope for each of their groups.
+    pub(in crate::conditional) fn with(&self, place: usize) -> Result<Self> {
+        let design = match &self.repeats[place].slopes {
+            Some(slopes) => {
+                Self::with_slopes(&self.z, [&self.sloped_columns[..], std::slice::from_ref(slopes)].concat())
+            }
             None => {
-                let factor = Variable::categorical(&repeats.partition.groups.labels[..]);
-                Self::with_trends(&Variable::joined([&self.z, &factor]), self.trends.clone())
+                let factor = Variable::categorical(&self.repeats[place].groups.labels[..]);
+                Self::with_slopes(&Variable::joined([&self.z, &factor]), self.sloped_columns.clone())
             }
         };
-        repeats.design.get_or_init(make).as_ref().map_err(Clone::clone)
+        Ok(Self { key: self.key_with(place), ..design? })
     }
 }
 
 /// Whether a number has so few values that each can have an intercept at no real cost.
 fn is_cheap_factor(values: usize, samples: usize) -> bool {
-    const MOST_VALUES: usize = 8;
     const SAMPLES_EACH: usize = 25;
-    values <= MOST_VALUES && SAMPLES_EACH * (values - 2) <= samples
+    values <= MOST_CATEGORIES && SAMPLES_EACH * (values - 2) <= samples
+}
+
+/// Whether so many samples stand alone, and so few repeat, that the ties are likelier from rounding than from
+/// subjects. Intercepts would leave little to test.
+fn are_chance_ties(groups: &Groups) -> bool {
+    const ALONE: f64 = 0.4;
+    const FEW_REPEATS: usize = 20;
+    let alone = groups.sizes.iter().filter(|&&size| size == 1).count();
+    alone as f64 > ALONE * groups.rows() as f64 && groups.rows() - groups.sizes.len() < FEW_REPEATS
+}
+
+/// Whether these `values`, of which `count` are distinct, nearly fill a run of whole numbers, as subjects' do.
+fn is_run(values: &[f64], count: usize) -> bool {
+    const FILLED: f64 = 0.8;
+    let [least, most] = [f64::min, f64::max].map(|pick| values.iter().copied().fold(values[0], pick));
+    values.iter().all(|value| value.fract() == 0.0) && count as f64 >= FILLED * (most - least + 1.0)
 }
 
 /// A column's standardised ranks, unless a rare value dominates them.

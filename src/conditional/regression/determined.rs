@@ -3,16 +3,17 @@
 
 use super::jump::LEAST_SIDE;
 use crate::data::{Column, MISSING};
+use crate::numeric::summary::{correlation, largest_magnitude};
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-/// How a variable runs along a column of z with no sign of noise.
+/// How a variable runs along a column of z, if it seldom turns.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::conditional) enum Course {
-    /// It always moves, as it would with very little noise too.
-    Smooth,
-    /// It stands still in places, as a rounded or cut copy does.
-    Stepped,
+    /// It bends smoothly, or stands still in places as a rounded or cut copy does.
+    Exact,
+    /// It has noise, though less than its steps.
+    Precise,
 }
 
 /// The course of `column` along a covariate with these `values`, whose `rows` are in increasing order.
@@ -47,5 +48,30 @@ pub(super) fn course(column: &Column<'_>, values: &[f64], rows: &[usize]) -> Opt
         (last, longest, seen) = (point, longest.max(run), seen + 1);
     }
     let is_determined = turns <= steps / STEPS_FOR_A_TURN && seen >= longest + LEAST_SIDE && seen >= 2 * LEAST_SIDE;
-    is_determined.then_some(if flats >= LEAST_SIDE { Course::Stepped } else { Course::Smooth })
+    is_determined.then(|| {
+        let points = rows.iter().map(|&row| (values[row], own(row))).filter(|point| point.1.is_finite());
+        if flats < LEAST_SIDE && is_jagged(points.collect()) { Course::Precise } else { Course::Exact }
+    })
+}
+
+/// Whether `points` lie above and below the chords of their neighbours by turns, as noise puts them two times in three.
+fn is_jagged(mut points: Vec<(f64, f64)>) -> bool {
+    const ROUNDING: f64 = 1e-11;
+    let (count, least) = (points.len(), ROUNDING * largest_magnitude(points.iter().map(|point| &point.1)));
+    points.dedup();
+    let height = |[before, own, after]: &[(f64, f64); 3]| {
+        own.1 - before.1 - (after.1 - before.1) * (own.0 - before.0) / (after.0 - before.0)
+    };
+    let heights = Vec::from_iter(points.array_windows().map(height).filter(|height| height.abs() > least));
+    let changes = heights.array_windows().filter(|[before, own]| (*before > 0.0) != (*own > 0.0)).count();
+    // Noise would not repeat itself where the covariate does.
+    4 * changes >= points.len() && count - points.len() < 2
+}
+
+/// Whether neighbours among these `rows` have more alike `residuals` than noise would.
+pub(super) fn follows(residuals: &[f64], rows: &[usize]) -> bool {
+    const TOLERATED: f64 = 0.2;
+    let own = Vec::from_iter(rows.iter().map(|&row| residuals[row]).filter(|own| !own.is_nan()));
+    let Some(pairs) = own.len().checked_sub(1) else { return false };
+    correlation(own[..pairs].to_vec(), own[1..].to_vec()) > TOLERATED + (pairs as f64).sqrt().recip()
 }

@@ -1,17 +1,19 @@
 //! The functions of z that a fit may add to the linear model.
 
-use super::design::MOST_CROSSED_LEVELS;
-use super::determined::{Course, course};
+use super::determined::{Course, course, follows};
 use super::jump::Cuts;
 use super::partition::Partition;
 use super::scores::{Scores, cosines};
 use super::span::{DEPENDENT, Groups, Span, Unmixed, bind, column};
 use crate::data::Column;
 use crate::error::Result;
+use crate::numeric::summary::largest_magnitude;
 use faer::{ColRef, Mat};
 use std::ops::Range;
 use std::sync::OnceLock;
 
+/// A factor with more has no products in the dictionary. If it is the largest, its slopes are fitted level by level.
+pub(super) const MOST_CROSSED_LEVELS: usize = 50;
 /// Pairs of curves, from coarse to fine, whose products describe how two columns interact.
 const PRODUCTS: [(usize, usize); 8] = [(1, 1), (1, 2), (2, 1), (2, 2), (0, 0), (1, 3), (3, 1), (3, 3)];
 /// All pairs share about this many columns beyond their plain products.
@@ -74,7 +76,7 @@ impl Covariate {
 
     pub fn number(values: &[f64]) -> Result<Self> {
         let scores = Scores::of(values)?;
-        let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+        let largest = largest_magnitude(values);
         let mean = values.iter().map(|value| value / largest).sum::<f64>() / values.len() as f64;
         let centred = values.iter().map(|value| value / largest - mean);
         Ok(Self { values: centred.collect(), curves: scores.curves(COARSE_CURVES), scores })
@@ -87,7 +89,11 @@ impl Covariate {
 
 impl Axis {
     pub fn course_of(&self, column: &Column<'_>) -> Option<Course> {
-        course(column, &self.scores.uniform, &self.rows)
+        course(column, &self.values, &self.rows)
+    }
+
+    pub fn is_followed_by(&self, residuals: &[f64]) -> bool {
+        follows(residuals, &self.rows)
     }
 
     /// Curves for a trend of any shape, and the places where it may jump. Those of its ranks suit skewed values,
@@ -170,6 +176,11 @@ impl Terms<'_> {
 
 impl Dictionary {
     pub const MOST_COLUMNS: usize = 1_000;
+
+    /// About the most columns, fine curves included, for so many numbers and levels together.
+    pub fn likely_columns(width: usize) -> usize {
+        (FINE_CURVES + width * (COARSE_CURVES + 1 + 2 * width)).min(Self::MOST_COLUMNS)
+    }
 
     pub fn new(numbers: Vec<Covariate>, factors: &[Groups], linear: &Span, mean: &Span) -> Self {
         let (samples, factors) = (linear.groups.rows(), Vec::from_iter(factors.iter().map(Groups::indicators)));

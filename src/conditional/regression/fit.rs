@@ -1,11 +1,10 @@
 //! A model that grows by the terms that its responses show.
 
-use super::design::{Design, Repeats};
+use super::design::Design;
 use super::dictionary::{Dictionary, Term};
 use super::evidence::Standard;
 use super::partition::Partition;
 use super::span::{DEPENDENT, Span, Unmixed, bind, owned};
-use crate::error::Result;
 use crate::numeric::tall::single_inner_products;
 use crate::numeric::vector::{update_with, weighted_dot};
 use faer::{Mat, MatRef};
@@ -32,7 +31,7 @@ pub(in crate::conditional) struct Fit<'a> {
     own: Mat<f64>,
     /// For each column of the dictionary, its squared norm beside the model.
     norms: Vec<f64>,
-    /// For each axis, how much of its bins' dimension they take.
+    /// For each axis, the dimensions of its bins that the added terms take.
     overlaps: Vec<f64>,
     /// The share of the samples that are observed.
     observed: f64,
@@ -221,27 +220,28 @@ impl<'a> Fit<'a> {
         Standard { squares, freedom: own.freedom + size, ..own }.margin(squares - own.squares, size) > 0.0
     }
 
-    /// The repeated values whose means or slopes the first column of `residuals` shows most.
-    fn repeats_in(&self, residuals: MatRef<'_, f64>) -> Option<&'a Repeats> {
-        let first = *self.standards(residuals).first()?;
-        // Missed intercepts add up to a large bias, so little evidence is enough.
-        let level = if self.own.ncols() > 0 { 0.7 } else { 1.7 };
-        let standard = Standard { level, ..first };
+    /// The place among the design's repeats of those whose means or slopes the first column of `residuals` shows most.
+    pub fn repeats_in(&self, residuals: MatRef<'_, f64>) -> Option<usize> {
+        /// Missed intercepts add up to a large bias, so little evidence is enough. Less still is asked of a variable
+        /// that has needed a term already, which may have been standing in for them.
+        const LEVEL: f64 = 1.7;
+        const LEVEL_AFTER_A_TERM: f64 = 0.7;
+        /// The best of more candidates than this pays for the choice.
+        const FEW: f64 = 3.0;
+        let (first, choice) =
+            (*self.standards(residuals).first()?, (self.design.repeats.len() as f64 / FEW).ln().max(0.0));
+        let standard =
+            Standard { level: choice + if self.own.ncols() > 0 { LEVEL_AFTER_A_TERM } else { LEVEL }, ..first };
         let margin = |own: &Partition| self.margin_of(own, own.between(self.own()), residuals, standard);
-        let margins = self.design.repeats.iter().map(|own| (margin(&own.partition), own));
+        let margins = self.design.repeats.iter().map(margin).zip(0..);
         margins.filter(|own| own.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0)).map(|own| own.1)
     }
 
-    /// The design that fits those, if there are any and it can be fitted.
-    pub fn finer_design(&self, residuals: MatRef<'_, f64>) -> Result<Option<&'a Design>> {
-        let finer = self.repeats_in(residuals).map(|repeats| crate::error::if_testable(self.design.with(repeats)));
-        Ok(finer.transpose()?.and_then(|design| design.ok()))
-    }
-
-    /// Adds them as columns, unless they are too many.
+    /// Adds the intercepts or slopes of those repeats as columns, unless they are too many.
     pub fn add_repeats(&mut self, residuals: MatRef<'_, f64>) {
-        let fits = |own: &&Repeats| own.partition.groups.sizes.len() <= Dictionary::MOST_COLUMNS;
-        self.repeats_in(residuals).filter(fits).into_iter().for_each(|own| self.add(own.partition.columns()));
+        let repeats = self.repeats_in(residuals).map(|place| &self.design.repeats[place]);
+        let fits = |own: &&Partition| own.groups.sizes.len() <= Dictionary::MOST_COLUMNS;
+        repeats.filter(fits).into_iter().for_each(|own| self.add(own.columns()));
     }
 
     fn offer(&self, columns: Mat<f64>, is_whole: bool, cost: f64) -> Offer<'static> {

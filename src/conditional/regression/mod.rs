@@ -15,8 +15,10 @@ mod span;
 mod trend;
 
 pub(crate) use design::Design;
+pub(super) use design::LEAST_FREEDOM;
 pub(super) use determined::Course;
 pub(super) use fit::{Caution, Fit};
 pub(crate) use scores::Scores;
 pub(super) use span::{DEPENDENT, Groups, bind, column, owned, scatter};
-pub(super) use trend::{Trend, settle};
+pub(super) use trend::Trend;
+pub(crate) use trend::{MOST_LEVERAGE, settle};

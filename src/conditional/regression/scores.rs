@@ -23,14 +23,13 @@ pub(crate) struct Scores {
 impl Scores {
     pub fn of(values: &[f64]) -> Result<Self> {
         let Ranked { support, atom_of } = Ranked::new(&values.into(), &Strata::default(), Scale::Copula)?;
-        let half_step = 0.5 / support.samples() as f64;
-        let uniform: Vec<f64> = support.coordinates[0].iter().map(|copula| copula - half_step).collect();
+        let uniform = support.mid_ranks(0);
         let mut normal: Vec<f64> = uniform.iter().map(|&p| normal_quantile(p)).collect();
         let by_row = |by_atom: &[f64], median: f64| {
             atom_of.iter().map(|&atom| by_atom.get(atom as usize).copied().unwrap_or(median)).collect()
         };
         let mean = normal.iter().zip(&support.counts).map(|(score, &count)| score * f64::from(count)).sum::<f64>();
-        let mean = 2.0 * half_step * mean;
+        let mean = mean / support.samples() as f64;
         normal.iter_mut().for_each(|score| *score -= mean);
         Ok(Self { uniform: by_row(&uniform, 0.5), normal: by_row(&normal, 0.0), counts: support.counts })
     }

@@ -9,7 +9,7 @@ use crate::numeric::vector::{dot, update, update_with};
 use faer::{ColRef, Mat};
 
 /// A sample with more leverage, such as the only one of its batch, has no residual to speak of.
-const MOST_LEVERAGE: f64 = 0.999;
+pub(crate) const MOST_LEVERAGE: f64 = 0.999;
 
 pub(in crate::conditional) struct Trend<'a> {
     pub fit: Fit<'a>,
@@ -91,7 +91,7 @@ impl<'a> Trend<'a> {
 
 /// Rounds away the last bits, so that values which are equal in theory are ranked as ties.
 #[inline(always)]
-pub(in crate::conditional) fn settle(value: f64) -> f64 {
+pub(crate) fn settle(value: f64) -> f64 {
     const GRID: f64 = (1 << 26) as f64;
     (value * GRID + ROUNDER - ROUNDER) / GRID
 }

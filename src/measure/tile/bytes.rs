@@ -5,9 +5,9 @@ use super::{LANES, Plane, ROWS};
 use crate::numeric::vector::vectorized;
 
 /// Samples that share a scale, and are summed in 16 bits.
-const RUN: usize = 64;
+const RUN: usize = 128;
 /// A run's norm before rounding. After it the norm is at most 181, so the product of two fits 16 bits.
-const NORM: f32 = 177.0;
+const NORM: f32 = 175.0;
 /// No byte is further from 0. The instruction takes one operand unsigned, so rows have this added, and adds two
 /// products, which must fit 16 bits too.
 const LARGEST: i8 = 90;

@@ -21,7 +21,7 @@ pub(crate) struct Packed<const WIDTH: usize> {
 }
 
 impl<const WIDTH: usize> Packed<WIDTH> {
-    /// The first `rank` functions of each variable's basis, at its atoms. A missing one counts as 0.
+    /// The first `rank` functions of each variable's basis, at its atoms. Missing samples and functions are 0.
     pub fn new<'a>(
         rank: usize,
         samples: usize,
@@ -31,18 +31,20 @@ impl<const WIDTH: usize> Packed<WIDTH> {
         let mut lines = vec![CacheLine::zeroed(); (rank * samples * WIDTH).div_ceil(16)];
         let entries: &mut [f32] = bytemuck::cast_slice_mut(&mut lines);
         let variables = Vec::from_iter(variables);
-        let zeros = vec![0.0; rank];
         // Sample by sample, so that each cache line is written once.
         for sample in 0..samples {
             let rows: [&[f64]; WIDTH] = std::array::from_fn(|place| match variables.get(place) {
-                Some((basis, atoms)) if atoms.as_ref()[sample] != MISSING => {
-                    &F64x4::flat(basis.rows().get(atoms.as_ref()[sample] as usize))[..rank]
+                Some((basis, atoms)) if basis.rank() > 0 && atoms.as_ref()[sample] != MISSING => {
+                    F64x4::flat(basis.rows().get(atoms.as_ref()[sample] as usize))
                 }
-                _ => &zeros[..rank],
+                _ => &[],
             });
             for function in 0..rank {
                 let entries = &mut entries[(function * samples + sample) * WIDTH..][..WIDTH];
-                entries.iter_mut().zip(&rows).for_each(|(entry, row)| *entry = row[function] as f32);
+                entries
+                    .iter_mut()
+                    .zip(&rows)
+                    .for_each(|(entry, row)| *entry = row.get(function).map_or(0.0, |&value| value as f32));
             }
         }
         Ok(Self { lines, rank, samples })

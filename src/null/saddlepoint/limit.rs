@@ -16,7 +16,7 @@ const HIGHEST: f64 = 700.0;
 /// What no formula gives is averaged over this many fixed draws, to about 1%.
 const DRAWS: usize = 1 << 10;
 
-type Corner = (usize, usize);
+type Resolution = (usize, usize);
 
 /// An increasing, piecewise linear function from a statistic to its −ln p, which starts at 0.
 #[derive(Debug)]
@@ -48,8 +48,8 @@ impl Limit {
     }
 
     /// The best of several top left corners' −ln χ² tails, each less its penalty.
-    pub fn of_best_score(corners: &[(Corner, Penalty)]) -> Arc<Self> {
-        type Key = Vec<(Corner, [u64; 2])>;
+    pub fn of_best_score(corners: &[(Resolution, Penalty)]) -> Arc<Self> {
+        type Key = Vec<(Resolution, [u64; 2])>;
         static KNOWN: Mutex<BTreeMap<Key, Arc<Limit>>> = Mutex::new(BTreeMap::new());
         // The same table serves a pair and its mirror image.
         let [mut own, mut mirrored] = [false, true].map(|is_mirrored| {
@@ -58,7 +58,7 @@ impl Limit {
             )
         });
         [&mut own, &mut mirrored].into_iter().for_each(|side| side.sort_by_key(|&((a, b), _)| (a * b, a)));
-        let key = |corners: &[(Corner, Penalty)]| {
+        let key = |corners: &[(Resolution, Penalty)]| {
             Vec::from_iter(corners.iter().map(|&(corner, own)| (corner, [own.fixed, own.further].map(f64::to_bits))))
         };
         let corners = if key(&own) <= key(&mirrored) { own } else { mirrored };
@@ -67,7 +67,7 @@ impl Limit {
 
     /// Sums the chances that each corner is the first to reach a score. Given everything else, that holds
     /// on an interval of the corner's own sum of squares, whose chance is known.
-    fn union(corners: &[(Corner, Penalty)]) -> Self {
+    fn union(corners: &[(Resolution, Penalty)]) -> Self {
         let tails = Vec::from_iter(corners.iter().map(|((a, b), _)| ChiSquare::with_freedom(a * b)));
         let (sums, start) =
             (CornerSums::new(corners), -corners.iter().map(|corner| corner.1.fixed).fold(f64::MAX, f64::min));
@@ -77,14 +77,14 @@ impl Limit {
             steps.map(|step| start + step).chain((0..5).map(|step| Penalty::RAMP[0] + 0.25 * f64::from(step))),
         );
         scores.sort_by(f64::total_cmp);
-        let needed = |(tail, corner): (&Arc<ChiSquare>, &(Corner, Penalty))| {
+        let needed = |(tail, corner): (&Arc<ChiSquare>, &(Resolution, Penalty))| {
             Vec::from_iter(scores.iter().map(|score| tail.sum_for(corner.1.height(*score))))
         };
         let needed: Vec<Vec<f64>> = tails.iter().zip(corners).map(needed).collect();
         let (mut chances, mut ends) = (vec![0.0; scores.len()], vec![0.0; DRAWS]);
         for (index, &(corner, penalty)) in corners.iter().enumerate() {
             // An earlier corner's sum is its part outside this one, plus a share of this one's.
-            let overlap = |&(earlier, _): &(Corner, Penalty)| {
+            let overlap = |&(earlier, _): &(Resolution, Penalty)| {
                 let inside = sums.of((corner.0.min(earlier.0), corner.1.min(earlier.1)));
                 let outside = Vec::from_iter(sums.of(earlier).iter().zip(inside).map(|(all, inside)| all - inside));
                 (outside, Vec::from_iter(sums.of(corner).iter().zip(inside).map(|(own, inside)| own / inside)))
@@ -115,8 +115,8 @@ impl Limit {
     }
 
     /// The largest eigenvalue of CᵀC, for a matrix of standard normals.
-    pub fn of_largest_root((rows, columns): Corner) -> Arc<Self> {
-        static KNOWN: Mutex<BTreeMap<Corner, Arc<Limit>>> = Mutex::new(BTreeMap::new());
+    pub fn of_largest_root((rows, columns): Resolution) -> Arc<Self> {
+        static KNOWN: Mutex<BTreeMap<Resolution, Arc<Limit>>> = Mutex::new(BTreeMap::new());
         let (few, many) = (rows.min(columns), rows.max(columns));
         lock(&KNOWN).entry((few, many)).or_insert_with(|| Self::largest_root(few, many).into()).clone()
     }
@@ -206,11 +206,11 @@ fn chi_squares(freedom: usize, label: usize) -> Vec<f64> {
 }
 
 /// Draws of a Gaussian matrix's sums of squares, over the corners of a grid.
-struct CornerSums(BTreeMap<Corner, Vec<f64>>);
+struct CornerSums(BTreeMap<Resolution, Vec<f64>>);
 
 impl CornerSums {
-    fn new(corners: &[(Corner, Penalty)]) -> Self {
-        let edges = |side: fn(Corner) -> usize| {
+    fn new(corners: &[(Resolution, Penalty)]) -> Self {
+        let edges = |side: fn(Resolution) -> usize| {
             Vec::from_iter(std::collections::BTreeSet::from_iter(
                 corners.iter().map(|corner| side(corner.0)).chain([0]),
             ))
@@ -232,7 +232,7 @@ impl CornerSums {
         sums
     }
 
-    fn of(&self, corner: Corner) -> &[f64] {
+    fn of(&self, corner: Resolution) -> &[f64] {
         &self.0[&corner]
     }
 }

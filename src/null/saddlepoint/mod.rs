@@ -56,7 +56,7 @@ impl GaussianLimit {
         Ok(if reduction.has_resolutions() {
             Self::of_best_score(reduction)
         } else if reduction.is_correlation {
-            let kind = Kind::Correlation(multiple(reduction.blocks[0], comparison.freedom));
+            let kind = Kind::Correlation(bartlett_multiplier(reduction.blocks[0], comparison.freedom));
             Self { table: Limit::of_largest_root(reduction.blocks[0]), kind }
         } else {
             let (x, y) = (x.spectrum()?, y.spectrum()?);
@@ -226,14 +226,15 @@ impl Saddlepoint<'_> {
                         break;
                     }
                     let score = &reduction.scores()[block];
-                    let factor = multiple(reduction.blocks[block], self.model.freedom()) / freedom;
+                    let factor = bartlett_multiplier(reduction.blocks[block], self.model.freedom()) / freedom;
                     let wanted = score.chi_square_for(best) / factor..score.chi_square_for(ceiling) / factor;
                     best = best.max(score.of_chi_square(factor * tilt.deviance([x, y], corner(block), sum, wanted)));
                 }
                 Ok(best)
             }
             Kind::Correlation(_) => {
-                let (whole, shrinkage) = (corner(0), multiple(reduction.blocks[0], self.model.freedom()) / freedom);
+                let (whole, shrinkage) =
+                    (corner(0), bartlett_multiplier(reduction.blocks[0], self.model.freedom()) / freedom);
                 let (sides, whole) =
                     if whole.nrows() < whole.ncols() { ([y, x], whole.transpose()) } else { ([x, y], whole) };
                 let (squares, vectors) = eigen((whole.transpose() * whole).as_ref())?;
@@ -258,7 +259,7 @@ fn bartlett([rows, columns]: [f64; 2], freedom: f64) -> f64 {
 }
 
 /// What turns −ln(1 − r²) of a corner into a χ², in a space of `freedom` dimensions.
-pub(super) fn multiple((rows, columns): (usize, usize), freedom: usize) -> f64 {
+pub(super) fn bartlett_multiplier((rows, columns): (usize, usize), freedom: usize) -> f64 {
     freedom as f64 * bartlett([rows as f64, columns as f64], freedom as f64)
 }
 

@@ -31,12 +31,12 @@ pub(crate) struct Profile {
     grams: OnceLock<Vec<Option<Mat<f64>>>>,
     pooled: OnceLock<Mat<f64>>,
     spectrum: OnceLock<Vec<f64>>,
-    leverages: OnceLock<Vec<Leverage>>,
+    leverages: OnceLock<Vec<LeverageGroup>>,
 }
 
 /// Samples of about the same leverage.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Leverage {
+pub(super) struct LeverageGroup {
     pub each: f64,
     /// Their share of the whole.
     pub share: f64,
@@ -191,9 +191,9 @@ impl Profile {
     }
 
     /// The samples by leverage, in steps of a factor of 2.
-    pub(super) fn leverages(&self) -> &[Leverage] {
+    pub(super) fn leverages(&self) -> &[LeverageGroup] {
         self.leverages.get_or_init(|| {
-            let (mut groups, whole) = ([Leverage::default(); 32], self.basis.moments[0]);
+            let (mut groups, whole) = ([LeverageGroup::default(); 32], self.basis.moments[0]);
             for &tie in self.ties.blocks().flat_map(|block| block.ties) {
                 let row = self.basis.rows().get(tie.atom as usize);
                 let each = F64x4::dot(row, row);
@@ -202,7 +202,7 @@ impl Profile {
                 (group.each, group.share) = (group.each + share * each, group.share + share);
             }
             let groups = groups.into_iter().filter(|group| group.share > 0.0);
-            groups.map(|group| Leverage { each: group.each / group.share, ..group }).collect()
+            groups.map(|group| LeverageGroup { each: group.each / group.share, ..group }).collect()
         })
     }
 

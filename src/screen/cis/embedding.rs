@@ -1,7 +1,7 @@
 //! The functions of a variant and of a gene, given the covariates.
 
 use crate::conditional::{Adjusted, Adjuster, is_tied};
-use crate::data::{Values, Variable, sorted_rows};
+use crate::data::{Values, Variable, sorted_rows, ties};
 use crate::error::{Error, Result};
 use crate::measure::Side;
 use crate::measure::basis::Basis;
@@ -51,14 +51,13 @@ impl Embedding for Adjusting<'_> {
 impl Adjusting<'_> {
     fn of_gene(&self, values: &[f64]) -> Result<Basis> {
         let Some(values) = without_ties(values)? else { return Ok(Basis::empty()) };
-        let (seed, Adjusted { basis, gaps, .. }) =
-            (xxh3_64(bytemuck::cast_slice(&values)), self.0.adjust(&values.into(), Side::Y)?);
+        let Adjusted { basis, gaps, .. } = self.0.adjust(&values[..].into(), Side::Y)?;
         // Products with covariates come after the functions of the rank, and only when there are more of those.
         let mut functions = basis.matrix().subcols(0, basis.rank().min(OF_A_GENE)).to_owned();
         if !gaps.is_empty() {
             // Otherwise the carriers that are left would weigh more than they do in the null genes, which are complete.
             functions *= faer::Scale((1.0 - gaps.len() as f64 / self.0.freedom() as f64).max(0.0).sqrt());
-            let noise = self.null_gene(Stream::new(seed, 0))?;
+            let noise = self.null_gene(stream_of(&values))?;
             for place in 0..functions.ncols().min(noise.rank()) {
                 gaps.iter().for_each(|&row| functions[(row, place)] = noise.matrix()[(row, place)]);
             }
@@ -128,17 +127,21 @@ fn without_ties(values: &[f64]) -> Result<Option<Vec<f64>>> {
     }
     let mut scores = values.to_vec();
     if is_tied(values, known.len())? {
-        let ((mut rows, is_new), mut start) = (sorted_rows(values), 0);
-        let mut stream = Stream::new(xxh3_64(bytemuck::cast_slice(&known)), 0);
-        for tie in is_new.chunk_by(|_, is_new| !is_new) {
-            stream.shuffle(tie.len() - 1, tie.len(), |a, b| rows.swap(start + a, start + b));
-            start += tie.len();
+        let (mut rows, is_new) = sorted_rows(values);
+        let mut stream = stream_of(values);
+        for tie in ties(&is_new) {
+            stream.shuffle(tie.len() - 1, tie.len(), |a, b| rows.swap(tie.start + a, tie.start + b));
         }
         for (rank, &row) in rows.iter().enumerate() {
             scores[row as usize] = normal_quantile((rank as f64 + 0.5) / rows.len() as f64);
         }
     }
     Ok(Some(scores))
+}
+
+/// Random numbers that follow from the known values alone, whatever kind of NaN marks the others.
+fn stream_of(values: &[f64]) -> Stream {
+    Stream::new(xxh3_64(bytemuck::cast_slice(&Vec::from_iter(known(values)))), 0)
 }
 
 fn fill_gaps(values: &mut [f64]) {

@@ -4,12 +4,8 @@
 //! windows it lies in, and a gene's null is the best of those scores in its window. `docs/qtl.md` has more.
 
 mod embedding;
-mod genes;
 mod sweep;
-mod tail;
 mod windows;
 
-pub(super) use genes::Genes;
-pub use genes::{GeneHit, Lead};
 pub(super) use sweep::CisTests;
 pub(super) use windows::Windows;

@@ -1,7 +1,6 @@
 //! A run of variants against its genes and against the null genes, in tiles.
 
 use super::embedding::{Adjusting, Feature, OF_A_GENE, OF_A_VARIANT};
-use super::genes::{Gene, Lead};
 use super::windows::Windows;
 use crate::conditional::Adjuster;
 use crate::control::{Control, chunks, lock};
@@ -14,9 +13,10 @@ use crate::measure::tile::{LANES, Packed, ROWS, Tile};
 use crate::measure::{Measure, multiscale::HEAD_START};
 use crate::memory::require_memory;
 use crate::null::{GaussianLimit, Permutations};
-use crate::numeric::vector::{mean_of_known, vectorized};
+use crate::numeric::vector::{known, mean_of_known, vectorized};
 use crate::random::Stream;
 use crate::screen::driver::{Area, Member, Sweep};
+use crate::screen::genes::{Gene, Lead};
 use crate::screen::table::Table;
 use std::collections::HashSet;
 use std::ops::Range;
@@ -61,7 +61,7 @@ impl<'a> CisTests<'a> {
         let (samples, draws) = (z.shape().0, options.count);
         let bytes = size_of::<f32>() as f64 * draws as f64 * (OF_A_GENE * samples + windows.0.len()) as f64;
         require_memory(bytes, "The null genes", "Lower `B`")?;
-        let adjusting = Adjusting(Adjuster::for_screen(z, &Measure::Multiscale, control)?);
+        let adjusting = Adjusting(Adjuster::new_or_invalid(z, &Measure::Multiscale, control)?);
         let reduction = Reduction::best_score(
             RESOLUTIONS.map(|(corner, fixed)| (corner, Penalty::fixed(fixed))).into(),
             adjusting.0.freedom(),
@@ -160,7 +160,11 @@ impl<'a> CisTests<'a> {
             variant: variant.index,
             height: self.limit.height(score),
             resolution: (resolution.0 as u16, resolution.1 as u16),
-            maf: share.min(1.0 - share),
+            maf: if known(&variant.feature.values).all(|own| (0.0..=2.0).contains(&own)) {
+                share.min(1.0 - share)
+            } else {
+                f64::NAN
+            },
             slope: self.adjusting.slope(&variant.feature.values, &gene.values),
         })
     }

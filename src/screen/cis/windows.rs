@@ -3,6 +3,7 @@
 use crate::control::chunks;
 use crate::error::{Result, require};
 use crate::screen::plan::Unit;
+use crate::screen::source::BLOCK_VALUES;
 use std::ops::Range;
 
 /// For each gene, a range of variants.
@@ -19,7 +20,6 @@ impl Windows {
 
     /// Runs of variants, each with the run of genes whose windows it touches.
     pub fn units(&self, samples: usize) -> Vec<Unit> {
-        const VALUES: usize = 1 << 21;
         let mut covered: Vec<Range<usize>> = Vec::new();
         for window in &self.0 {
             match covered.last_mut() {
@@ -37,7 +37,7 @@ impl Windows {
                 is_triangle: false,
             }
         };
-        covered.into_iter().flat_map(|run| chunks(run, (VALUES / samples).max(64))).map(unit).collect()
+        covered.into_iter().flat_map(|run| chunks(run, (BLOCK_VALUES / samples).max(64))).map(unit).collect()
     }
 
     /// Cuts some `variants` wherever the window of one of these `genes` starts or ends.

@@ -2,12 +2,12 @@
 
 use super::look::Kind;
 use super::quantiles::{misfit, residuals};
-use super::ratios::{centred, median};
 use super::strata::by_depth;
 use super::survey::{Depth, Verdict};
 use super::thinning::{Thinning, stream_of};
 use crate::data::{Column, SparseColumn, Strata, Values};
-use crate::numeric::vector::{dot, update};
+use crate::numeric::summary::{correlation, median};
+use crate::numeric::vector::update;
 use crate::scheme::Given;
 
 /// Where a negative binomial does not fit, bulk samples are thinned to this quantile of their sizes.
@@ -28,23 +28,29 @@ enum Step {
     Quantiles(Thinning, Vec<f64>),
 }
 
-impl Given {
-    /// Adds the depth of either side or both, and says what each must do to its features.
-    pub(in crate::screen) fn add(&mut self, depths: [Option<Depth>; 2]) -> [Option<Equaliser>; 2] {
+/// Whether two sources seem to come from the same libraries.
+fn is_like(a: &Depth, b: &Depth) -> bool {
+    const CORRELATION: f64 = 0.6;
+    correlation(a.log_sizes(), b.log_sizes()) >= CORRELATION
+}
+
+impl Equaliser {
+    /// Adds the depth of either side or both to what is `given`, and says what each must do to its features.
+    pub fn for_sides(given: &mut Given, depths: [Option<Depth>; 2]) -> [Option<Self>; 2] {
         let with = |verdict| depths.iter().flatten().filter(move |own| own.verdict == verdict);
         // One depth is enough to make the samples exchangeable, and the best known is that of the most reads.
         let sparse = with(Verdict::Strata).max_by(|a, b| a.reads.total_cmp(&b.reads)).cloned();
         let mut covariates = Vec::from_iter(with(Verdict::Covariate));
-        self.strata = self.strata.take().filter(|_| covariates.is_empty());
-        match (&mut self.strata, &sparse) {
+        given.strata = given.strata.take().filter(|_| covariates.is_empty());
+        match (&mut given.strata, &sparse) {
             (Some(strata), Some(depth)) => *strata = by_depth(strata, &depth.sizes),
             _ => covariates.extend(&sparse),
         }
         for depth in covariates {
-            let z = self.z.get_or_insert_with(|| Vec::<Column<'_>>::new().into());
+            let z = given.z.get_or_insert_with(|| Vec::<Column<'_>>::new().into());
             z.columns.push(Column::Numeric(depth.log_sizes().into()));
         }
-        let step = |depth: &Depth| match (depth.verdict, &sparse, &self.strata) {
+        let step = |depth: &Depth| match (depth.verdict, &sparse, &given.strata) {
             (Verdict::Strata, Some(sparse), strata) if is_like(depth, sparse) => {
                 strata.as_ref().map_or(Step::Count, |strata| Step::Thin(Thinning::new(strata, &sparse.sizes, 0.0)))
             }
@@ -55,18 +61,9 @@ impl Given {
             }
             _ => Step::None,
         };
-        depths.map(|depth| depth.map(|depth| Equaliser { step: step(&depth), depth }))
+        depths.map(|depth| depth.map(|depth| Self { step: step(&depth), depth }))
     }
-}
 
-/// Whether two sources seem to come from the same libraries.
-fn is_like(a: &Depth, b: &Depth) -> bool {
-    const CORRELATION: f64 = 0.6;
-    let [a, b] = [a, b].map(|own| centred(own.log_sizes()));
-    dot(&a, &b) >= CORRELATION * (dot(&a, &a) * dot(&b, &b)).sqrt()
-}
-
-impl Equaliser {
     pub fn depth(&self) -> &Depth {
         &self.depth
     }
@@ -115,7 +112,7 @@ impl Depth {
             let zero = look.zero.map_or(0.0, |zero| look.logarithm.undone(zero));
             look.logarithm.undo(amounts.values.to_mut());
             update(amounts.values.to_mut(), |value| value - zero);
-        } else if self.has_raw_counts() {
+        } else if self.has_raw_counts() && self.holds_counts(values) {
             for (reads, &row) in amounts.values.to_mut().iter_mut().zip(amounts.rows.iter()) {
                 *reads /= self.sizes[row as usize];
             }
@@ -128,6 +125,11 @@ impl Depth {
         let mean = self.sizes.iter().sum::<f64>() / self.sizes.len() as f64;
         self.has_raw_counts()
             .then(|| self.sizes.iter().map(|&size| if size > 0.0 { mean / size } else { 1.0 }).collect())
+    }
+
+    /// False for a stray column of other values.
+    pub(in crate::screen) fn holds_counts(&self, values: &Values<'_>) -> bool {
+        self.storage.counts(values).is_some()
     }
 
     fn has_raw_counts(&self) -> bool {

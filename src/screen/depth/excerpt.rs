@@ -2,10 +2,10 @@
 //!
 //! Tables have stray columns and codes, so each sign rests on most features, never on one.
 
-use super::ratios::median;
 use crate::control::{Control, chunks};
 use crate::data::{Column, Values};
 use crate::error::Result;
+use crate::numeric::summary::median;
 use crate::numeric::vector::{dot, known, sum};
 use crate::screen::source::{Source, map_features};
 

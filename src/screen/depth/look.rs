@@ -2,7 +2,7 @@
 
 use super::excerpt::{Excerpt, MOST_ALLELES, is_whole};
 use super::lattice::{Levels, Logarithm, Spacing, TOLERANCE};
-use super::ratios::median;
+use crate::numeric::summary::median;
 use crate::numeric::vector::known;
 use serde::{Deserialize, Serialize};
 
@@ -99,8 +99,10 @@ impl Look {
 
     /// Whether values that are not counts seem to be logarithms, and neither amounts nor shares.
     pub fn seems_logarithmic(&self) -> bool {
+        /// A trillion, as a binary logarithm.
+        const LARGEST: f64 = 40.0;
         matches!(self.kind, Kind::Floored | Kind::Other)
-            && (self.lowest < 0.0 || self.highest > 1.0 && !self.is_large())
+            && (self.lowest < 0.0 || self.highest > 1.0 && self.highest <= LARGEST)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use crate::control::Control;
 use crate::error::Result;
-use crate::numeric::vector::{add_scaled, dot, mean_of_known, update};
+use crate::numeric::summary::{centred, median};
+use crate::numeric::vector::{add_scaled, dot, update};
 
 /// Each sample's median of the features' centred `logs`.
 ///
@@ -44,18 +45,4 @@ fn loadings(features: &[Vec<f64>], squares: &[f64]) -> Vec<f64> {
         loadings = features.iter().map(|feature| dot(feature, &component)).collect();
     }
     loadings
-}
-
-/// Less the mean of those that are not NaN.
-pub(super) fn centred(mut values: Vec<f64>) -> Vec<f64> {
-    let mean = mean_of_known(&values);
-    update(&mut values, |value| value - mean);
-    values
-}
-
-/// Of those that are not NaN.
-pub(super) fn median(mut values: Vec<f64>) -> f64 {
-    values.retain(|value| !value.is_nan());
-    let middle = values.len() / 2;
-    if values.is_empty() { f64::NAN } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }
 }

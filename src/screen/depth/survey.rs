@@ -2,11 +2,11 @@
 
 use super::excerpt::Excerpt;
 use super::look::{FEWEST_FEATURES, Kind, Look};
-use super::ratios::{centred, median};
 use super::storage::Storage;
 use super::totals::Totals;
 use crate::control::Control;
 use crate::error::{Error, Result, require};
+use crate::numeric::summary::{centred, median};
 use crate::numeric::vector::dot;
 use crate::screen::source::Source;
 use serde::{Deserialize, Serialize};

@@ -1,11 +1,12 @@
 //! One pass over all counts, and the samples' sizes that follow from it.
 
 use super::look::FEWEST_FEATURES;
-use super::ratios::{centred, median, steady_medians};
+use super::ratios::steady_medians;
 use super::storage::Storage;
 use crate::control::Control;
 use crate::data::Values;
 use crate::error::Result;
+use crate::numeric::summary::{centred, correlation, median};
 use crate::numeric::vector::dot;
 use crate::screen::source::{Source, fold_features, map_features};
 
@@ -55,9 +56,10 @@ impl<'a> Totals<'a> {
     /// Whether the two halves of the features agree, beyond chance, on which samples are deep.
     pub fn share_a_depth(&self) -> bool {
         const STANDARD_ERRORS: f64 = 3.5;
-        let [even, odd] = [0, 1].map(|half| centred(self.halves.iter().map(|own| own[half].sqrt()).collect()));
-        let correlation = dot(&even, &odd) / (dot(&even, &even) * dot(&odd, &odd)).sqrt();
-        correlation * (even.len() as f64 - 2.0).sqrt() > STANDARD_ERRORS * (1.0 - correlation.powi(2)).max(0.0).sqrt()
+        let [even, odd] = [0, 1].map(|half| Vec::from_iter(self.halves.iter().map(|own| own[half].sqrt())));
+        let correlation = correlation(even, odd);
+        correlation * (self.halves.len() as f64 - 2.0).sqrt()
+            > STANDARD_ERRORS * (1.0 - correlation.powi(2)).max(0.0).sqrt()
     }
 
     fn reads(&self) -> f64 {

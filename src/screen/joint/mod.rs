@@ -1,5 +1,6 @@
 //! The joint embedding: each pair of features, as one two-column variable, against a phenotype by RDC.
 
+mod bound;
 mod pair;
 mod sweep;
 

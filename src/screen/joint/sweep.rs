@@ -3,12 +3,12 @@
 //! A class of pairs takes the null of its first member in the pilot. That is the same whichever rows
 //! are asked for, and so then are the p-values.
 
+use super::bound::{Bounder, LANES};
 use super::pair::{Class, Embedded, Embedder};
 use crate::control::{Control, lock};
 use crate::data::{Column, Strata, Values};
 use crate::error::{Error, Result};
 use crate::measure::comparison::Observed;
-use crate::measure::pair_bound::{Bounder, LANES};
 use crate::measure::rdc::Rdc;
 use crate::measure::{Measure, Side, correlation};
 use crate::null::{Budget, Null, Permutations};
@@ -144,8 +144,7 @@ impl<'a> Joint<'a> {
                 classed.push((class, candidate));
                 continue;
             }
-            let mut null = self.nulls.build(&embedded.null_model(), self.nulls.budget.effort_serving(1.0))?;
-            hits.extend(self.nulls.assign(&mut null, vec![candidate], table)?);
+            hits.push(self.nulls.alone(&embedded.null_model(), candidate, table)?);
         }
         let mut table = lock(table);
         table.untestable += untestable;

@@ -19,7 +19,7 @@ pub(super) fn adjusted(pair: Members<'_, Feature>) -> Option<[&Adjusted; 2]> {
 
 impl Ranks<'_> {
     pub fn adjusted_for(mut self, z: &Variable<'_>) -> Result<Self> {
-        self.adjuster = Some(Adjuster::for_screen(z, self.measure, self.control)?);
+        self.adjuster = Some(Adjuster::new_or_invalid(z, self.measure, self.control)?);
         Ok(self)
     }
 

@@ -66,7 +66,7 @@ pub(in crate::screen) struct Ranks<'a> {
     /// Whether a pair is also the same either way round. Its row then has the earlier feature first.
     pub(super) is_unordered: bool,
     /// With a single y: orthonormal functions of it, by sample, and the samples in strata where it varies.
-    contrasts: Vec<Vec<f64>>,
+    y_functions: Vec<Vec<f64>>,
     pub(super) informative: Option<usize>,
     pub(super) supports: Cache<u64, Arc<Support>>,
     patterns: Cache<(u64, Side), Arc<Pattern>>,
@@ -97,7 +97,7 @@ impl<'a> Ranks<'a> {
             adjuster: None,
             is_within,
             is_unordered: false,
-            contrasts: Vec::new(),
+            y_functions: Vec::new(),
             informative: None,
             supports: Cache::new(CACHE_MEGABYTES / 4),
             patterns: Cache::new(CACHE_MEGABYTES),
@@ -125,7 +125,7 @@ impl<'a> Ranks<'a> {
             |function: Vec<f64>| atom_of.iter().map(|&atom| *function.get(atom as usize).unwrap_or(&0.0)).collect();
         let varying = support.strata().filter(|atoms| atoms.len() > 1).flat_map(|atoms| &support.counts[atoms]);
         let informative = Some(varying.sum::<u32>() as usize);
-        Ok(Self { contrasts: functions.into_iter().map(by_sample).collect(), informative, ..self })
+        Ok(Self { y_functions: functions.into_iter().map(by_sample).collect(), informative, ..self })
     }
 
     fn r_squared(&self, values: &[f64]) -> f64 {
@@ -133,17 +133,17 @@ impl<'a> Ranks<'a> {
         let mean = Some(sum(values) / values.len() as f64).filter(|mean| mean.is_finite());
         let mean = mean.unwrap_or_else(|| finite().sum::<f64>() / finite().count() as f64);
         let centred: Vec<f64> = values.iter().map(|value| if value.is_finite() { value - mean } else { 0.0 }).collect();
-        (self.contrasts.iter().map(|contrast| dot(contrast, &centred).powi(2)).sum::<f64>() / dot(&centred, &centred))
+        (self.y_functions.iter().map(|function| dot(function, &centred).powi(2)).sum::<f64>() / dot(&centred, &centred))
             .max(0.0)
     }
 
-    /// The contrasts are centred, so the zeros add nothing to their products.
+    /// y's functions are centred, so the zeros add nothing to their products.
     fn sparse_r_squared(&self, SparseColumn { rows, values }: &SparseColumn<'_>) -> f64 {
-        let product = |contrast: &Vec<f64>| {
-            rows.iter().zip(values.iter()).map(|(&row, value)| contrast[row as usize] * value).sum::<f64>()
+        let product = |function: &Vec<f64>| {
+            rows.iter().zip(values.iter()).map(|(&row, value)| function[row as usize] * value).sum::<f64>()
         };
         let spread = dot(values, values) - sum(values).powi(2) / self.samples as f64;
-        (self.contrasts.iter().map(|contrast| product(contrast).powi(2)).sum::<f64>() / spread).max(0.0)
+        (self.y_functions.iter().map(|function| product(function).powi(2)).sum::<f64>() / spread).max(0.0)
     }
 
     pub(super) fn dense<'f>(&self, atoms: &'f Atoms) -> Cow<'f, [u32]> {
@@ -254,7 +254,7 @@ impl Embedding for Ranks<'_> {
 }
 
 impl Ranks<'_> {
-    /// See [`Support::is_coarse`].
+    /// Ranks a feature, or adjusts it. With `is_coarse` its basis keeps four functions.
     pub(super) fn embed_values(&self, side: Side, values: Values<'_>, is_coarse: bool) -> Result<Feature> {
         let direction = if let Values::Dense(column) = &values { column.direction()? } else { 1.0 };
         if let Some(adjuster) = &self.adjuster {
@@ -262,7 +262,7 @@ impl Ranks<'_> {
         }
         let (values, scale) = (values.canonical(), self.scale);
         let r_squared = match &values {
-            _ if self.contrasts.is_empty() => f64::NAN,
+            _ if self.y_functions.is_empty() => f64::NAN,
             Values::Sparse(column, _) => self.sparse_r_squared(column),
             Values::Dense(column) => column.numbers().map_or(f64::NAN, |values| self.r_squared(values)),
         };

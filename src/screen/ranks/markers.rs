@@ -8,6 +8,10 @@ use crate::screen::depth::Equaliser;
 use crate::screen::groups::Contrasts;
 use crate::screen::row::Contrast;
 
+/// A feature's table has at most this many cells for each of its non-zero samples, beyond a few.
+const CELLS_PER_SAMPLE: usize = 16;
+const FEW_CELLS: usize = 1 << 12;
+
 /// What a screen of markers knows of its groups.
 pub(super) struct Markers<'a> {
     contrasts: Contrasts<'a>,
@@ -18,7 +22,7 @@ pub(super) struct Markers<'a> {
 /// What a feature knows of them.
 pub(super) struct Marker {
     pub contrasts: Vec<Contrast>,
-    /// For each atom, its samples in each group. Empty if it has missing values, or is adjusted.
+    /// For each atom, its samples in each group. Empty if it has missing values, is adjusted, or would be too large.
     table: Vec<u32>,
 }
 
@@ -40,11 +44,18 @@ impl<'a> Ranks<'a> {
         depth: &Equaliser,
     ) -> Result<Feature> {
         let sorted = markers.contrasts.sort(values);
-        let is_by_rank = depth.is_idle() && self.adjuster.is_none() && self.scale == Scale::Copula;
+        let is_by_rank =
+            depth.is_idle() && self.adjuster.is_none() && self.scale == Scale::Copula && self.strata.count() == 1;
         let tested = is_by_rank.then(|| sorted.classes()).flatten().unwrap_or_else(|| depth.apply(values));
         let mut feature = self.embed_values(Side::X, tested, true)?;
-        let table =
-            if feature.is_complete && feature.adjusted.is_none() { markers.table(&feature) } else { Vec::new() };
+        let listed = if let Atoms::Sparse(own) = &feature.atoms { own.rows.len() } else { self.samples };
+        let is_small =
+            feature.support.atoms() * markers.contrasts.groups.count() <= CELLS_PER_SAMPLE * listed + FEW_CELLS;
+        let table = if is_small && feature.is_complete && feature.adjusted.is_none() {
+            markers.table(&feature)
+        } else {
+            Vec::new()
+        };
         feature.marker = Some(Marker { contrasts: markers.contrasts.of(&sorted), table }.into());
         Ok(feature)
     }

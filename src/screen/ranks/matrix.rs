@@ -13,7 +13,7 @@ use crate::memory::reserve;
 use crate::numeric::matrix::product;
 use crate::numeric::vector::{F64x4, vectorized};
 use crate::screen::driver::{Area, Loader, Member, indices};
-use crate::screen::plan::{Pairs, Shape, Unit};
+use crate::screen::plan::{Dimensions, Pairs, Unit};
 use crate::screen::row::Pair;
 use faer::Mat;
 use ndarray::{Array2, ShapeBuilder};
@@ -27,7 +27,7 @@ const FEWEST_IN_BLOCK: usize = 8;
 pub(in crate::screen) fn coefficients(
     ranks: &Ranks<'_>,
     mut loader: Loader<'_, Feature>,
-    shape: &Shape,
+    shape: &Dimensions,
     is_scaled: bool,
 ) -> Result<Array2<f64>> {
     let ([rows, columns], control) = (shape.counts, ranks.control);

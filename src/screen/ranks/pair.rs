@@ -202,7 +202,7 @@ impl EmbeddedPair<'_> {
     /// The cross-product, and its value in the null's terms.
     pub fn measure(&self, ranks: &Ranks<'_>) -> Result<(Vec<F64x4>, f64)> {
         let cross = self.cross(ranks)?;
-        let value = self.model.own_value(self.comparison.value_of(&cross));
+        let value = self.model.to_null_scale(self.comparison.value_of(&cross));
         Ok((cross, value))
     }
 

@@ -62,7 +62,7 @@ impl<'a> RankTests<'a> {
         }
     }
 
-    /// A rough pair stays so only where a first look may spare the rest.
+    /// The pair, refined now unless a large screen may first sift it on its rough value.
     fn pair<'f>(&self, members: Members<'f, Feature>) -> Result<EmbeddedPair<'f>> {
         let pair = self.ranks.pair(members)?;
         let is_fair = members.iter().all(|member| member.feature.is_complete);
@@ -74,7 +74,7 @@ impl<'a> RankTests<'a> {
     }
 
     fn shares(&self, pair: &EmbeddedPair<'_>) -> bool {
-        self.nulls.budget.shares(pair.key, &pair.model)
+        self.nulls.budget.is_shared(pair.key, &pair.model)
     }
 
     fn with_null<T>(&self, pair: &EmbeddedPair<'_>, work: impl FnOnce(&mut Null) -> Result<T>) -> Result<T> {

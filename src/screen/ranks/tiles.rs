@@ -157,7 +157,7 @@ impl<'a> Product<'a> {
             return false;
         }
         let mut tile = Tile::new(&self.reduction, self.ranks.samples);
-        let (thresholds, mut left) = (tile.thresholds(self.first.model.observed_value(least)), 0);
+        let (thresholds, mut left) = (tile.thresholds(self.first.model.to_observed_scale(least)), 0);
         for tried in 0..TILES_TRIED {
             let operands =
                 (self.rows.1.rounded(tried * tiles[0] / TILES_TRIED), self.lanes.1.rounded(tried % (tiles[1] - 1)));
@@ -173,7 +173,7 @@ impl<'a> Product<'a> {
     pub fn sift(&self, (rows, lanes): Piece, sieve: Sieve, mut visit: impl FnMut(Place, (f64, f64))) -> Result<u64> {
         let (mut tile, model) = (Tile::new(&self.reduction, self.ranks.samples), &self.first.model);
         let (thresholds, mut pairs, mut to_measure) =
-            (tile.thresholds(model.observed_value(sieve.least)), 0, Vec::new());
+            (tile.thresholds(model.to_observed_scale(sieve.least)), 0, Vec::new());
         for (lanes, rows) in lanes.flat_map(|lanes| rows.clone().map(move |rows| (lanes, rows))) {
             let wanted: [u32; ROWS] = std::array::from_fn(|row| self.lanes_wanted(ROWS * rows + row, LANES * lanes));
             if wanted == [0; ROWS] {
@@ -188,8 +188,8 @@ impl<'a> Product<'a> {
                 continue;
             }
             tile.compute(&self.rows.1.packed[rows], &self.lanes.1.packed[lanes]);
-            tile.each_reaching(wanted, &thresholds, |row, lane, (low, high)| match model.own_value(high) {
-                high if high < sieve.exact_from => visit(place((row, lane)), (model.own_value(low), high)),
+            tile.each_reaching(wanted, &thresholds, |row, lane, (low, high)| match model.to_null_scale(high) {
+                high if high < sieve.exact_from => visit(place((row, lane)), (model.to_null_scale(low), high)),
                 _ => to_measure.push(place((row, lane))),
             });
         }
@@ -213,7 +213,7 @@ impl<'a> Product<'a> {
             || self.reduction.value(&cross, &mut self.reduction.scratch()),
         );
         let (model, error) = (&self.first.model, self.reduction.uncertainty(value, ROUNDING));
-        Ok((model.own_value(value - error), model.own_value(value + error)))
+        Ok((model.to_null_scale(value - error), model.to_null_scale(value + error)))
     }
 
     /// A bit for each lane from `first` on that makes a pair with `row`.

@@ -18,9 +18,14 @@ use faer::{Mat, MatRef};
 use std::f64::consts::{LN_2, PI};
 use std::sync::Arc;
 
-/// A resolution has at most one term for this many events, but the first two are always tried.
+/// x gets a function for this many events, and time one for twice as many, though each may always have two. A
+/// selected term of z needs as many.
 const EVENTS_EACH: usize = 10;
-const FEWEST_EVENTS: usize = 2;
+
+/// For a test given so many `terms`.
+fn fewest_events(terms: usize) -> usize {
+    2 * terms + 2
+}
 
 /// A Cox model without x.
 pub(in crate::study) struct Hazards {
@@ -90,7 +95,7 @@ impl Hazards {
         let covariates = Mat::from_fn(places, width, |place, column| covariates[(sets.rows[place], column)]);
         let (mut relative, mut logs) = (vec![1.0; places], vec![0.0; places]);
         let events: usize = sets.events(&relative).iter().sum();
-        if width > 0 && events < 2 * width + FEWEST_EVENTS {
+        if width > 0 && events < fewest_events(width) {
             let problem = format!("has {width} terms, and `y` has {events} events. It needs over 2 for each term");
             return Err(Error::invalid("z", problem));
         }
@@ -136,8 +141,11 @@ impl Hazards {
         let hazards = Vec::from_iter(hazards);
         let by_period = self.sets.events(&hazards);
         let events: usize = by_period.iter().sum();
-        if events < FEWEST_EVENTS + 2 * given {
+        if events < fewest_events(given) {
             return Err(Untestable::TooFewEvents.into());
+        }
+        if x.width() == 0 {
+            return Err(Untestable::ConstantX.into());
         }
         let scales = [bearable(x.scales, events, EVENTS_EACH), time_scales(by_period)];
         let table = Basis::filled(atoms.len(), given + scales[0][2], |mut table| {
@@ -147,9 +155,6 @@ impl Hazards {
             }
             Ok(())
         })?;
-        if x.width() == 0 {
-            return Err(Untestable::ConstantX.into());
-        }
         let terms = Terms::new(&self.sets, &table, &hazards, [given, scales[1][2]]).efficient();
         let null = self.nulls.get_or_make(scales, || {
             let [x, time] = scales.map(all_scales);

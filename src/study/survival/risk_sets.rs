@@ -23,7 +23,8 @@ struct Step {
     censored: Range<usize>,
     events: Range<usize>,
     period: usize,
-    is_last: bool,
+    /// Whether it is its stratum's latest event time, where the risk set starts empty.
+    starts_stratum: bool,
 }
 
 /// The score and the information of some columns, in one period. Rows are padded to whole quads.
@@ -71,9 +72,9 @@ impl RiskSets {
                 let events = sets.rows.len()..sets.rows.len() + run.len();
                 sets.rows.extend(run);
                 if is_event(&run[0]) {
-                    let (censored, is_last) = (start..events.start, sets.steps.len() == first);
+                    let (censored, starts_stratum) = (start..events.start, sets.steps.len() == first);
                     start = events.end;
-                    sets.steps.push(Step { censored, events, period: periods[time(run[0])], is_last });
+                    sets.steps.push(Step { censored, events, period: periods[time(run[0])], starts_stratum });
                 }
             }
             sets.rows.truncate(start);
@@ -101,7 +102,7 @@ impl RiskSets {
             || {
                 for step in &self.steps {
                     let (own, row) = (&mut periods[step.period], |place: usize| &table[place * quads..][..quads]);
-                    if step.is_last {
+                    if step.starts_stratum {
                         at_risk.clear();
                     }
                     step.censored.clone().for_each(|place| at_risk.add(hazards[place], row(place)));
@@ -149,7 +150,7 @@ impl RiskSets {
         // One logarithm serves many events.
         let mut product = 1.0_f64;
         for step in &self.steps {
-            if step.is_last {
+            if step.starts_stratum {
                 at_risk = F64x4::ZERO;
             }
             if step.period < periods.start {
@@ -206,16 +207,27 @@ impl RiskSets {
 
     /// The chance that the events fall on these very samples, which no p-value can be below.
     pub fn chance_of_order(&self, hazards: &[f64]) -> f64 {
-        let events = self.steps.iter().flat_map(|step| &hazards[step.events.clone()]).filter(|&&own| own > 0.0);
-        let logarithm = self.likelihood(&(0..PERIODS), &vec![0.0; hazards.len()], hazards, 0.0)[0];
-        (logarithm + events.map(|own| own.ln()).sum::<f64>()).exp()
+        let mut logarithm = 0.0;
+        for steps in self.steps.chunk_by(|_, next| !next.starts_stratum) {
+            let mut at_risk = 0.0;
+            for step in steps {
+                at_risk += hazards[step.censored.start..step.events.end].iter().sum::<f64>();
+                let events = Vec::from_iter(hazards[step.events.clone()].iter().filter(|&&own| own > 0.0));
+                let mean = events.iter().copied().sum::<f64>() / events.len() as f64;
+                // Tied events may come in any order, and each leaves fewer at risk (Efron 1977).
+                let chance =
+                    |(gone, &own): (usize, &&f64)| (own * (gone + 1) as f64 / (at_risk - gone as f64 * mean)).ln();
+                logarithm += events.iter().enumerate().map(chance).sum::<f64>();
+            }
+        }
+        logarithm.exp().min(1.0)
     }
 
     /// For each sample, its expected events, with each weighted by `weight` of its period and of the mean of some
     /// `values` among those at risk. Ties follow Breslow's rule.
     fn expected(&self, hazards: &[f64], values: &[f64], weight: impl Fn(usize, f64) -> f64) -> Vec<f64> {
         let mut expected = vec![0.0; self.rows.len()];
-        for steps in self.steps.chunk_by(|_, next| !next.is_last) {
+        for steps in self.steps.chunk_by(|_, next| !next.starts_stratum) {
             let (mut at_risk, mut sum, mut so_far) = (0.0, 0.0, 0.0);
             let rises = Vec::from_iter(steps.iter().map(|step| {
                 for place in step.censored.start..step.events.end {

@@ -46,5 +46,6 @@ pub fn read(arguments: &Arguments) -> Result<Task> {
         allele: allele.max(1) as u32,
     };
     let (file, places) = (file(arguments)?, Vec::from_iter(halves.zip(arguments.integers("allele")?).map(place)));
-    task(move |_| file.read(&places).map(Value::Matrix))
+    let samples = arguments.count("samples")?;
+    task(move |_| file.read(&places, samples).map(Value::Matrix))
 }

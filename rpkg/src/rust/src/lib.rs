@@ -1,7 +1,8 @@
-//! The R package's entry points. They convert, and the engine computes.
+//! The R package's entry points. They convert and run tasks, and the engine computes.
 //!
 //! None of them raises an R error: extendr would hand the text to R as a printf format, and users'
-//! names end up in it. Each returns `list(value = )` or `list(failure = )`, and R does the rest.
+//! names end up in it. Those that can fail return `list(value = )` or `list(failure = )`, and R does the rest.
+//! `default_rdc` returns NaN instead.
 
 mod arguments;
 mod depth;
@@ -43,7 +44,7 @@ fn default_rdc(x: &[f64], y: &[f64], weights: &[f64]) -> f64 {
     }
     let (x_weights, y_weights) = weights.split_at(weights.len() / 2);
     let options = Rdc { weights: Weights::Given { x: x_weights.to_vec(), y: y_weights.to_vec() }, ..Rdc::default() };
-    rankdep::rdc(&x.into(), &y.into(), &options, &Control::with_threads(1)).unwrap_or(f64::NAN)
+    guarded(|| rankdep::rdc(&x.into(), &y.into(), &options, &Control::with_threads(1))).unwrap_or(f64::NAN)
 }
 
 #[extendr]

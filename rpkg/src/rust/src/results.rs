@@ -125,6 +125,8 @@ pub fn screen(result: ScreenResult, layout: Layout) -> Value {
     }
     rows.extend(p_values(&hits, |hit| hit.p_value));
     rows.push(("adj.p.value", Value::Numbers(adjusted)));
+    let is_difference = |own: Contrast| own.log2_fold == own.difference && own.difference != 0.0;
+    let has_logarithms = hits.iter().filter_map(|hit| hit.contrast).any(is_difference);
     let skipped = vec![
         ("x", Value::integers(&skipped, |pair| pair.x + 1)),
         ("n", Value::integers(&skipped, |pair| pair.samples)),
@@ -137,6 +139,7 @@ pub fn screen(result: ScreenResult, layout: Layout) -> Value {
         ("tests", (tests as f64).into()),
         ("untestable", (untestable as f64).into()),
         ("least_p", least_p.into()),
+        ("has_logarithms", f64::from(has_logarithms).into()),
     ])
 }
 

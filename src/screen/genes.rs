@@ -1,6 +1,6 @@
 //! Keeping each gene's best variant and the best scores of its null genes, from units in any order.
 
-use super::tail::WindowNull;
+use super::window_null::WindowNull;
 use crate::null::SMALLEST_P;
 use crate::null::adjust::{Adjust, RankedP};
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,7 @@ pub struct Lead {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::screen) struct Gene {
+pub(super) struct Gene {
     pub(super) variants: u32,
     pub(super) lead: Option<Lead>,
     /// For each null gene, the best −ln p in the window.
@@ -50,7 +50,7 @@ pub(in crate::screen) struct Gene {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(in crate::screen) struct Genes(BTreeMap<u32, Gene>);
+pub(super) struct Genes(BTreeMap<u32, Gene>);
 
 impl Lead {
     /// Its nominal p-value.
