@@ -57,7 +57,7 @@ dep_shape <- function(x, y, z = NULL, ...) {
     warn(
       "`p.monotone` is NA for ", counted(length(undescribed), "feature"), " without two ordered values to compare: ",
       quoted(feature_names(study$features$x, undescribed)), ".",
-      if (length(undescribed) == nrow(shapes) && !is.null(z)) " Or `z` has over one term for every two samples."
+      if (length(undescribed) == length(features) && !is.null(z)) " Or `z` has over one term for every two samples."
     )
   }
   shapes$turn <- as_given(shapes$turn, along)

@@ -272,7 +272,7 @@ impl Plan {
         shares.map(|(_, units)| Self { units, whole: self.whole.clone() }).collect()
     }
 
-    /// If `top` will drop many rows: all pairs of the features that are held first, and enough of them to fill it.
+    /// If `top` will drop many rows: all pairs of the features that are held first, and how many of them to test.
     pub(super) fn preview(&self) -> Option<(Unit, usize)> {
         /// Making a row costs about as much as looking at this many samples of pairs.
         const ROW_COST: f64 = (1 << 21) as f64;
@@ -288,7 +288,7 @@ impl Plan {
         let pays = selection.top as f64 * ROW_COST >= unit.len() as f64 * shape.samples as f64
             && selection.top as u64 <= unit.len().min(self.pairs()) / PAIRS_PER_ROW
             && selection.top as f64 <= selection.max_p * *pairs as f64;
-        (pays && !shape.is_thin() && !selection.keeps_all(*pairs)).then(|| (unit, selection.top + selection.top / 8))
+        (pays && !shape.is_thin() && !selection.keeps_all(*pairs)).then(|| (unit, 2 * selection.top))
     }
 
     /// The number of pairs to do.

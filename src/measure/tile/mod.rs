@@ -11,7 +11,7 @@ use crate::numeric::spectral_x8::{self, F32x8, Solver};
 use crate::numeric::vector::vectorized;
 use bytemuck::{Pod, Zeroable};
 pub(crate) use bytes::Rounded;
-pub(crate) use single::{CacheLine, Packed};
+pub(crate) use single::{CacheLine, Packed, multiply};
 
 /// With two vectors of lanes, six rows fill the sixteen registers of AVX2.
 pub(crate) const ROWS: usize = 6;
@@ -79,7 +79,7 @@ impl<'a> Tile<'a> {
     }
 
     pub fn compute(&mut self, rows: &Packed<ROWS>, lanes: &Packed<LANES>) {
-        single::multiply(&self.needed, &mut self.entries, rows, lanes);
+        multiply(&self.needed, &mut self.entries, rows, lanes);
     }
 
     /// Computes a tile, and gives each block's sums of squares.

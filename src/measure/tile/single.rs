@@ -82,7 +82,7 @@ pub(super) fn error(samples: usize) -> f64 {
 }
 
 /// Sets each of `entries` to the products of the two functions that `needed` names.
-pub(super) fn multiply(needed: &[(usize, usize)], entries: &mut [Plane], rows: &Packed<ROWS>, lanes: &Packed<LANES>) {
+pub(crate) fn multiply(needed: &[(usize, usize)], entries: &mut [Plane], rows: &Packed<ROWS>, lanes: &Packed<LANES>) {
     pulp::Arch::new().dispatch(Products { needed, entries, rows, lanes });
 }
 

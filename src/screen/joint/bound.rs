@@ -1,4 +1,4 @@
-//! A cheap upper bound on the RDC of eight pairs at once.
+//! A cheap upper bound on the RDC of a tile of pairs at once.
 //!
 //! With slow waves, every feature that survives RDC's rank rule is close to a polynomial of
 //! degree 5 in the two copulas. The canonical correlation with all 20 such monomials then bounds
@@ -7,47 +7,47 @@
 use crate::data::{Ranked, Scale, Strata};
 use crate::error::Result;
 use crate::measure::Side;
-use crate::measure::basis::Rows;
-use crate::measure::cross::Shape;
+use crate::measure::basis::Basis;
 use crate::measure::rdc::{Activation, Rdc};
-use crate::numeric::spectral::Corner;
+use crate::measure::tile::{LANES, Packed, Plane, ROWS, multiply};
+use crate::numeric::spectral_x8::{F32x8, Solver};
 use crate::numeric::vector::{F64x4, vectorized};
+use bytemuck::Zeroable;
 use faer::MatRef;
 
-pub(crate) const LANES: usize = 8;
 const DEGREE: usize = 5;
 const MONOMIALS: usize = (DEGREE + 1) * (DEGREE + 2) / 2 - 1;
-/// Covers the part of the features beyond degree 5.
-const SLACK: f64 = 1.02;
+/// Products of two monomials have the powers from 0 to 10.
+const POWERS: usize = 2 * DEGREE + 1;
+/// Covers the part of the features beyond degree 5, and single precision.
+const SLACK: f32 = 1.02;
 /// A smaller pivot, as a share of its diagonal, marks a pair as tied or strongly dependent.
 /// Its RDC then has fewer dimensions than usual, and so a lower critical value.
-const LEAST_PIVOT: f64 = 5e-4;
+const LEAST_PIVOT: f32 = 5e-4;
 
-type Lanes = [F64x4; LANES / 4];
+type Lanes = [f32; LANES];
 
-/// Powers of an `x` feature's copula u, alone and times each function of the phenotype.
-pub(crate) struct RowTable {
-    table: Vec<F64x4>,
-    /// Its sums, which are the products with v⁰.
-    sums: Vec<F64x4>,
-}
-
-/// For each power from 1 up, that power of eight `w` features' copulas v.
-pub(crate) struct LaneTable(Vec<Vec<F64x4>>);
-
-pub(crate) struct Bounder<'a> {
+pub(super) struct Bounder<'a> {
     groups: &'a Strata,
     /// By sample: 1, then each stratum's normalised indicator, then the phenotype's basis.
     functions: Vec<Vec<f64>>,
     strata: usize,
-    /// A row table's columns as (function, power of u), those needed with higher powers of v first.
+    /// A row table's columns, as (function, power of u).
     columns: Vec<(usize, usize)>,
-    /// By function and power of u, the place in `columns`.
-    places: Vec<Vec<usize>>,
-    /// For each power of v, the shape of its product with a row table.
-    shapes: Vec<Shape>,
+    /// The sums that are needed, as (column, power of v),
+    needed: Vec<(usize, usize)>,
+    /// and their places there by function, power of u and power of v.
+    places: Vec<[[usize; POWERS]; POWERS]>,
     monomials: Vec<(usize, usize)>,
     samples: Vec<u32>,
+}
+
+/// Room for one thread to bound tiles in.
+pub(super) struct Room {
+    sums: Vec<Plane>,
+    factor: Vec<Lanes>,
+    gathered: Vec<F32x8>,
+    solver: Solver,
 }
 
 impl<'a> Bounder<'a> {
@@ -70,25 +70,17 @@ impl<'a> Bounder<'a> {
         functions.extend(phenotype.col_iter().map(|column| column.iter().copied().collect()));
 
         let degree = |function: usize| if function == 0 { 2 * DEGREE } else { DEGREE };
-        let mut columns: Vec<(usize, usize)> =
-            (0..functions.len()).flat_map(|f| (0..=degree(f)).map(move |a| (f, a))).collect();
-        columns.sort_by_key(|&(function, a)| std::cmp::Reverse(degree(function) - a));
-        let mut places = vec![vec![0; 2 * DEGREE + 1]; functions.len()];
-        columns.iter().enumerate().for_each(|(place, &(function, a))| places[function][a] = place);
-        let shape =
-            |b: usize| Shape::covering(&[(columns.iter().filter(|&&(f, a)| a + b <= degree(f)).count(), LANES)]);
-        let shapes = (0..=2 * DEGREE).map(shape).collect();
+        let columns = Vec::from_iter((0..functions.len()).flat_map(|f| (0..=degree(f)).map(move |a| (f, a))));
+        let (mut needed, mut places) = (Vec::new(), vec![[[0; POWERS]; POWERS]; functions.len()]);
+        for b in 0..POWERS {
+            for (column, &(function, a)) in columns.iter().enumerate().filter(|(_, (f, a))| a + b <= degree(*f)) {
+                places[function][a][b] = needed.len();
+                needed.push((column, b));
+            }
+        }
         let monomials = (1..=DEGREE).flat_map(|total| (0..=total).map(move |a| (a, total - a))).collect();
-        Ok(Some(Self {
-            groups,
-            functions,
-            strata,
-            columns,
-            places,
-            shapes,
-            monomials,
-            samples: (0..samples as u32).collect(),
-        }))
+        let samples = (0..samples as u32).collect();
+        Ok(Some(Self { groups, functions, strata, columns, needed, places, monomials, samples }))
     }
 
     /// The copula on (−1, 1). A missing value is NaN, which spreads to the bounds of its pairs.
@@ -100,66 +92,77 @@ impl<'a> Bounder<'a> {
             .collect())
     }
 
-    pub fn row_table(&self, copula: &[f64]) -> RowTable {
-        let quads = self.columns.len().div_ceil(4);
-        let (mut table, mut sums) = (vec![F64x4::ZERO; quads * self.samples.len()], self.shapes[0].zeros());
-        for (sample, (row, u)) in table.chunks_mut(quads).zip(copula).enumerate() {
-            let mut powers = [1.0; 2 * DEGREE + 1];
-            (1..powers.len()).for_each(|a| powers[a] = powers[a - 1] * u);
-            for (entry, &(function, a)) in F64x4::flat_mut(row).iter_mut().zip(&self.columns) {
-                *entry = self.functions[function][sample] * powers[a];
-            }
-        }
-        let ones = [F64x4([1.0; 4]); LANES / 4];
-        let ones = Rows { table: &ones, quads: LANES / 4 };
-        self.shapes[0].accumulate(
-            Rows { table: &table, quads },
-            &self.samples,
-            ones,
-            &vec![0; self.samples.len()],
-            &mut sums,
-        );
-        RowTable { table, sums }
+    /// Powers of some `x` features' copulas u, times each function.
+    pub fn row_table<'c>(&self, copulas: impl Iterator<Item = &'c [f64]>) -> Result<Packed<ROWS>> {
+        self.table(&self.columns, copulas)
     }
 
-    pub fn lane_table<'c>(&self, copulas: impl IntoIterator<Item = &'c [f64]>) -> LaneTable {
-        let mut powers = vec![vec![F64x4::ZERO; self.samples.len() * LANES / 4]; 2 * DEGREE];
-        for (lane, copula) in copulas.into_iter().enumerate() {
-            for (sample, &v) in copula.iter().enumerate() {
-                powers.iter_mut().fold(v, |value, power| {
-                    F64x4::flat_mut(power)[sample * LANES + lane] = value;
-                    value * v
-                });
-            }
-        }
-        LaneTable(powers)
+    /// Powers of some `w` features' copulas v.
+    pub fn lane_table<'c>(&self, copulas: impl Iterator<Item = &'c [f64]>) -> Result<Packed<LANES>> {
+        self.table(&self.columns[..POWERS], copulas)
     }
 
-    /// For each lane, a bound on the squared RDC, or `None` if its pair is unusual.
-    pub fn bounds(&self, rows: &RowTable, lanes: &LaneTable) -> [Option<f64>; LANES] {
-        let left = Rows { table: &rows.table, quads: self.columns.len().div_ceil(4) };
-        let product = |(shape, table): (&Shape, &Vec<F64x4>)| {
-            let mut sums = shape.zeros();
-            shape.accumulate(left, &self.samples, Rows { table, quads: LANES / 4 }, &self.samples, &mut sums);
-            sums
+    fn table<'c, const WIDTH: usize>(
+        &self,
+        columns: &[(usize, usize)],
+        copulas: impl Iterator<Item = &'c [f64]>,
+    ) -> Result<Packed<WIDTH>> {
+        let tabulate = |copula: &[f64]| {
+            let mut table = Basis::zeroed(copula.len(), columns.len())?;
+            for (sample, (row, u)) in table.table_mut().chunks_mut(columns.len().div_ceil(4)).zip(copula).enumerate() {
+                let mut powers = [1.0; POWERS];
+                (1..POWERS).for_each(|a| powers[a] = powers[a - 1] * u);
+                for (entry, &(function, a)) in F64x4::flat_mut(row).iter_mut().zip(columns) {
+                    *entry = self.functions[function][sample] * powers[a];
+                }
+            }
+            Ok(table)
         };
-        let products: Vec<Vec<F64x4>> = self.shapes[1..].iter().zip(&lanes.0).map(product).collect();
-        let by_power: Vec<&[Lanes]> =
-            std::iter::once(&rows.sums).chain(&products).map(|sums| sums.as_chunks().0).collect();
-        vectorized(
-            #[inline(always)]
-            || self.canonical_correlations(&by_power),
-        )
+        let tables = copulas.map(tabulate).collect::<Result<Vec<_>>>()?;
+        Packed::new(columns.len(), self.samples.len(), tables.iter().map(|table| (table, &self.samples)))
     }
 
-    /// Cholesky factorisation of the monomials' Gram matrix, bordered by the strata in front,
-    /// which centres it, and by the phenotype below, which whitens their cross-product.
+    /// The number of the phenotype's functions.
+    fn rank(&self) -> usize {
+        self.functions.len() - 1 - self.strata
+    }
+
+    pub fn room(&self) -> Room {
+        Room {
+            sums: vec![Plane::zeroed(); self.needed.len()],
+            factor: vec![[0.0; LANES]; (MONOMIALS + self.rank()) * (self.strata + MONOMIALS)],
+            gathered: vec![[0.0; 8]; MONOMIALS * self.rank()],
+            solver: Solver::new(self.rank()),
+        }
+    }
+
+    /// For each row and lane, a bound on the squared RDC. It is infinite if the pair is unusual.
+    pub fn bounds(&self, rows: &Packed<ROWS>, lanes: &Packed<LANES>, room: &mut Room) -> [Lanes; ROWS] {
+        multiply(&self.needed, &mut room.sums, rows, lanes);
+        std::array::from_fn(|row| {
+            let is_usual = vectorized(
+                #[inline(always)]
+                || self.factorise(&room.sums, row, &mut room.factor),
+            );
+            let (width, mut bounds) = (self.strata + MONOMIALS, [0.0; LANES]);
+            for (part, bounds) in bounds.as_chunks_mut().0.iter_mut().enumerate() {
+                for (function, whitened) in room.factor[MONOMIALS * width..].chunks_exact(width).enumerate() {
+                    for (target, entry) in room.gathered.chunks_exact_mut(self.rank()).zip(&whitened[self.strata..]) {
+                        target[function] = entry.as_chunks().0[part];
+                    }
+                }
+                *bounds = room.solver.largest_squares(&room.gathered);
+            }
+            std::array::from_fn(|lane| if is_usual[lane] { SLACK * bounds[lane] } else { f32::INFINITY })
+        })
+    }
+
+    /// Cholesky factorisation of the monomials' Gram matrix in one `row` of a tile, bordered by the strata in front,
+    /// which centres it, and by the phenotype below, which whitens their cross-product. Says which pairs are usual.
     #[inline(always)]
-    fn canonical_correlations(&self, sums: &[&[Lanes]]) -> [Option<f64>; LANES] {
-        let (strata, rank) = (self.strata, self.functions.len() - 1 - self.strata);
-        let sum = |function: usize, (a, b): (usize, usize)| sums[b][self.places[function][a]];
-        let width = strata + MONOMIALS;
-        let mut factor = vec![[F64x4::ZERO; LANES / 4]; (MONOMIALS + rank) * width];
+    fn factorise(&self, sums: &[Plane], row: usize, factor: &mut [Lanes]) -> [bool; LANES] {
+        let (strata, width) = (self.strata, self.strata + MONOMIALS);
+        let sum = |function: usize, (a, b): (usize, usize)| sums[self.places[function][a][b]].0[row];
         for (row, &monomial) in factor.chunks_mut(width).zip(&self.monomials) {
             (0..strata).for_each(|stratum| row[stratum] = sum(1 + stratum, monomial));
         }
@@ -168,41 +171,33 @@ impl<'a> Bounder<'a> {
             let (known, diagonal) = (strata + column, sum(0, (2 * a, 2 * b)));
             let (own, below) = factor[column * width..].split_at_mut(width);
             let own = &own[..known];
-            let mut scale = less_dot(diagonal, own, own);
-            for (lane, pivot) in F64x4::flat_mut(&mut scale).iter_mut().enumerate() {
-                is_usual[lane] &= *pivot > LEAST_PIVOT * F64x4::flat(&diagonal)[lane];
-                *pivot = 1.0 / pivot.sqrt();
+            let mut scales = less_dot(diagonal, own, own);
+            for lane in 0..LANES {
+                is_usual[lane] &= scales[lane] > LEAST_PIVOT * diagonal[lane];
+                scales[lane] = 1.0 / scales[lane].sqrt();
             }
             for (row, index) in below.chunks_exact_mut(width).zip(column + 1..) {
                 let entry = match self.monomials.get(index) {
                     Some(&(c, d)) => sum(0, (a + c, b + d)),
                     None => sum(1 + strata + index - MONOMIALS, (a, b)),
                 };
-                let [first, second] = less_dot(entry, &row[..known], own);
-                row[known] = [F64x4::ZERO.plus_product(first, scale[0]), F64x4::ZERO.plus_product(second, scale[1])];
-            }
-        }
-        let stride = rank.div_ceil(4);
-        let (mut entries, mut bounds) = (vec![F64x4::ZERO; MONOMIALS * stride], [None; LANES]);
-        for lane in (0..LANES).filter(|&lane| is_usual[lane]) {
-            for (function, row) in factor[MONOMIALS * width..].chunks_exact(width).enumerate() {
-                for (target, entry) in entries.chunks_exact_mut(stride).zip(&row[strata..]) {
-                    F64x4::flat_mut(target)[function] = F64x4::flat(entry)[lane];
+                let left = less_dot(entry, &row[..known], own);
+                for lane in 0..LANES {
+                    row[known][lane] = left[lane] * scales[lane];
                 }
             }
-            bounds[lane] =
-                Some(SLACK * Corner { entries: &entries, rows: MONOMIALS, columns: rank, stride }.largest_square());
         }
-        bounds
+        is_usual
     }
 }
 
-/// `start` − Σ aᵢbᵢ, lane by lane.
+/// `sum` − Σ aᵢbᵢ, lane by lane.
 #[inline(always)]
-fn less_dot(start: Lanes, a: &[Lanes], b: &[Lanes]) -> Lanes {
-    let mut sum = [F64x4::ZERO; LANES / 4];
+fn less_dot(mut sum: Lanes, a: &[Lanes], b: &[Lanes]) -> Lanes {
     for (a, b) in a.iter().zip(b) {
-        sum = [sum[0].plus_product(a[0], b[0]), sum[1].plus_product(a[1], b[1])];
+        for lane in 0..LANES {
+            sum[lane] = (-a[lane]).mul_add(b[lane], sum[lane]);
+        }
     }
-    [start[0].minus(sum[0]), start[1].minus(sum[1])]
+    sum
 }

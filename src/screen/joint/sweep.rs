@@ -3,13 +3,14 @@
 //! A class of pairs takes the null of its first member in the pilot. That is the same whichever rows
 //! are asked for, and so then are the p-values.
 
-use super::bound::{Bounder, LANES};
+use super::bound::Bounder;
 use super::pair::{Class, Embedded, Embedder};
 use crate::control::{Control, lock};
 use crate::data::{Column, Strata, Values};
 use crate::error::{Error, Result};
 use crate::measure::comparison::Observed;
 use crate::measure::rdc::Rdc;
+use crate::measure::tile::{LANES, ROWS};
 use crate::measure::{Measure, Side, correlation};
 use crate::null::{Budget, Null, Permutations};
 use crate::screen::driver::{Area, Embedding, Member, Members, Sweep, indices};
@@ -30,6 +31,8 @@ const LIGHTEST_CLASSES: usize = 8;
 const SERVED_BY_A_CLASS: f64 = 1_000.0;
 /// The spread of log₂ p within a class, for each unit of −log₂ p.
 const SHARING_ERROR: f64 = 0.02;
+
+const PAIRS_PER_TASK: usize = 8;
 
 /// Enough pairs to meet all but the rarest classes.
 pub(in crate::screen) const PILOT_ROUNDS: usize = 16;
@@ -93,11 +96,13 @@ impl<'a> Joint<'a> {
         const SAMPLES_IN_ROWS: usize = 1 << 14;
         match *area {
             Area::Rectangle { sides: [x, w], .. } if self.bounder.is_some() => {
-                let rows = x.chunks((SAMPLES_IN_ROWS / x[0].feature.copula.len()).clamp(4, 64));
-                let sides = rows.flat_map(|x| w.chunks(16 * LANES).map(move |w| [x, w]));
+                let rows = x.chunks(ROWS * (SAMPLES_IN_ROWS / (ROWS * x[0].feature.copula.len())).clamp(1, 10));
+                let sides = rows.flat_map(|x| w.chunks(8 * LANES).map(move |w| [x, w]));
                 sides.map(|sides| Area::Rectangle { sides, is_triangle: false }).collect()
             }
-            _ => Vec::from_iter(area.pairs()).chunks(LANES).map(|pairs| Area::Listed(pairs.to_vec())).collect(),
+            _ => {
+                Vec::from_iter(area.pairs()).chunks(PAIRS_PER_TASK).map(|pairs| Area::Listed(pairs.to_vec())).collect()
+            }
         }
     }
 
@@ -107,16 +112,16 @@ impl<'a> Joint<'a> {
         else {
             return Ok(piece.pairs().collect());
         };
-        let row_tables: Vec<_> = x.iter().map(|x| bounder.row_table(&x.feature.copula)).collect();
-        let mut pairs = Vec::new();
-        for lanes in w.chunks(LANES) {
+        let row_tables = x.chunks(ROWS).map(|x| bounder.row_table(copulas(x))).collect::<Result<Vec<_>>>()?;
+        let (mut room, mut pairs) = (bounder.room(), Vec::new());
+        for w in w.chunks(LANES) {
             self.control.check()?;
-            let lane_table = bounder.lane_table(lanes.iter().map(|w| &w.feature.copula[..]));
-            for (x, row_table) in x.iter().zip(&row_tables) {
-                let bounds = lanes.iter().zip(bounder.bounds(row_table, &lane_table));
-                pairs.extend(
-                    bounds.filter(|(_, bound)| bound.is_none_or(|bound| bound >= least_value)).map(|(w, _)| [x, w]),
-                );
+            let lane_table = bounder.lane_table(copulas(w))?;
+            for (x, row_table) in x.chunks(ROWS).zip(&row_tables) {
+                for (x, bounds) in x.iter().zip(bounder.bounds(row_table, &lane_table, &mut room)) {
+                    let reaching = w.iter().zip(bounds).filter(|(_, bound)| f64::from(*bound) >= least_value);
+                    pairs.extend(reaching.map(|(w, _)| [x, w]));
+                }
             }
         }
         Ok(pairs)
@@ -164,6 +169,10 @@ impl<'a> Joint<'a> {
     }
 }
 
+fn copulas<'f>(members: impl IntoIterator<Item = &'f Member<Feature>>) -> impl Iterator<Item = &'f [f64]> {
+    members.into_iter().map(|member| &member.feature.copula[..])
+}
+
 impl Embedding for Joint<'_> {
     type Feature = Feature;
 
@@ -198,7 +207,7 @@ impl Sweep for Joint<'_> {
             Ok(self.pairs.embed(&[&x.feature.column, &w.feature.column])?.and_then(|embedded| embedded.class()))
         };
         let pairs: Vec<_> = pilot.pairs().filter(|_| self.nulls.budget.tests > PILOT_PAIRS as f64).collect();
-        let classes = self.control.map_in_runs(pairs.iter().copied(), LANES, classify)?;
+        let classes = self.control.map_in_runs(pairs.iter().copied(), PAIRS_PER_TASK, classify)?;
         let mut classed: Vec<(Class, [&Member<Feature>; 2])> =
             classes.into_iter().zip(pairs).filter_map(|(class, pair)| Some((class?, pair))).collect();
         classed.sort_by_key(|(class, _)| *class);
@@ -206,9 +215,9 @@ impl Sweep for Joint<'_> {
             self.representatives.entry(class).or_insert_with(|| [x, w].map(|member| member.feature.column.clone()));
             let is_wanted = self.lightest.len() < LIGHTEST_CLASSES && self.lightest.last() != Some(&class);
             if let Some(bounder) = self.bounder.as_ref().filter(|_| is_wanted) {
-                let bounds =
-                    bounder.bounds(&bounder.row_table(&x.feature.copula), &bounder.lane_table([&w.feature.copula[..]]));
-                self.lightest.extend(bounds[0].map(|_| class));
+                let (rows, lanes) = (bounder.row_table(copulas([x]))?, bounder.lane_table(copulas([w]))?);
+                self.lightest
+                    .extend(bounder.bounds(&rows, &lanes, &mut bounder.room())[0][0].is_finite().then_some(class));
             }
         }
         Ok(self.nulls.budget.tests)
