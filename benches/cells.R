@@ -22,8 +22,7 @@ if ("memory" %in% parts) {
     dep_markers(normalised, type, depth = FALSE), dep_markers(counts, type, batch),
     dep_screen(counts, pseudotime, features = "rows"), dep_screen(expressed, features = "rows", top = 1e4)
   )
-  # It is on GitHub alone, as immunogenomics/presto.
-  by_presto <- if (requireNamespace("presto", quietly = TRUE)) quietly(quote(presto::wilcoxauc(normalised, type)))
+  by_presto <- if (!is.null(if_installed("presto"))) quietly(quote(presto::wilcoxauc(normalised, type)))
   seconds <- do.call(best_seconds, c(lapply(calls, quietly), by_presto, rounds = 1, patience = 16))
   for (j in seq_along(calls)) {
     report(paste0("`", deparse(calls[[j]]), "`"), seconds[j], if (j <= 5 && !is.null(by_presto)) "presto", seconds[8])

@@ -9,8 +9,8 @@ z <- normal_z(500, 10)
 y <- rnorm(500)
 genes <- matrix(rnorm(2e5 * 10, sd = 0.3), 2e5) %*% t(z) + rnorm(1e8)
 screen <- function() dep_screen(genes, y, z, features = "rows")
-by_limma <- function() limma::topTable(limma::eBayes(limma::lmFit(genes, cbind(1, y, z))), 2, Inf)
-race("`dep_screen()`, 200,000 features × 500 samples, 10 covariates", screen, "limma", by_limma)
+linear <- function() by_limma(genes, cbind(1, y, z))
+race("`dep_screen()`, 200,000 features × 500 samples, 10 covariates", screen, "limma", linear)
 genes[cbind(sample(2e5, 2e4), sample(500, 2e4, replace = TRUE))] <- NA
 race("The same, with a missing value in a tenth of the features", screen)
 rm(genes)
@@ -20,7 +20,11 @@ patients <- complete.cases(study$sheet[c("age", "sex")])
 probes <- study$genes[patients, ]
 sheet <- study$sheet[patients, ]
 z <- sheet[c("age", "sex")]
-race("ALL against lineage, given age and sex", function() dep_screen(probes, substr(sheet$BT, 1, 1), z))
+lineage <- substr(sheet$BT, 1, 1)
+race(
+  "ALL against lineage, given age and sex", function() dep_screen(probes, lineage, z),
+  "limma", function() by_limma(t(probes), model.matrix(~ lineage + age + sex, sheet))
+)
 race(
   "All pairs of ALL given age and sex, `top = 1e5`", function() dep_screen(probes, z = z, top = 1e5),
   "without `z`", function() dep_screen(probes, top = 1e5)

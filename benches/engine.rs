@@ -4,8 +4,8 @@ use ndarray::{Array2, ShapeBuilder};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rankdep::{
-    Adjust, Chs, Control, FitOptions, Measure, Pairs, Rdc, Result, Screen, Selection, TestOptions, Variable, chs,
-    chs_cond, dep_select, dep_test, rdc, rdc_fit,
+    Adjust, Chs, Control, Depth, DepthOptions, FitOptions, Groups, Measure, Pairs, Permutations, Rdc, Result, Screen,
+    Selection, Subjects, Survival, TestOptions, Variable, chs, chs_cond, dep_select, dep_test, rdc, rdc_fit,
 };
 use std::time::{Duration, Instant};
 
@@ -32,6 +32,39 @@ fn peak_rate(product: impl Fn() + Sync) -> f64 {
         threads as f64 * 2.0 * 1_536.0_f64.powi(3) / start.elapsed().as_secs_f64() / 1e9
     };
     (0..10).map(once).fold(0.0, f64::max)
+}
+
+/// Each kind of study, of the same `features` against one `phenotype`.
+fn studies(features: &Array2<f64>, phenotype: &Array2<f64>, covariates: &Array2<f64>) -> Result<()> {
+    let (x, y, z) = (features.view(), phenotype.view(), Variable::from(covariates.view()));
+    let ((samples, count), options) = (x.dim(), TestOptions::default);
+    let run = |job: &str, screen: Screen<'_>| {
+        let job = format!("{job}, {samples} × {count}");
+        report(&job, |control| screen.run(&Pairs::All, &Selection::default(), control))
+    };
+    run("`Screen::new`", Screen::new(&x, Some(&y), None, options())?)?;
+    run("The same given 5 covariates", Screen::new(&x, Some(&y), Some(&z), options())?)?;
+
+    let outcome = Survival::new(y.column(0).to_vec(), (0..samples).map(|row| row % 3 > 0).collect())?;
+    run("`Screen::survival`", Screen::survival(&x, &outcome, None, options())?)?;
+
+    let codes = |count: u32| Vec::from_iter((0..samples as u32).map(|row| row % count));
+    let subjects = Subjects::survey(&codes(75), &x, Some(&y), &Control::default())?;
+    run("`Screen::with_subjects`", Screen::new(&x, Some(&y), None, options())?.with_subjects(&subjects)?)?;
+
+    let (groups, depth) = (Groups::new(&codes(10))?, Depth::survey(&x, &DepthOptions::default(), &Control::default())?);
+    run("`Screen::markers`, 10 groups", Screen::markers(&x, &groups, None, depth, options())?)?;
+
+    let (calls, genes) = (x.mapv(|u| (3.0 * u).floor()), x.slice(ndarray::s![.., ..100]));
+    let (calls, windows) = (calls.view(), Vec::from_iter((0..100).map(|gene| 40 * gene..40 * gene + 1_000)));
+    run(
+        "`Screen::cis`, 100 genes",
+        Screen::cis([&calls, &genes], windows, Some(&z), None, Permutations { count: 999, ..Permutations::default() })?,
+    )?;
+
+    let (screen, pairs) =
+        (Screen::new(&x, Some(&y), None, options())?, Vec::from_iter((0..count as u32).map(|x| (x, 0))));
+    report(&format!("`Screen::shapes`, {samples} × {count}"), |control| screen.shapes(&pairs, control)).map(drop)
 }
 
 fn main() -> Result<()> {
@@ -65,6 +98,9 @@ fn main() -> Result<()> {
     let (x, y) = (Variable::from(x.view()), Variable::from(y.view()));
     report("`rdc_fit`, 5,000 × 3", |control| rdc_fit(&x, &y, &FitOptions::default(), control))?;
     report("`dep_select`, 2 of 5,000 × 3", |control| dep_select(&x, &y, 2, &Measure::Rdc(Rdc::default()), control))?;
+
+    let [features, phenotype, covariates] = [5_000, 1, 5].map(|columns| uniform(300, columns));
+    studies(&features, &phenotype, &covariates)?;
 
     // With four features a side, each pair takes 16 multiply-adds for each sample.
     let (samples, features) = (128, 12_000);

@@ -1,6 +1,7 @@
 # Cis-QTLs from files: GEUVADIS, its nominal p-values, and a simulated study of VARIANTS variants.
 source("benches/support/timing.R")
 source("slow/support/geuvadis.R")
+source("benches/support/qtl-peers.R")
 options(cli.progress_show_after = Inf)
 set.seed(1)
 parts <- strsplit(Sys.getenv("PARTS", "real,large"), ",")[[1]]
@@ -8,9 +9,12 @@ parts <- strsplit(Sys.getenv("PARTS", "real,large"), ",")[[1]]
 if ("real" %in% parts) {
   study <- open_geuvadis()
   from_files <- function() with(open_geuvadis(), dep_cis(genotypes, genes, positions, covariates))
-  race("`dep_cis()` on GEUVADIS, from the files", from_files)
+  seconds <- best_seconds(from_files)
+  report("`dep_cis()` on GEUVADIS, from the files", seconds, "tensorQTL", tensorqtl_seconds())
+  report("The same", seconds, "QTLtools", qtltools_seconds())
   all_pairs <- function() with(study, dep_screen(genotypes, genes, covariates, max_p = 1e-5))
-  race("All 52 million pairs, `max_p = 1e-5`", all_pairs)
+  linear <- function() with(study, matrix_eqtl(genotypes[rownames(genes), ], genes, covariates[rownames(genes), ]))
+  race("All 52 million pairs, `max_p = 1e-5`", all_pairs, if_installed("MatrixEQTL"), linear)
   pairs <- cis_pairs(study$genotypes$variants, study$positions)
   race(
     paste("The", format(nrow(pairs), big.mark = ","), "cis pairs, `max_p = 1e-3`"),

@@ -5,23 +5,23 @@ all <- all_data()
 genes <- all$genes
 is_t <- substr(all$sheet$BT, 1, 1) == "T"
 
-rdc_seconds <- best_seconds(function() dep_screen(genes, method = "rdc", top = 1e5))
-cat("Peak memory so far:", peak_gigabytes(), "GB\n")
-seconds <- best_seconds(
-  auto = function() dep_screen(genes, top = 1e5), cor = function() cor(genes), blas = function() crossprod(scale(genes))
-)
-report("ALL, all pairs, RDC, `top = 1e5`", rdc_seconds, "`cor()`", seconds[["cor"]])
-report("ALL, all pairs, multiscale, `top = 1e5`", seconds[["auto"]], "`cor()`", seconds[["cor"]])
-report("ALL, all pairs, RDC, `top = 1e5`", rdc_seconds, "`crossprod(scale(x))`", seconds[["blas"]])
+# RDC's time varies with its random features, so each call draws the same.
+all_pairs <- function(...) function() withr::with_seed(1, dep_screen(genes, top = 1e5, ...))
+seconds <- best_seconds(all_pairs(), all_pairs(method = "rdc"), function() crossprod(scale(genes)), patience = 40)
+report("ALL, all pairs, `top = 1e5`", seconds[1], "`crossprod(scale(x))`", seconds[3])
+report("The same by RDC", seconds[2], "`crossprod(scale(x))`", seconds[3])
 
 max_t <- function() utils::capture.output(multtest::mt.maxT(t(genes), as.integer(is_t), test = "wilcoxon", B = 9999))
+rows <- t(genes)
 seconds <- best_seconds(
-  rival = max_t,
+  permuted = max_t,
+  linear = function() by_limma(rows, cbind(1, is_t)),
   plain = function() dep_screen(genes, is_t, tail = FALSE),
   tails = function() dep_screen(genes, is_t),
-  max_t = function() dep_screen(genes, is_t, method = "rdc", adjust = "maxT")
+  max_t = function() dep_screen(genes, is_t, adjust = "maxT")
 )
-report("ALL against lineage, `tail = FALSE`", seconds[["plain"]], "`mt.maxT`", seconds[["rival"]])
-report("ALL against lineage", seconds[["tails"]], "`mt.maxT`", seconds[["rival"]])
-report("ALL against lineage, RDC, max-T", seconds[["max_t"]], "`mt.maxT`", seconds[["rival"]])
-race("ALL against a probe", function() dep_screen(genes, genes[, "1636_g_at"]))
+report("ALL against lineage", seconds[["tails"]], "limma", seconds[["linear"]])
+report("The same with `tail = FALSE`", seconds[["plain"]], "limma", seconds[["linear"]])
+report("The same with max-T", seconds[["max_t"]], "`multtest::mt.maxT()`", seconds[["permuted"]])
+probe <- genes[, "1636_g_at"]
+race("ALL against a probe", function() dep_screen(genes, probe), "limma", function() by_limma(rows, cbind(1, probe)))

@@ -15,6 +15,8 @@ for (n in c(128, 1000)) {
   race(paste("`rdc_test()`, n =", n), function() rdc_test(data$x, data$y), "coin", coin_test)
   race(paste("`chs_test()`, n =", n), function() chs_test(data$x, data$y), "energy", dcov_test)
   race(paste("`dep_test()`, n =", n), function() dep_test(data$x, data$y), "energy", dcov_test)
+  by_hhg <- function() utils::capture.output(HHG::Fast.independence.test(data$x, data$y, nr.perm = 199))
+  race("The same, with `B = 199`", function() dep_test(data$x, data$y, B = 199), if_installed("HHG"), by_hhg)
 }
 
 # The signal is beyond each floor.

@@ -39,19 +39,10 @@ for (n in c(1e4, 1e5)) {
 
 genotypes <- vapply(runif(1e4, 0.05, 0.5), function(frequency) rbinom(128, 2, frequency) + 0, numeric(128))
 expression <- matrix(rnorm(128 * 1e4), 128)
-matrix_eqtl <- function() {
-  sliced <- lapply(list(genotypes, expression), function(values) MatrixEQTL::SlicedData$new(t(values)))
-  for (data in sliced) data$ResliceCombined(1000)
-  suppressMessages(MatrixEQTL::Matrix_eQTL_engine(
-    sliced[[1]], sliced[[2]],
-    output_file_name = NULL, pvOutputThreshold = 1e-5, useModel = MatrixEQTL::modelANOVA, verbose = FALSE
-  ))
-}
-# MatrixEQTL is not in Debian, so it races only where it is installed.
 race(
   "10⁴ genotypes × 10⁴ genes, RDC, `max_p = 1e-5`",
   function() dep_screen(genotypes, expression, method = "rdc", max_p = 1e-5),
-  if (requireNamespace("MatrixEQTL", quietly = TRUE)) "MatrixEQTL", matrix_eqtl
+  if_installed("MatrixEQTL"), function() matrix_eqtl(genotypes, expression, model = MatrixEQTL::modelANOVA)
 )
 
 all <- all_data()

@@ -25,7 +25,7 @@ case "${1:-demo}" in
     packages=""
     programs="qemu-aarch64:qemu-user aarch64-linux-gnu-gcc:crossbuild-essential-arm64"
     ;;
-  bench) packages=$bench ;;
+  bench) packages=$bench programs="$programs plink2:plink2 QTLtools:qtltools" ;;
   *) echo "usage: $0 demo|test|slow|arm|bench" >&2 && exit 2 ;;
 esac
 has() { command -v "$1" > /dev/null; }
@@ -48,7 +48,7 @@ if [ "${1:-demo}" = slow ] && [ ! -d "${FASHION_MNIST:-/usr/share/datasets/fashi
   missing="$missing Fashion-MNIST(set FASHION_MNIST to its folder)" debian="$debian dataset-fashion-mnist"
 fi
 
-if [ "${1:-demo}" = slow ] && [ ! -f "${QTLTOOLS_EXAMPLES:-/usr/share/doc/qtltools/examples/examples.tar.xz}" ]; then
+if { [ "${1:-demo}" = slow ] || [ "${1:-demo}" = bench ]; } && [ ! -f "${QTLTOOLS_EXAMPLES:-/usr/share/doc/qtltools/examples/examples.tar.xz}" ]; then
   missing="$missing QTLtools-examples(set QTLTOOLS_EXAMPLES to their archive)" debian="$debian qtltools-example"
 fi
 

@@ -46,3 +46,18 @@ all_data <- function() {
   suppressMessages(utils::data("ALL", package = "ALL", envir = store))
   list(genes = t(Biobase::exprs(store$ALL)), sheet = Biobase::pData(store$ALL))
 }
+
+# presto, MatrixEQTL and HHG are not in Debian, so they race only where they are installed.
+if_installed <- function(package) if (requireNamespace(package, quietly = TRUE)) package
+
+# Of matrices with samples in rows.
+matrix_eqtl <- function(genotypes, genes, covariates = NULL, model = MatrixEQTL::modelLINEAR) {
+  sliced <- function(values) MatrixEQTL::SlicedData$new(t(values))$ResliceCombined(1000)
+  suppressMessages(MatrixEQTL::Matrix_eQTL_engine(
+    sliced(genotypes), sliced(genes), if (is.null(covariates)) MatrixEQTL::SlicedData$new() else sliced(covariates),
+    output_file_name = NULL, pvOutputThreshold = 1e-5, useModel = model, verbose = FALSE
+  ))
+}
+
+# limma's whole table for the second column of a `design`.
+by_limma <- function(rows, design) limma::topTable(limma::eBayes(limma::lmFit(rows, design)), 2, Inf)

@@ -1,22 +1,7 @@
 # KCI and RCIT from the Python package causal-learn.
+source("slow/support/python.R")
 
-# A Python that has causal-learn: RANKDEP_PYTHON, or one that is set up under target/.
-rival_python <- function() {
-  # R's own library path can hand Python the wrong shared libraries.
-  Sys.unsetenv("LD_LIBRARY_PATH")
-  python <- Sys.getenv("RANKDEP_PYTHON", "target/causal-learn/bin/python")
-  has_package <- function() {
-    file.exists(python) && system2(python, c("-c", shQuote("import causallearn")), stderr = FALSE) == 0
-  }
-  if (!nzchar(Sys.getenv("RANKDEP_PYTHON")) && !has_package()) {
-    system2("python3", c("-m", "venv", "target/causal-learn"))
-    system2(python, c("-m", "pip", "install", "--quiet", "causal-learn==0.1.4.*"))
-  }
-  if (!has_package()) {
-    stop("Install python3 with its venv module, or set RANKDEP_PYTHON to a Python that has causal-learn.")
-  }
-  python
-}
+rival_python <- function() python_with("causallearn", "causal-learn==0.1.4.*")
 
 # A matrix of each rival's rejection rate and median seconds on `draws`, a list of list(x, y, z).
 run_rivals <- function(draws, python, threads = 1) {

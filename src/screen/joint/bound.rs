@@ -72,9 +72,9 @@ impl<'a> Bounder<'a> {
         let degree = |function: usize| if function == 0 { 2 * DEGREE } else { DEGREE };
         let columns = Vec::from_iter((0..functions.len()).flat_map(|f| (0..=degree(f)).map(move |a| (f, a))));
         let (mut needed, mut places) = (Vec::new(), vec![[[0; POWERS]; POWERS]; functions.len()]);
-        for b in 0..POWERS {
-            for (column, &(function, a)) in columns.iter().enumerate().filter(|(_, (f, a))| a + b <= degree(*f)) {
-                places[function][a][b] = needed.len();
+        for (column, &(function, a)) in columns.iter().enumerate() {
+            for (b, place) in places[function][a][..=degree(function) - a].iter_mut().enumerate() {
+                *place = needed.len();
                 needed.push((column, b));
             }
         }

@@ -1,13 +1,15 @@
-//! The pairs whose first functions agree best, which costs a small part of their tests.
+//! The pairs whose trends agree best, which costs a small part of their tests.
 
 use super::embedding::{Feature, Ranks};
 use crate::control::lock;
 use crate::error::Result;
 use crate::measure::Side;
+use crate::measure::basis::Basis;
 use crate::measure::reduction::Reduction;
 use crate::measure::tile::{LANES, Packed, ROWS, Tile};
 use crate::screen::driver::{Area, Member, Members};
-use std::sync::Mutex;
+use faer::ColRef;
+use std::sync::{Arc, Mutex};
 
 /// Up to `count` pairs of a rectangle, among the features that have no missing values.
 pub(super) fn strongest_trends<'f>(
@@ -19,7 +21,7 @@ pub(super) fn strongest_trends<'f>(
     let &Area::Rectangle { sides, is_triangle } = area else { return Ok(Vec::new()) };
     let is_usable = |own: &&Member<Feature>| own.feature.is_complete && !own.feature.support.is_constant();
     let [x, y] = sides.map(|side| Vec::from_iter(side.iter().filter(is_usable)));
-    let (rows, lanes) = (first_functions::<ROWS>(ranks, &x, Side::X)?, first_functions::<LANES>(ranks, &y, Side::Y)?);
+    let (rows, lanes) = (trends::<ROWS>(ranks, &x, Side::X)?, trends::<LANES>(ranks, &y, Side::Y)?);
     // The least square that may still be among the strongest, and the pairs so far.
     let (reduction, best) = (Reduction::of_first_functions(), Mutex::new((0.0_f32, Vec::new())));
     let keep_strongest = |pairs: &mut Vec<(f32, u32, u32)>| {
@@ -56,15 +58,22 @@ pub(super) fn strongest_trends<'f>(
     Ok(pairs.iter().map(|&(_, row, lane)| [x[row as usize], y[lane as usize]]).collect())
 }
 
-fn first_functions<const WIDTH: usize>(
+/// Each feature's ranks or, where it has none, the first function of its basis.
+fn trends<const WIDTH: usize>(
     ranks: &Ranks<'_>,
     members: &[&Member<Feature>],
     side: Side,
 ) -> Result<Vec<Packed<WIDTH>>> {
     ranks.control.map(members.chunks(WIDTH), |members| {
-        let patterns =
-            members.iter().map(|member| ranks.pattern_of(&member.feature, side)).collect::<Result<Vec<_>>>()?;
+        let trend = |member: &&Member<Feature>| {
+            let pattern = ranks.pattern_of(&member.feature, side)?;
+            if pattern.ranks.is_empty() {
+                return Ok(pattern.basis.clone());
+            }
+            Ok(Basis::of_columns(ColRef::from_slice(&pattern.ranks).as_mat())?.into())
+        };
+        let trends = members.iter().map(trend).collect::<Result<Vec<Arc<Basis>>>>()?;
         let atoms = members.iter().map(|member| ranks.dense(&member.feature.atoms));
-        Packed::new(1, ranks.samples, patterns.iter().map(|pattern| &*pattern.basis).zip(atoms))
+        Packed::new(1, ranks.samples, trends.iter().map(Arc::as_ref).zip(atoms))
     })
 }
