@@ -17,6 +17,7 @@ use crate::screen::plan::{Dimensions, Pairs, Unit};
 use crate::screen::row::Pair;
 use faer::Mat;
 use ndarray::{Array2, ShapeBuilder};
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 /// Here and in the caller's copy.
@@ -111,7 +112,7 @@ type Block<'a> = ([&'a [Member<Feature>]; 2], bool);
 
 /// `None` if the job has too few features for blocks.
 fn blocks<'a>(ranks: &Ranks<'_>, comparison: &Comparison, area: &Area<'a, Feature>) -> Option<Vec<Block<'a>>> {
-    const MOST_COLUMNS: usize = 400;
+    const MOST_COLUMNS: usize = 768;
     const MOST_VALUES: usize = 1 << 22;
     let &Area::Rectangle { sides: [x, y], is_triangle } = area else { return None };
     let size = MOST_COLUMNS.min(MOST_VALUES / ranks.samples) / comparison.x.rank().max(comparison.y.rank());
@@ -131,28 +132,35 @@ fn block_values(
 ) -> Result<Vec<(Pair, f64)>> {
     let (comparison, coefficient) = (&first.comparison, coefficient_of(ranks.measure, first, is_scaled)?);
     let reduction = &comparison.reduction;
-    let stacked = |members: &[Member<Feature>], basis: &Basis| {
-        let mut rows = Mat::<f64>::zeros(members.len() * basis.rank(), ranks.samples);
-        for (member, start) in members.iter().zip((0..).step_by(basis.rank())) {
-            member
-                .feature
-                .adjusted
-                .as_ref()
-                .map_or(basis, |own| &own.0.basis)
-                .gather(&ranks.dense(&member.feature.atoms), |sample, row| {
-                    rows.col_as_slice_mut(sample)[start..][..row.len()].copy_from_slice(row)
-                });
+    let stacked = |members: &[Member<Feature>], basis: &Basis, functions: Range<usize>| {
+        let mut rows = Mat::<f64>::zeros(members.len() * functions.len(), ranks.samples);
+        for (member, start) in members.iter().zip((0..).step_by(functions.len())) {
+            let basis = member.feature.adjusted.as_ref().map_or(basis, |own| &own.0.basis);
+            basis.gather(&ranks.dense(&member.feature.atoms), |sample, row| {
+                rows.col_as_slice_mut(sample)[start..][..functions.len()].copy_from_slice(&row[functions.clone()])
+            });
         }
         rows
     };
-    let products = product(stacked(y, &comparison.y).as_ref(), stacked(x, &comparison.x).transpose(), ranks.control)?;
-    let (height, width) = (comparison.x.rank(), comparison.y.rank());
+    // One product for each step of the staircase of entries that the reduction reads.
+    let (mut steps, mut start) = (Vec::new(), 0);
+    for run in reduction.shape.widths.chunk_by(|a, b| a == b) {
+        let rows = start..start + run.len();
+        let width = reduction.blocks.iter().filter(|block| block.0 > start).map(|block| block.1).max().unwrap_or(0);
+        let (of_y, of_x) = (stacked(y, &comparison.y, 0..width), stacked(x, &comparison.x, rows.clone()));
+        start = rows.end;
+        steps.push((product(of_y.as_ref(), of_x.transpose(), ranks.control)?, rows, width));
+    }
     let (mut cross, mut scratch, mut values) = (reduction.shape.zeros(), reduction.scratch(), Vec::new());
     for (i, first) in x.iter().enumerate() {
         for (j, second) in y.iter().enumerate().skip(if is_triangle { i + 1 } else { 0 }) {
-            for (function, row) in cross.chunks_mut(reduction.shape.stride()).enumerate() {
-                let entries = &products.col_as_slice(i * height + function)[j * width..][..width];
-                F64x4::flat_mut(row)[..width].copy_from_slice(entries);
+            for (products, rows, width) in &steps {
+                for (place, row) in
+                    cross.chunks_mut(reduction.shape.stride()).skip(rows.start).take(rows.len()).enumerate()
+                {
+                    let entries = &products.col_as_slice(i * rows.len() + place)[j * width..][..*width];
+                    F64x4::flat_mut(row)[..*width].copy_from_slice(entries);
+                }
             }
             let value = vectorized(
                 #[inline(always)]
