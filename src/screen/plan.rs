@@ -288,7 +288,7 @@ impl Plan {
         let pays = selection.top as f64 * ROW_COST >= unit.len() as f64 * shape.samples as f64
             && selection.top as u64 <= unit.len().min(self.pairs()) / PAIRS_PER_ROW
             && selection.top as f64 <= selection.max_p * *pairs as f64;
-        (pays && !shape.is_thin() && !selection.keeps_all(*pairs)).then(|| (unit, 2 * selection.top))
+        (pays && !shape.is_thin() && !selection.keeps_all(*pairs)).then(|| (unit, selection.top + selection.top / 4))
     }
 
     /// The number of pairs to do.

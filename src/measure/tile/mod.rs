@@ -193,13 +193,16 @@ impl<'a> Tile<'a> {
             #[inline(always)]
             || {
                 for (row, wanted) in wanted.into_iter().enumerate() {
-                    let mut reaches = [0_u32; LANES];
+                    let mut margins = [f32::MIN; LANES];
                     for (sums, &threshold) in self.sums.iter().zip(thresholds) {
-                        for (reaches, &sum) in reaches.iter_mut().zip(&sums.0[row]) {
-                            *reaches |= if sum >= threshold { u32::MAX } else { 0 };
+                        for (margin, &sum) in margins.iter_mut().zip(&sums.0[row]) {
+                            *margin = if sum - threshold > *margin { sum - threshold } else { *margin };
                         }
                     }
-                    let lanes = (0..LANES).fold(0, |lanes, lane| lanes | reaches[lane] & 1 << lane);
+                    let mut lanes = 0;
+                    for (lane, &margin) in margins.iter().enumerate() {
+                        lanes |= u32::from(margin >= 0.0) << lane;
+                    }
                     self.reached.extend(set_bits(wanted & lanes).map(|lane| (row, lane)));
                 }
             },

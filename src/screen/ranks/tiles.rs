@@ -34,7 +34,7 @@ pub(super) fn beats_sparse_pairs(sides: [&[Member<Feature>]; 2], reduction: &Red
 pub(super) type LaneCache = Cache<(Side, u32, usize), Arc<Operand<LANES>>>;
 
 pub(super) fn lane_cache() -> LaneCache {
-    const MEGABYTES: usize = 64;
+    const MEGABYTES: usize = 128;
     Cache::new(MEGABYTES)
 }
 
