@@ -161,6 +161,32 @@ fn the_strongest_few_are_those_of_the_full_table() {
     }
 }
 
+/// Rare values that avoid each other have a lighter tail than the Gaussian limit, so their plain scores understate them.
+#[test]
+fn a_cutoff_loses_no_pair_that_gains_on_its_plain_score() {
+    let mut data = Data::new(10);
+    let rising = data.uniform(1_201);
+    let sides = [rising.clone(), rising.iter().map(|value| 1.0 - value).collect()];
+    let feature = |index: usize| {
+        let (values, cut) =
+            (data.around(&sides[index % 2], if index < 40 { 0.9 } else { 1e3 }), 0.6 + index as f64 % 17.0 / 60.0);
+        let mut sorted = values.clone();
+        sorted.sort_by(f64::total_cmp);
+        let [low, high] = [cut, cut + 0.1].map(|share| sorted[(share * 1_200.0) as usize + index % 7]);
+        values.iter().map(|&value| f64::from(value > low) + f64::from(value > high)).collect()
+    };
+    let x: Columns = (0..370).map(feature).collect();
+    let screen = Screen::new(source(&x), None, None, TestOptions::default()).unwrap();
+    let full = run(&screen, &Selection::default());
+    for top in [100, 300, 600] {
+        let by_top = Selection { top, adjust: Adjust::Holm, ..Selection::default() };
+        let by_p = Selection { max_p: full.hits[top - 1].p_value.p, top: usize::MAX, ..by_top };
+        for selection in [by_top, by_p] {
+            assert!(run(&screen, &selection).hits[..top] == full.hits[..top], "{selection:?}");
+        }
+    }
+}
+
 #[test]
 fn a_matrix_multiplied_in_blocks_holds_each_pairs_coefficient() {
     let mut data = Data::new(5);

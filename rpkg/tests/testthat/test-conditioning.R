@@ -280,8 +280,10 @@ test_that("a few ties in a measurement are not taken for subjects, but those in 
   set.seed(1)
   subject <- c(1:36, 1:14)
   draw <- function() 3 * rnorm(36)[subject]
-  p <- replicate(100, dep_test((shared <- draw()) + rnorm(50), shared + rnorm(50), subject)$p.value)
-  expect_lt(mean(p < 0.05), 0.14)
+  for (z in list(subject, sample(1e5, 36)[subject], runif(36)[subject])) {
+    p <- replicate(100, dep_test((shared <- draw()) + rnorm(50), shared + rnorm(50), z)$p.value)
+    expect_lt(mean(p < 0.05), 0.14)
+  }
 })
 
 test_that("`detrend` does not change what is said of crossed factors", {

@@ -29,7 +29,7 @@ pub(crate) struct Design {
     /// Samples with the same value of a column, or of all, such as a subject's visits or a day's batch, and the slopes
     /// of many levels.
     pub(super) repeats: Vec<Partition>,
-    /// The bounded sloped_columns of z's columns, with unit variance, along which a dependence may change its sign.
+    /// The bounded trends of z's columns, with unit variance, along which a dependence may change its sign.
     pub(in crate::conditional) modifiers: Mat<f64>,
 }
 
@@ -46,6 +46,7 @@ impl Design {
         let is_numbering = |own: &Column<'_>, ranked: &Ranked| own.numbers().is_some() && ranked.support.is_numbering();
         // Several such columns may be the coordinates of a lattice, which interact smoothly.
         let is_lattice = z.columns.iter().zip(&ranked).filter(|own| is_numbering(own.0, own.1)).count() > 1;
+        let mut is_rounded = false;
         for (own, ranked) in z.columns.iter().zip(ranked) {
             let (is_numbering, values) = (is_numbering(own, &ranked), Groups::new(ranked.atom_of));
             match (own, values.sizes.len()) {
@@ -55,7 +56,9 @@ impl Design {
                     numbers.extend(Covariate::numbers(own)?);
                     if is_numbering || is_cheap_factor(count, samples) {
                         factors.push(values);
-                    } else if is_run(own, count) || !are_chance_ties(&values) {
+                    } else if is_tied_by_rounding(own, &values) {
+                        is_rounded = true;
+                    } else {
                         repeated.push(values);
                     }
                 }
@@ -63,7 +66,7 @@ impl Design {
             }
         }
         let rows = (width > 1).then(|| Ranked::new(z, &Strata::default(), Scale::Copula)).transpose()?;
-        repeated.extend(rows.map(|rows| Groups::new(rows.atom_of)).filter(|rows| !are_chance_ties(rows)));
+        repeated.extend(rows.map(|rows| Groups::new(rows.atom_of)).filter(|_| !is_rounded));
         repeated.retain(|groups| groups.sizes.len() < samples);
         factors.sort_by_key(|factor| factor.sizes.len());
         let written = factors.iter().rev().skip(1).map(|factor| factor.sizes.len()).sum::<usize>() + numbers.len();
@@ -160,20 +163,22 @@ fn is_cheap_factor(values: usize, samples: usize) -> bool {
     values <= MOST_CATEGORIES && SAMPLES_EACH * (values - 2) <= samples
 }
 
-/// Whether so many samples stand alone, and so few repeat, that the ties are likelier from rounding than from
-/// subjects. Intercepts would leave little to test.
-fn are_chance_ties(groups: &Groups) -> bool {
+/// Whether a column's few ties are likelier from rounding than from subjects. Intercepts would leave little to test.
+///
+/// Its `values` are then whole numbers, close enough to meet by chance, but not a run as subjects' numbers are.
+fn is_tied_by_rounding(values: &[f64], ties: &Groups) -> bool {
     const ALONE: f64 = 0.4;
-    const FEW_REPEATS: usize = 20;
-    let alone = groups.sizes.iter().filter(|&&size| size == 1).count();
-    alone as f64 > ALONE * groups.rows() as f64 && groups.rows() - groups.sizes.len() < FEW_REPEATS
-}
-
-/// Whether these `values`, of which `count` are distinct, nearly fill a run of whole numbers, as subjects' do.
-fn is_run(values: &[f64], count: usize) -> bool {
-    const FILLED: f64 = 0.8;
+    const FEW_REPEATS: f64 = 20.0;
+    const RUN_FILLED: f64 = 0.8;
+    /// Values crowd at their centre and on round numbers, so they meet up to this much more than even ones.
+    const CROWDING: f64 = 8.0;
     let [least, most] = [f64::min, f64::max].map(|pick| values.iter().copied().fold(values[0], pick));
-    values.iter().all(|value| value.fract() == 0.0) && count as f64 >= FILLED * (most - least + 1.0)
+    let (samples, distinct, places) = (values.len() as f64, ties.sizes.len() as f64, most - least + 1.0);
+    let alone = ties.sizes.iter().filter(|&&size| size == 1).count() as f64;
+    values.iter().all(|value| value.fract() == 0.0)
+        && alone > ALONE * samples
+        && (1.0..FEW_REPEATS.min(CROWDING * 0.5 * samples * samples / places)).contains(&(samples - distinct))
+        && distinct < RUN_FILLED * places
 }
 
 /// A column's standardised ranks, unless a rare value dominates them.

@@ -220,15 +220,18 @@ impl Saddlepoint<'_> {
         match self.limit.kind {
             Kind::BestScore => {
                 let mut best = self.limit.table.size(least_height);
-                // A resolution's plain score is nearly always above its own, so the rest cannot win.
-                for (block, sum, plain) in reduction.blocks_by_score(cross) {
-                    if plain <= best || best >= ceiling {
+                for (place, (block, sum, plain)) in reduction.blocks_by_score(cross).into_iter().enumerate() {
+                    // Only the leading resolution may gain on its plain score. So passing over the others is exact,
+                    // and a p-value does not depend on what was wanted.
+                    let most = if place == 0 && self.most_gain() > 1.0 { f64::INFINITY } else { plain };
+                    if most <= best || best >= ceiling {
                         break;
                     }
                     let score = &reduction.scores()[block];
                     let factor = bartlett_multiplier(reduction.blocks[block], self.model.freedom()) / freedom;
                     let wanted = score.chi_square_for(best) / factor..score.chi_square_for(ceiling) / factor;
-                    best = best.max(score.of_chi_square(factor * tilt.deviance([x, y], corner(block), sum, wanted)));
+                    best = best
+                        .max(score.of_chi_square(factor * tilt.deviance([x, y], corner(block), sum, wanted)).min(most));
                 }
                 Ok(best)
             }
