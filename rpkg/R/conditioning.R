@@ -34,7 +34,8 @@
 #' * It relies on the regressions. If `x` and `y` share a curve or an interaction that is too weak
 #'   for a small sample to show in either, the test takes it for dependence, as a linear model does.
 #' * The values of `x` and `y` matter, not only their ranks, so a logarithm changes the result a little.
-#' * A variable that is a function of a covariate, such as a rounded copy, counts as constant.
+#' * A variable that is a function of a covariate, such as a rounded copy, counts as constant. So does
+#'   one that follows a sharp curve in a covariate with almost no noise.
 #' * The terms of `z` must leave at least three degrees of freedom.
 #' * A screen fits each variable on all the samples that it has, and a single test on those that
 #'   both have. With missing values the two can differ a little.

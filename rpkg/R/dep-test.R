@@ -37,6 +37,9 @@
 #' any size for a factor with few samples (or few non-zero values) in each of many levels, and for CHS given a
 #' continuous `z`. With `tail = FALSE` every p-value is `"exact"` or `"sampled"`.
 #'
+#' Without `p_min` the floor is 1e-300. With it, a `"tail"` is followed all the way there, even beyond 1e-30. That takes
+#' longer than the saddlepoint, and in a small study gives a smaller and more accurate p-value.
+#'
 #' @inheritSection rdc Data
 #' @param x,y Vectors, factors, matrices or data frames, with the same samples in rows. Rows with a
 #'   missing value are left out. Or `x` is a formula, `y ~ x` or `y ~ x | z`, in which `+` joins
@@ -45,8 +48,7 @@
 #' @param z The same, to condition on, or `NULL`. See [conditioning].
 #' @param method A string; see Methods.
 #' @param ... Options, by exact name: the measure's own (see [rdc()] and [chs()]); `p_min`, a number
-#'   below which no p-value is sought (by default 1e-300, by the saddlepoint beyond 1e-30; a `"tail"` is followed
-#'   all the way to a `p_min` that is given, which is slower and more accurate); `threads`, a whole number (see [rankdep]); and
+#'   below which no p-value is sought (see below); `threads`, a whole number (see [rankdep]); and
 #'   `detrend`, a flag (see [conditioning]). The named tests also pass on `z`, `B` and `tail`.
 #' @param B A whole number: how many random permutations to draw.
 #' @param tail A flag: whether p-values may go below what `B` permutations can show.

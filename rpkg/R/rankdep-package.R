@@ -34,8 +34,9 @@
 #' | `k` | 10,000 |
 #' | `B` | 100 million |
 #' | Rank of a kernel (see `max_rank`) | 10,000, and 2^28 over the number of distinct rows |
-#' | Terms of a `z` that is not all categories, for [dep_shape()] | 300 |
+#' | Terms of a `z` that is not all categories, for [dep_shape()] | 300, and one for every two samples |
 #' | Rows of a screen's result | 50 million |
+#' | Pairs of a plain screen of all pairs | About 8 trillion, and fewer with `subject` or a `Surv` |
 #' @useDynLib rankdep, .registration = TRUE
 "_PACKAGE"
 

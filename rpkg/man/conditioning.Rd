@@ -42,7 +42,8 @@ and its p-values were right down to 1e-7. Bear in mind:
 \item It relies on the regressions. If \code{x} and \code{y} share a curve or an interaction that is too weak
 for a small sample to show in either, the test takes it for dependence, as a linear model does.
 \item The values of \code{x} and \code{y} matter, not only their ranks, so a logarithm changes the result a little.
-\item A variable that is a function of a covariate, such as a rounded copy, counts as constant.
+\item A variable that is a function of a covariate, such as a rounded copy, counts as constant. So does
+one that follows a sharp curve in a covariate with almost no noise.
 \item The terms of \code{z} must leave at least three degrees of freedom.
 \item A screen fits each variable on all the samples that it has, and a single test on those that
 both have. With missing values the two can differ a little.

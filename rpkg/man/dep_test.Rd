@@ -39,8 +39,7 @@ columns into one variable and \code{.} stands for all other columns of \code{dat
 see \link{censoring}.}
 
 \item{...}{Options, by exact name: the measure's own (see \code{\link[=rdc]{rdc()}} and \code{\link[=chs]{chs()}}); \code{p_min}, a number
-below which no p-value is sought (by default 1e-300, by the saddlepoint beyond 1e-30; a \code{"tail"} is followed
-all the way to a \code{p_min} that is given, which is slower and more accurate); \code{threads}, a whole number (see \link{rankdep}); and
+below which no p-value is sought (see below); \code{threads}, a whole number (see \link{rankdep}); and
 \code{detrend}, a flag (see \link{conditioning}). The named tests also pass on \code{z}, \code{B} and \code{tail}.}
 
 \item{z}{The same, to condition on, or \code{NULL}. See \link{conditioning}.}
@@ -124,6 +123,9 @@ samples, down to 1e-30, and in a screen only if at least 5\% of the pairs have t
 others come from the saddlepoint, as do those of tests that are adjusted for \code{z}. Permutations are drawn at
 any size for a factor with few samples (or few non-zero values) in each of many levels, and for CHS given a
 continuous \code{z}. With \code{tail = FALSE} every p-value is \code{"exact"} or \code{"sampled"}.
+
+Without \code{p_min} the floor is 1e-300. With it, a \code{"tail"} is followed all the way there, even beyond 1e-30. That takes
+longer than the saddlepoint, and in a small study gives a smaller and more accurate p-value.
 }
 
 \section{Data}{

@@ -50,8 +50,9 @@ during the work, so those refusals can come late.\tabular{ll}{
    \code{k} \tab 10,000 \cr
    \code{B} \tab 100 million \cr
    Rank of a kernel (see \code{max_rank}) \tab 10,000, and 2^28 over the number of distinct rows \cr
-   Terms of a \code{z} that is not all categories, for \code{\link[=dep_shape]{dep_shape()}} \tab 300 \cr
+   Terms of a \code{z} that is not all categories, for \code{\link[=dep_shape]{dep_shape()}} \tab 300, and one for every two samples \cr
    Rows of a screen's result \tab 50 million \cr
+   Pairs of a plain screen of all pairs \tab About 8 trillion, and fewer with \code{subject} or a \code{Surv} \cr
 }
 }
 

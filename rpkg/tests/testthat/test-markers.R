@@ -107,7 +107,8 @@ test_that("a column that is not counts keeps its own effect size", {
   auc <- unname(wilcox.test(x[group == "b", "quality"], x[group == "a", "quality"])$statistic) / 100^2
   screen <- dep_screen(x, group)
   markers <- dep_markers(x, group)
-  expect_equal(c(screen$auc[screen$x == "quality"], markers$auc[markers$x == "quality" & markers$y == "b"]), c(auc, auc))
+  expect_equal(screen$auc[screen$x == "quality"], auc)
+  expect_equal(markers$auc[markers$x == "quality" & markers$y == "b"], auc)
 })
 
 test_that("strata that lie far apart cost markers no power", {
