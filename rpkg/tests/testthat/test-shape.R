@@ -88,8 +88,8 @@ test_that("many covariates make no turns out of noise", {
     expect_lt(mean(shapes$p.monotone < 0.05), 0.05)
     expect_lt(mean(shapes$shape != "none"), 0.09)
   }
-  expect_warning(shapes <- dep_shape(rnorm(60), runif(60), matrix(rnorm(3000), 60)))
-  expect_true(is.na(shapes$shape))
+  expect_warning(shapes <- dep_shape(rnorm(60), runif(60), matrix(rnorm(3000), 60)), "one term for every two")
+  expect_true(is.na(shapes$p.monotone))
 })
 
 test_that("spread does not depend on a feature's sign, within strata too", {
