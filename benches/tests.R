@@ -19,9 +19,11 @@ for (n in c(128, 1000)) {
   race("The same, with `B = 199`", function() dep_test(data$x, data$y, B = 199), if_installed("HHG"), by_hhg)
 }
 
-# The signal is beyond each floor.
-for (case in list(c(128, 1e-10), c(128, 1e-20), c(128, 1e-30), c(1000, 1e-30), c(1e4, 1e-30), c(1e5, 1e-30))) {
+# Each trend has about this p-value, so the tail is followed that far.
+for (case in list(c(128, 1e-10), c(128, 1e-25), c(1000, 1e-25))) {
   x <- rnorm(case[1])
-  y <- x + rnorm(case[1], sd = 0.3)
-  race(sprintf("`dep_test()`, n = %d, down to %g", case[1], case[2]), function() dep_test(x, y, p_min = case[2]))
+  noise <- resid(lm(rnorm(case[1]) ~ x))
+  y <- x / sd(x) * sqrt(expm1(qnorm(case[2])^2 / case[1])) + noise / sd(noise)
+  test <- function() withr::with_seed(1, dep_test(x, y))
+  race(sprintf("`dep_test()`, n = %d, p = %.0e (%s)", case[1], test()$p.value, test()$p.type), test)
 }

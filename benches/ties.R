@@ -25,7 +25,8 @@ for (genes in c(50, 1000)) {
   counts <- matrix(rnbinom(length(means), mu = means, size = 5), 200)
   jittered <- counts + runif(length(counts))
   race(
-    paste("All pairs of", genes, "genes' counts, n = 200, `top = 10`"), function() dep_screen(counts, top = 10),
+    paste("All pairs of", genes, "genes' counts, n = 200, `top = 10`"),
+    function() suppressMessages(dep_screen(counts, top = 10)),
     "the same, jittered", function() dep_screen(jittered, top = 10)
   )
 }
