@@ -23,5 +23,6 @@ tensorqtl_seconds <- function() {
   files <- geuvadis_files()
   system2("plink2", c("--vcf", files[1], "--make-bed --out", prefix <- tempfile()), FALSE)
   python <- python_with("tensorqtl", c("tensorqtl==1.0.*", "pandas-plink"))
-  as.double(utils::tail(system2(python, c("-W ignore benches/support/map_cis.py", prefix, files[-1]), stdout = TRUE), 1))
+  lines <- system2(python, c("-W ignore benches/support/map_cis.py", prefix, files[-1]), stdout = TRUE)
+  as.double(utils::tail(lines, 1))
 }
