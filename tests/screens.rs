@@ -109,6 +109,13 @@ fn many_features(data: &mut Data, count: usize) -> Columns {
     features
 }
 
+#[track_caller]
+fn assert_barely_raised(some: &ScreenResult, full: &ScreenResult) {
+    for (got, exact) in some.adjusted.iter().zip(&full.adjusted) {
+        assert!((1.0 - 1e-12..1.01).contains(&(got / exact)), "{got} for {exact}");
+    }
+}
+
 #[test]
 fn dropping_rows_keeps_the_others_and_barely_raises_their_adjustment() {
     let mut data = Data::new(2);
@@ -125,9 +132,7 @@ fn dropping_rows_keeps_the_others_and_barely_raises_their_adjustment() {
             let expected = full.hits.iter().filter(|hit| hit.p_value.p <= max_p).count().min(top);
             assert_eq!((some.hits.len(), some.tests, some.untestable), (expected, full.tests, full.untestable));
             some.hits.iter().zip(&full.hits).for_each(|(got, hit)| assert_eq!(got, hit));
-            for (got, exact) in some.adjusted.iter().zip(&full.adjusted) {
-                assert!((1.0 - 1e-12..1.01).contains(&(got / exact)), "{got} for {exact}");
-            }
+            assert_barely_raised(&some, &full);
             assert_eq!(Part::combine(parts(&screen, &Pairs::All, &selection, 3)).unwrap(), some);
         }
     }
@@ -154,9 +159,7 @@ fn the_strongest_few_are_those_of_the_full_table() {
         let (full, selection) = (run(&screen, &Selection::default()), Selection { top: 1_200, ..Selection::default() });
         let some = run(&screen, &selection);
         assert_eq!((&some.hits[..], some.tests), (&full.hits[..1_200], full.tests));
-        for (got, exact) in some.adjusted.iter().zip(&full.adjusted) {
-            assert!((1.0 - 1e-12..1.01).contains(&(got / exact)), "{got} for {exact}");
-        }
+        assert_barely_raised(&some, &full);
         assert_eq!(Part::combine(parts(&screen, &Pairs::All, &selection, 3)).unwrap(), some);
     }
 }

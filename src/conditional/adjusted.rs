@@ -110,13 +110,12 @@ impl<'a> Adjuster<'a> {
     pub fn adjust(&self, variable: &Variable<'_>, side: Side) -> Result<Adjusted> {
         let gaps = gaps(variable);
         let responses: Vec<_> = variable.columns.iter().map(|own| Response::of(own, &gaps)).collect::<Result<_>>()?;
-        let target = Target { variable, responses, gaps, side };
+        let course = if let [column] = &variable.columns[..] { self.design.course_of(column) } else { None };
+        let target = Target { variable, responses, course, gaps, side };
         let mut finer: Option<Arc<Design>> = None;
         let as_constant =
             || Ok(Adjusted { gaps: target.gaps.clone(), ..self.adjust(&vec![0.0; self.samples()].into(), side)? });
-        if let [column] = &variable.columns[..]
-            && self.design.course_of(column) == Some(Course::Exact)
-        {
+        if course == Some(Course::Exact) {
             return as_constant();
         }
         loop {
@@ -298,6 +297,8 @@ struct Target<'a> {
     variable: &'a Variable<'a>,
     /// For each column.
     responses: Vec<Option<Response<'a>>>,
+    /// Of a single column.
+    course: Option<Course>,
     gaps: Vec<usize>,
     side: Side,
 }
@@ -324,8 +325,10 @@ impl Target<'_> {
     fn is_misfitted(&self, design: &Design, fit: &Fit<'_>, ranks: &[f64]) -> bool {
         const GENTLE_TERMS: usize = 2;
         const LEAST_LEFT: f64 = 1e-6;
-        let [column] = &self.variable.columns[..] else { return false };
-        let (is_precise, is_gentle) = (design.course_of(column).is_some(), fit.own().ncols() <= GENTLE_TERMS);
+        if self.responses.len() > 1 {
+            return false;
+        }
+        let (is_precise, is_gentle) = (self.course.is_some(), fit.own().ncols() <= GENTLE_TERMS);
         if is_gentle {
             is_precise && !ranks.is_empty() && design.is_followed_by(ranks)
         } else {

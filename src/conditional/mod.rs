@@ -13,6 +13,5 @@ mod residuals;
 
 pub(crate) use adjusted::{Adjusted, Adjuster};
 pub(crate) use functions::FREEDOM_EACH;
-pub(crate) use regression::Scores;
-pub(crate) use regression::{MOST_LEVERAGE, settle};
+pub(crate) use regression::{MOST_LEVERAGE, Scores, settle};
 pub(crate) use residuals::{gaps, is_tied};

@@ -22,6 +22,11 @@ pub(crate) fn correlation(a: Vec<f64>, b: Vec<f64>) -> f64 {
     dot(&a, &b) / (dot(&a, &a) * dot(&b, &b)).sqrt()
 }
 
+/// The least and the greatest of those that are not NaN.
+pub(crate) fn extremes(values: &[f64]) -> [f64; 2] {
+    [f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick))
+}
+
 /// The largest absolute value, and never 0, so that it can be divided by.
 pub(crate) fn largest_magnitude<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
     values.into_iter().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()))

@@ -6,6 +6,7 @@ use super::source::{Block, Source};
 use crate::data::{Column, MISSING, SparseColumn, Values, sorted_rows, ties};
 use crate::error::{Result, require};
 use crate::measure::indicators::check_level_count;
+use crate::numeric::summary::extremes;
 
 /// Each sample's group, for [`Screen::markers`](super::Screen::markers). As a source, it has a feature for each
 /// group, which says whether a sample is in it.
@@ -29,7 +30,7 @@ impl Groups {
     /// Of a column with two values, none missing, in their order.
     pub(super) fn if_two(column: &Column<'_>) -> Option<Self> {
         let values = column.as_numbers();
-        let ends = [f64::min, f64::max].map(|pick| values.iter().copied().fold(f64::NAN, pick));
+        let ends = extremes(&values);
         let codes = values.iter().map(|value| ends.iter().position(|end| end == value).map(|code| code as u32));
         Self::new(&codes.collect::<Option<Vec<u32>>>()?).ok()
     }

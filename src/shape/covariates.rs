@@ -123,7 +123,7 @@ fn cut(values: &[f64], strata: &Strata, parts: usize) -> Result<Strata> {
 
 /// Over their range, so that no square overflows.
 fn standardised(values: &[f64]) -> Vec<f64> {
-    let [least, most] = [f64::min, f64::max].map(|pick| values.iter().copied().fold(values[0], pick));
+    let [least, most] = summary::extremes(values);
     values.iter().map(|value| (value - least) / (most - least).max(f64::MIN_POSITIVE)).collect()
 }
 

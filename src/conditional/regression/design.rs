@@ -8,6 +8,7 @@ use super::span::{Groups, Span, bind, scatter};
 use crate::data::{Column, Ranked, Scale, Strata, Variable};
 use crate::error::{Result, Untestable};
 use crate::memory::require_memory;
+use crate::numeric::summary::extremes;
 use crate::random::derive;
 use crate::scheme::MOST_CATEGORIES;
 use faer::{ColRef, Mat};
@@ -172,7 +173,7 @@ fn is_tied_by_rounding(values: &[f64], ties: &Groups) -> bool {
     const RUN_FILLED: f64 = 0.8;
     /// Values crowd at their centre and on round numbers, so they meet up to this much more than even ones.
     const CROWDING: f64 = 8.0;
-    let [least, most] = [f64::min, f64::max].map(|pick| values.iter().copied().fold(values[0], pick));
+    let [least, most] = extremes(values);
     let (samples, distinct, places) = (values.len() as f64, ties.sizes.len() as f64, most - least + 1.0);
     let alone = ties.sizes.iter().filter(|&&size| size == 1).count() as f64;
     values.iter().all(|value| value.fract() == 0.0)

@@ -22,6 +22,7 @@ pub(crate) struct Rounded<const WIDTH: usize> {
     starts: Vec<[i16; WIDTH]>,
     /// For each number of leading functions, the largest Frobenius norm of a variable's rounding errors.
     errors: Vec<f32>,
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
     samples: usize,
 }
 
