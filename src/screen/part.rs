@@ -60,5 +60,5 @@ impl Part {
 }
 
 pub(super) fn serialised(value: &impl Serialize) -> Result<Vec<u8>> {
-    postcard::to_stdvec(value).map_err(|cause| Error::Failed(cause.to_string()))
+    postcard::to_vec(value).map_err(|cause| Error::Failed(cause.to_string()))
 }

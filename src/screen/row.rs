@@ -145,7 +145,7 @@ impl Hit {
 /// Rows are equal if they have the same bits, and so the same NaNs.
 impl PartialEq for Hit {
     fn eq(&self, other: &Self) -> bool {
-        postcard::to_stdvec(self) == postcard::to_stdvec(other)
+        postcard::to_vec(self) == postcard::to_vec(other)
     }
 }
 

@@ -113,5 +113,5 @@ fn deserialised<T: DeserializeOwned>(arguments: &Arguments, name: &str) -> Resul
 }
 
 pub fn serialised(value: &impl Serialize) -> Result<Value> {
-    postcard::to_stdvec(value).map(Value::Raw).map_err(|_| malformed("part"))
+    postcard::to_vec(value).map(Value::Raw).map_err(|_| malformed("part"))
 }
