@@ -52,10 +52,11 @@ z <- t + rnorm(200, sd = 0.2)
 covaried <- list(
   step = function(t, e) 3 * (t > 0.5) - 5 * z + e, skewed = function(t, e) exp(4 * z - 2 * t + 0.3 * e),
   curved = function(t, e) 20 * (z - 0.5)^2 + e, counts = function(t, e) rpois(length(e), exp(3 * z - 2 * t)),
+  `detection limit` = function(t, e) pmax(10 * z + e, 2), rounded = function(t, e) round(10 * z + e),
   `a true U` = named$valley$U
 )
 given <- vapply(covaried, function(law) mean(describe(law, t, z)$p.monotone <= 0.05), 0)
 print(given)
 x <- matrix(rnorm(200 * 2e4), 200)
 cat("20,000 features:", system.time(dep_shape(x, t))[[3]], "s\n")
-stopifnot(right >= 0.9, c(sizes, given[1:4]) <= 0.06, power >= 0.9)
+stopifnot(right >= 0.9, c(sizes, given[names(given) != "a true U"]) <= 0.06, power >= 0.9)

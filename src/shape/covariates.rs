@@ -32,7 +32,7 @@ pub(super) struct Covariates {
     /// Of like fitted y.
     strata: Strata,
     /// For each interval, how much the fit's own error multiplies the variance of a slope in the residuals.
-    inflation: Lanes,
+    pub inflation: Lanes,
 }
 
 impl Covariates {
@@ -91,8 +91,9 @@ impl Covariates {
         (weights.squared_norm_l2() / along.squared_norm_l2() * freedom / (freedom + spread)).max(1.0)
     }
 
-    /// Returns the strata, and the inflation of slopes. Unless `x` has a large tie, it becomes its normal scores less their fit.
-    pub fn take_out(&self, x: &mut [f64]) -> Result<(Strata, Lanes)> {
+    /// Makes `x` its normal scores less their fit, and returns the strata. That would sort a large tie by the
+    /// covariates, so an `x` with one stays as it is, and its fit is returned too.
+    pub fn take_out(&self, x: &mut [f64]) -> Result<(Strata, Option<Vec<f64>>)> {
         let observed = known(x).count();
         let scores = Scores::of(x)?.normal.into_iter().zip(&*x).map(|(score, x)| if x.is_nan() { *x } else { score });
         let scores = Vec::from_iter(scores);
@@ -105,7 +106,7 @@ impl Covariates {
             x.iter_mut().zip(scores).zip(fitted).for_each(|((x, score), fitted)| *x = score - fitted);
         }
         let strata = cut(fitted, &self.strata, strata_count(observed).div_ceil(self.strata.count()))?;
-        Ok((strata, if is_tied { [1.0; INTERVALS] } else { self.inflation }))
+        Ok((strata, is_tied.then(|| fitted.to_vec())))
     }
 }
 

@@ -4,15 +4,15 @@
 //! another falls (after Dümbgen 2002). `docs/shapes.md` gives the reasons.
 
 mod covariates;
+mod slopes;
 
 use crate::conditional::settle;
 use crate::data::{Column, MISSING, Ranked, Scale, Strata};
 use crate::error::Result;
 use crate::numeric::chi_square::ChiSquare;
-use crate::numeric::elementary::bennett;
-use crate::numeric::vector::vectorized;
 use crate::scheme::Given;
 use covariates::Covariates;
+use slopes::Slopes;
 use std::array::from_fn;
 use std::ops::Range;
 
@@ -79,9 +79,6 @@ pub(crate) struct Axis {
     covariates: Option<Covariates>,
 }
 
-/// The evidence for a rise in each interval, as a normal score. NaN where nothing varies.
-struct Slopes(Vec<f64>);
-
 impl Axis {
     /// `None` if y has no order or one value, or the covariates are too many.
     pub fn new(y: &Column<'_>, given: &Given) -> Result<Option<Self>> {
@@ -133,12 +130,13 @@ impl Axis {
         let observed = x.iter().zip(&self.class_of).map(|(&x, &class)| if class == MISSING { f64::NAN } else { x });
         let mut x = Vec::from_iter(observed);
         let taken_out = self.covariates.as_ref().map(|own| own.take_out(&mut x)).transpose()?;
-        let (strata, inflation) = taken_out.as_ref().map_or((&self.strata, [1.0; INTERVALS]), |own| (&own.0, own.1));
+        let (strata, fitted) = taken_out.as_ref().map_or((&self.strata, None), |own| (&own.0, own.1.as_deref()));
+        let inflation = self.covariates.as_ref().map_or([1.0; INTERVALS], |own| own.inflation);
         let ranked = Ranked::new(&x.into(), strata, Scale::Copula)?;
         if ranked.support.is_constant() {
             return Ok(None);
         }
-        let slopes = self.slopes(&ranked, &inflation);
+        let slopes = self.slopes(&ranked, &inflation, fitted);
         if slopes.0.iter().all(|own| own.is_nan()) {
             return Ok(None);
         }
@@ -160,7 +158,7 @@ impl Axis {
             let ranks = ranked.support.mid_ranks(0);
             let fold = |&atom: &u32| ranks.get(atom as usize).map_or(f64::NAN, |own| settle((own - 0.5).abs()));
             let folded = Ranked::new(&Vec::from_iter(ranked.atom_of.iter().map(fold)).into(), strata, Scale::Copula)?;
-            let slopes = self.slopes(&folded, &inflation);
+            let slopes = self.slopes(&folded, &inflation, fitted);
             let changes = [1.0, -1.0].iter().any(|&sign| self.strongest(&slopes, sign).0 <= TREND_LEVEL);
             if changes { Shape::Spread } else { Shape::Flat }
         };
@@ -168,55 +166,6 @@ impl Axis {
         let between = a.start.min(b.start)..a.end.max(b.end);
         let turn = matches!(shape, Shape::Peak | Shape::Valley).then(|| self.turn(&ranked, between, shape));
         Ok(Some(Description { shape, turn, p_monotone }))
-    }
-
-    /// One pass in order of x ranks it within every interval. Strata add as in van Elteren's test.
-    fn slopes(&self, Ranked { support, atom_of }: &Ranked, inflation: &Lanes) -> Slopes {
-        let mut ends =
-            Vec::from_iter(support.counts.iter().scan(0, |end, &count| Some(std::mem::replace(end, *end + count))));
-        let mut classes = vec![0; support.samples()];
-        for (&atom, &class) in atom_of.iter().zip(&self.class_of).filter(|own| *own.0 != MISSING) {
-            classes[ends[atom as usize] as usize] = class;
-            ends[atom as usize] += 1;
-        }
-        let (mut cumulants, mut rest) = ([[0.0; INTERVALS]; 3], &classes[..]);
-        vectorized(
-            #[inline(always)]
-            || {
-                for atoms in support.strata() {
-                    let (mut places, [mut products, mut squares, mut cubes]) =
-                        ([[0.0; INTERVALS]; 4], [[0.0; INTERVALS]; 3]);
-                    for &count in &support.counts[atoms] {
-                        let (tie, [before, sum, ..]) = (rest.split_off(..count as usize).unwrap_or(&[]), places);
-                        for &class in tie {
-                            let powers = self.powers[class as usize].as_flattened();
-                            places.as_flattened_mut().iter_mut().zip(powers).for_each(|(sum, power)| *sum += power);
-                        }
-                        for lane in 0..INTERVALS {
-                            let (rank, size) = (0.5 * (before[lane] + places[0][lane]), places[0][lane] - before[lane]);
-                            products[lane] += rank * (places[1][lane] - sum[lane]);
-                            squares[lane] += size * rank * rank;
-                            cubes[lane] += size * rank * rank * rank;
-                        }
-                    }
-                    for lane in (0..INTERVALS).filter(|&lane| places[0][lane] > 1.0) {
-                        let size = places[0][lane];
-                        let [of_x, skew_of_x] = central(size, [0.5 * size * size, squares[lane], cubes[lane]]);
-                        let [of_y, skew_of_y] = central(size, from_fn(|power| places[power + 1][lane]));
-                        cumulants[0][lane] += (products[lane] - 0.5 * size * places[1][lane]) / (size + 1.0);
-                        cumulants[1][lane] += of_x * of_y / ((size - 1.0) * (size + 1.0).powi(2));
-                        cumulants[2][lane] += skew_of_x * skew_of_y / (size * (size + 1.0).powi(3));
-                    }
-                }
-            },
-        );
-        let score = |lane: usize| {
-            let (spread, sign) = (cumulants[1][lane].sqrt(), cumulants[0][lane].signum());
-            let jump = sign * cumulants[2][lane] / spread.powi(3);
-            let height = bennett(0.5 * (cumulants[0][lane] / spread).powi(2) / inflation[lane], jump);
-            if spread > 1e-7 { sign * (2.0 * height).sqrt() } else { f64::NAN }
-        };
-        Slopes((0..self.intervals.len()).map(score).collect())
     }
 
     /// The p-value of the largest rise, or with a negative `sign` of the largest fall, and its interval.
@@ -288,11 +237,4 @@ fn intervals(classes: usize) -> Vec<Range<usize>> {
         new.into_iter().for_each(|own| all.extend((!all.contains(&own)).then_some(own)));
     }
     all
-}
-
-/// Central sums of squares and cubes, from the sums of the first three powers of `size` numbers.
-#[inline(always)]
-fn central(size: f64, [sum, squares, cubes]: [f64; 3]) -> [f64; 2] {
-    let mean = sum / size;
-    [squares - mean * sum, cubes - 3.0 * mean * squares + 2.0 * mean * mean * sum]
 }

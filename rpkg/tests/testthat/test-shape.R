@@ -73,6 +73,23 @@ test_that("skewed features and covariates give no false turn or direction", {
   expect_gt(share("none", 2 * z^2 + 3 * noise, y, z), 0.85)
 })
 
+test_that("a covariate gives tied features no false direction or turn, and hides no true one", {
+  set.seed(1)
+  tied <- list(function(x) pmax(x, quantile(x, 0.15)), round, function(x) array(rpois(length(x), exp(x / 2)), dim(x)))
+  for (tie in tied) {
+    shapes <- function(mean, y, z) dep_shape(tie(matrix(rnorm(100 * length(y)), length(y)) + mean), y, z, depth = FALSE)
+    y <- runif(60, -2, 2)
+    z <- y + rnorm(60, sd = 0.7)
+    expect_lt(mean(shapes(2 * z, y, z)$shape != "none"), 0.1)
+    y <- runif(500, -2, 2)
+    z <- y^2 + rnorm(500, sd = 0.5)
+    expect_lt(mean(shapes(2 * z, y, z)$p.monotone <= 0.05), 0.05)
+    z <- y + rnorm(500)
+    expect_gt(mean(shapes(z - 0.7 * y, y, z)$shape == "decreasing"), 0.9)
+    expect_gt(mean(shapes(z / 2 + y^2, y, z)$shape == "valley"), 0.9)
+  }
+})
+
 test_that("depth gives no turns beside another covariate", {
   set.seed(1)
   time <- runif(3000)
