@@ -1,7 +1,7 @@
 //! A variable's columns with z's effect on their mean and spread taken out.
 
 use super::regression::{Caution, Design, Fit, Scores, Trend};
-use crate::data::{Column, MISSING, Ranked, Scale, Strata, Variable};
+use crate::data::{Column, MISSING, Ranked, Scale, Strata, Variable, leading_bits};
 use crate::error::Result;
 use crate::numeric::summary::largest_magnitude;
 use crate::numeric::vector::{dot, update};
@@ -31,9 +31,7 @@ pub(crate) fn is_tied(values: &[f64], samples: usize) -> Result<bool> {
     let most = ((MOST_TIED.0 * samples as f64) as usize).max(MOST_TIED.1);
     // A large tie fills its bucket, so most columns need no sorting.
     let mut buckets = [0_u32; 256];
-    values
-        .iter()
-        .for_each(|value| buckets[((value + 0.0).to_bits().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize] += 1);
+    values.iter().for_each(|value| buckets[(leading_bits(*value).wrapping_mul(0x9e37_79b9) >> 24) as usize] += 1);
     if buckets.iter().all(|&count| count as usize <= most) && !Variable::from(values).is_constant() {
         return Ok(false);
     }

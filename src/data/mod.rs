@@ -10,6 +10,7 @@ mod support;
 mod variable;
 
 pub(crate) use ranked::{Ranked, Scale, Strata};
+pub(crate) use rounding::{are_one_value, leading_bits};
 pub(crate) use sort::{sorted_rows, ties};
 pub use sparse::SparseColumn;
 pub(crate) use sparse::{Atoms, SparseAtoms, Values};

@@ -152,14 +152,19 @@ impl Ranked {
         }
         let (mut rows, mut is_new) = sorted_rows(values);
         let stratum = |row: u32| strata.of_row(row as usize);
+        let mut atom_of = vec![MISSING; values.len()];
         if !strata.labels.is_empty() {
+            let mut tie = 0;
+            for (&row, &is_new) in rows.iter().zip(&is_new) {
+                tie += u32::from(is_new);
+                atom_of[row as usize] = tie;
+            }
             rows.sort_by_key(|&row| stratum(row));
             for (flag, pair) in is_new.iter_mut().skip(1).zip(rows.windows(2)) {
-                let [before, row] = [pair[0], pair[1]].map(|row| (stratum(row), values[row as usize]));
+                let [before, row] = [pair[0], pair[1]].map(|row| (stratum(row), atom_of[row as usize]));
                 *flag = before != row;
             }
         }
-        let mut atom_of = vec![MISSING; values.len()];
         // Each atom's end among the rows. Storing it, not adding to a count, leaves the loop no chain of waits.
         let mut ends = vec![0_u32; rows.len() + 1];
         let mut atoms = 0;

@@ -1,5 +1,6 @@
 //! Sorting a column, which is most of the cost of a large coefficient.
 
+use super::rounding::{are_one_value, join_split_ties};
 use crate::numeric::elementary::ROUNDER;
 use crate::numeric::vector::{has_nan, vectorized};
 
@@ -10,7 +11,8 @@ fn order_key(value: f64) -> u64 {
     bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
-/// The rows that are not NaN, by increasing value, each with whether it differs from the one before.
+/// The rows that are not NaN, by increasing value, each with whether it differs from the one before by more
+/// than rounding error.
 ///
 /// Two passes of a radix sort put the rows in order of their cell on a fine, even grid. Only the
 /// few that share a cell are compared.
@@ -27,7 +29,7 @@ pub(crate) fn sorted_rows(values: &[f64]) -> (Vec<u32>, Vec<bool>) {
     sort_by_two_digits(&mut words, digit_bits);
 
     let mut rows: Vec<u32> = words.iter().map(|&word| word as u32).collect();
-    let (mut is_new, mut keyed) = (vec![true; rows.len()], Vec::new());
+    let (mut is_new, mut keyed, mut close) = (vec![true; rows.len()], Vec::new(), Vec::new());
     let mut start = 0;
     while let Some(skipped) = words[start..].windows(2).position(|pair| pair[0] >> 32 == pair[1] >> 32) {
         start += skipped;
@@ -37,8 +39,11 @@ pub(crate) fn sorted_rows(values: &[f64]) -> (Vec<u32>, Vec<bool>) {
         keyed.sort_unstable_by_key(|entry| entry.0);
         rows[start..end].iter_mut().zip(&keyed).for_each(|(row, entry)| *row = entry.1);
         is_new[start + 1..end].iter_mut().zip(keyed.windows(2)).for_each(|(flag, pair)| *flag = pair[0].0 != pair[1].0);
+        let value = |place: usize| values[rows[place] as usize];
+        close.extend((start + 1..end).filter(|&at| is_new[at] && are_one_value(value(at - 1), value(at), f64::MAX)));
         start = end;
     }
+    join_split_ties(|place| values[rows[place] as usize], &mut is_new, &close);
     (rows, is_new)
 }
 
@@ -46,7 +51,8 @@ pub(crate) fn sorted_rows(values: &[f64]) -> (Vec<u32>, Vec<bool>) {
 #[inline(always)]
 fn place_on_grid(values: &[f64], last_cell: u32, words: &mut [u64]) {
     let ((low, high), last) = (finite_range(values), f64::from(last_cell));
-    let cells_per_unit = last / (high - low);
+    // An irrational width keeps the cells' borders off round numbers, so that a split tie stays in one cell.
+    let cells_per_unit = (last - std::f64::consts::FRAC_1_PI) / (high - low);
     for ((word, value), row) in words.iter_mut().zip(values).zip(0_u64..) {
         let place = (value - low) * cells_per_unit;
         let place = if place > 0.0 { place } else { 0.0 };
@@ -110,7 +116,7 @@ mod tests {
             |u| u,
             |u| (1400.0 * (u - 0.5)).exp(),
             |u| (5.0 * u).floor(),
-            |u| 1.0 + 1e-14 * u,
+            |u| 1e16 + 100.0 * u,
             |u| 1e-320 * u,
             |_| 3.0,
         ];
@@ -129,6 +135,28 @@ mod tests {
             assert!(is_new.iter().enumerate().all(|(i, &flag)| flag == (i == 0 || expected[i - 1] != expected[i])));
             rows.sort_unstable();
             assert!(rows.windows(2).all(|pair| pair[0] < pair[1]));
+        }
+    }
+
+    #[test]
+    fn differences_of_decimals_tie_as_the_decimals_do() {
+        let tie_sizes =
+            |values: &[f64]| Vec::from_iter(super::ties(&super::sorted_rows(values).1).map(|tie| tie.len()));
+        for case in 0..300 {
+            let mut stream = Stream::new(2, case as u64);
+            let (length, most, unit) = (20 + stream.below(500), 1 + stream.below(20), [10.0, 1000.0, 7.0][case % 3]);
+            let steps = Vec::from_iter((0..length).map(|_| stream.below(2 * most + 1) as f64 - most as f64));
+            let change = |step: &f64| {
+                let [a, b] = [(); 2].map(|()| stream.below(20_000) as f64);
+                (a + b + step) / unit - a / unit - b / unit
+            };
+            let changes = Vec::from_iter(steps.iter().map(change));
+            assert_eq!(tie_sizes(&changes), tie_sizes(&steps), "{case}");
+        }
+        // Tiny p-values, times with a stray 0, and whole microseconds are all real.
+        let times = Vec::from_iter((0..100).map(|step| if step == 0 { 0.0 } else { 1.7e9 + f64::from(step) / 1e3 }));
+        for real in [&[1e-300, 1e-200, 3e-20, 0.5][..], &times, &[0.0, 1.7e15, 1.7e15 + 1.0]] {
+            assert_eq!(tie_sizes(real).len(), real.len());
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::to_array;
 use crate::control::Control;
-use crate::data::{Column, Ranked, Scale, Strata, Variable};
+use crate::data::{Column, Ranked, Scale, Strata, Variable, are_one_value};
 use crate::error::{Error, Result, require};
 use crate::measure::Side;
 use crate::measure::indicators::check_level_count;
@@ -39,9 +39,12 @@ impl Margin {
     /// in a gap ranks halfway across it, and one outside the range ranks as the nearer end.
     fn copula(&self, value: f64) -> f64 {
         let last = self.values.len() - 1;
-        let atom = self.values[..last].partition_point(|&known| known < value);
+        let above = self.values[..last].partition_point(|&known| known < value);
+        let [low, high] = [above.saturating_sub(1), above].map(|atom| self.values[atom]);
+        let same = [high, low].iter().position(|&known| known == value || are_one_value(known, value, high - low));
+        let atom = above.saturating_sub(same.unwrap_or(0));
         let below = atom.checked_sub(1).map_or(0.0, |previous| self.cumulative[previous]);
-        let is_in_gap = atom > 0 && value < self.values[atom];
+        let is_in_gap = same.is_none() && atom > 0 && value < high;
         let through = if is_in_gap { below } else { self.cumulative[atom] };
         0.5 * (below + through + 1.0) / self.cumulative[last]
     }

@@ -140,6 +140,29 @@ test_that("labels that differ only in punctuation are refused, unless it is a si
   }
 })
 
+test_that("ties that rounding error split are ties", {
+  set.seed(1)
+  before <- round(rnorm(300, 7, 1.5), 1)
+  change <- sample(-3:3, 300, TRUE) / 10
+  computed <- round(before + change, 1) - before
+  expect_gt(length(unique(computed)), 14)
+  sex <- gl(2, 150)
+  age <- runif(300)
+  event <- rbinom(300, 1, 0.6)
+  calls <- list(
+    function(own) rdc(before, own), function(own) chs(before, own), function(own) dep_test(before, own)$p.value,
+    function(own) dep_test(before, own, sex)$p.value, function(own) dep_test(before, own, age)$p.value,
+    function(own) dep_test(before, age, own)$p.value, function(own) dep_shape(before, own)$p.monotone,
+    function(own) dep_screen(cbind(own, pmax(own, 0)), before)$p.value,
+    function(own) dep_screen(cbind(own), sex)$auc,
+    function(own) dep_screen(cbind(age), survival::Surv(own + 1, event))$hazard.ratio,
+    function(own) predict(rdc_fit(own, before), x = own), function(own) predict(rdc_fit(change, before), x = own)
+  )
+  for (call in calls) {
+    expect_equal(seeded(call(computed)), seeded(call(change)))
+  }
+})
+
 test_that("a variable that is constant but for rounding error is constant", {
   before <- round(runif(60, 1, 9), 1)
   for (noise in list((before + 0.1) - before, (300 * before + 0.1) - 300 * before, (before + 0.1) - before - 0.1)) {
