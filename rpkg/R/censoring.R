@@ -25,6 +25,7 @@
 #' @section Limits:
 #' Left or interval censoring, late entry, competing risks, repeated events and negative times are refused. For the
 #' hazard of one cause, count the other causes as censored. The method is `"multiscale"`.
+#' Nothing is permuted for a p-value, so `tail = FALSE` is refused.
 #'
 #' `Surv()` drops the names of its times, so its samples go by position. To match them by name, set its
 #' `rownames()`, or pass it as the one column of a data frame with row names.

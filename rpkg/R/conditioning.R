@@ -8,15 +8,16 @@
 #' Factors and text split the samples into groups, called strata. So does a numeric column with at most 8 distinct
 #' values, as long as the strata still average five samples. So do subject numbers, which are recognised by
 #' repeating more evenly than chance would have it. Both variables are ranked, centred and permuted
-#' within the strata. The test is exact for every method and every screen, at any sample size and
-#' however small the p-value. A constant `z` is the same as none.
+#' within the strata. That relies on no fitted model, for any method and sample size, though the p-value may
+#' still be an estimate (see [dep_test()]). A constant `z` is the same as none.
 #'
 #' In strata of under 12 samples on average, such as pairs, the multiscale test subtracts each
 #' stratum's mean and ranks across strata, as the signed-rank test does. It is still exact.
 #'
 #' @section Other covariates are adjusted for:
-#' With a continuous `z` no test with any power can be exact (Shah and Peters 2020). Then, and when
-#' several factors cross into nearly empty strata, the scheme is `"adjusted"`:
+#' With a continuous `z` no test with any power can be exact (Shah and Peters 2020). Then the scheme is
+#' `"adjusted"`. So it is for several factors whose interactions would take over 5% of the degrees of freedom,
+#' which can happen with under 20 samples a stratum. For their exact test, pass their `interaction()`.
 #'
 #' 1. Each variable is regressed on `z`. The fit has all that `lm()` would have. It gains curves,
 #'    thresholds, interactions, a changing spread, and an effect for each subject number or batch
@@ -28,8 +29,8 @@
 #'    size, only samples that are alike in that are compared.
 #'
 #' It finds nearly all that a linear model finds, and curves and changes in spread too. In
-#' simulations with 50 to 1,000 samples and up to 60 covariates 5% of unrelated pairs had p <= 0.05,
-#' and its p-values were right down to 1e-7. Bear in mind:
+#' simulations with up to 60 covariates it held its level from 200 samples on, and mostly with 50.
+#' Its smallest p-values err on the safe side. Bear in mind:
 #'
 #' * It relies on the regressions. If `x` and `y` share a curve or an interaction that is too weak
 #'   for a small sample to show in either, the test takes it for dependence, as a linear model does.
@@ -48,6 +49,7 @@
 #' CHS between `y` and the pair (`x`, `z`). It is slower than the default, and weaker in small studies.
 #'
 #' * Swapping `x` and `y` changes the p-value somewhat. Within one matrix, the later feature of a pair is `y`.
+#' * Its p-values have not been checked below 1e-6.
 #' * It needs at least ten samples, and more than three for each continuous column.
 #' * Over 100 strata bring a warning, and `adjust = "maxT"` and [dep_matrix()] are refused.
 #'
@@ -95,5 +97,5 @@ conditional_options <- function(options, scheme) {
     "With `detrend = FALSE` the test may reject true nulls far too often, above all with a larger `eps`. ",
     "Use it only to compare with `chs_cond()`."
   )
-  if (!"eps" %in% names(options)) c(options, eps = 1e-6) else options
+  if (!"eps" %in% names(options)) c(options, eps = process$defaults$eps) else options
 }

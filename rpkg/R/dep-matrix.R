@@ -3,7 +3,7 @@
 #' [rdc()], [chs()] or a multiscale coefficient for each pair of features, shaped like the result of [cor()]. Each
 #' pair uses the samples in which both are observed.
 #'
-#' RDC makes one random draw for all features. With a `y`, each entry equals [rdc()] under the
+#' RDC makes one random draw for all features. With a `y` and no [depth], each entry equals [rdc()] under the
 #' same seed; within `x`, both sides use the same draw, so the matrix is symmetric.
 #'
 #' For networks and clustering, use `"multiscale"`. It draws nothing at random, is symmetric, and runs from 0 to 1.

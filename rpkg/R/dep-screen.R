@@ -4,7 +4,8 @@
 #' against each other, with permutation p-values adjusted for their number.
 #'
 #' Each pair is tested as by [dep_test()], on the samples in which both are observed, and its p-value is
-#' that of the single test, within `p.error`. Features with the same pattern of ties share their permutations,
+#' that of the single test, within `p.error`, unless the screen adjusts counts for [depth].
+#' Features with the same pattern of ties share their permutations,
 #' and most others need none, so a screen is far quicker than a loop over tests.
 #'
 #' With `method = "rdc"` all features share one random draw, and an unlucky draw can miss fine

@@ -26,7 +26,8 @@
 #'     the spread changes) or `"none"`.
 #'   * `turn`: the value of `y` at a peak or a valley.
 #'   * `p.monotone`: small if no monotone relation fits. It is `NA`, with a warning, for a feature that is
-#'     constant or has more than two categories. Its `shape` is then `"none"`.
+#'     constant or has more than two categories. Its `shape` is then `"none"`. The same holds for all features
+#'     if `z` has over one term for every two samples.
 #'   * `adj.p.monotone`: the same after Benjamini and Hochberg's adjustment.
 #' @examples
 #' set.seed(1)

@@ -8,7 +8,7 @@
 #' * `"auto"` adjusts the counts in a container, such as a `DGEList` or a Seurat object, and any matrix that is
 #'   plainly counts or normalised counts. Genotypes, scores and arrays are left alone. Where it cannot tell,
 #'   and it matters, it stops and asks.
-#' * `TRUE` always adjusts, and `FALSE` never does.
+#' * `TRUE` adjusts also where `"auto"` is in doubt, and stops if the values show no depth. `FALSE` never adjusts.
 #' * A number for each sample, or the name of such a column in the sample sheet, gives the depths.
 #'
 #' The raw counts are recovered from CPM, log CPM and log-normalised values, so all of these give the same
@@ -16,7 +16,8 @@
 #' depths, which then act as a covariate. A single test does not adjust: put the log depth in `z`.
 #'
 #' @section How deep a sample is:
-#' A container's size factors are used if it has them. Otherwise bulk samples get median ratios, and
+#' A container's size factors are used, unless they only repeat the totals.
+#' Otherwise bulk samples get median ratios, and
 #' others their total count, less any feature that holds over 5% of all reads and adds to the total, as
 #' haemoglobin does. So pass all genes,
 #' and choose among them with `pairs`, or give the depths that you had before you took a subset.

@@ -32,7 +32,7 @@
 #' | Data | Read as |
 #' |---|---|
 #' | Numbers, logicals, dates, times, ordered factors, `integer64`, `Rle`, `units` | Ranks |
-#' | Numbers that differ by rounding error alone, such as `(x + 0.1) - x` | A constant |
+#' | Numbers that differ by rounding error alone, as differences of decimals often do | Equal |
 #' | Unordered factors, also of numbers, and text in any encoding | Categories |
 #' | `NA`, `NaN`, blank text, `./.`, and codes that an SPSS file declares missing | Missing |
 #'
@@ -41,8 +41,9 @@
 #' * Text that is numbers (`"1,5"`, `"age: 54"`) or identifiers.
 #' * Text that may mean missing (`"n/a"`, or `"NN"` among genotypes), and labels that differ only in
 #'   case, punctuation or blanks. Signs count, so `CD4+` is not `CD4-`. A factor is taken as it is.
-#' * A number that may mean missing: a lone negative code, 9 or 99 among genotypes, or -99 or -999 among
-#'   values that are otherwise never negative. This holds for numbered groups and subjects too.
+#' * A number that may mean missing: among genotypes, a lone negative code, 99 or a frequent 9; and among values
+#'   that are otherwise never negative, a repeated -9, or -99, -999 and so on.
+#'   This holds for numbered groups and subjects too.
 #' * Distances (`dist`), any class that is not known, and a `Surv` that is not a test's outcome ([censoring]).
 #' * Time series (`ts`, `zoo`) in tests and screens, because shuffling would ignore their order.
 #' * Values that may be counts, where their [depth] would give false hits and cannot be found.

@@ -22,8 +22,9 @@
 #' messages `rankdep_message`.
 #'
 #' @section Limits:
-#' Past these a call is refused, with class `rankdep_error_limit`. So is one that would pass the free
-#' memory, a cgroup's limit or `ulimit -v`. A kernel's rank and the rows that pass `max_p` show only
+#' Past these a call is refused, with class `rankdep_error_limit`, or `rankdep_error_input` for columns, `k` and `B`.
+#' So is one that would pass the free memory, a cgroup's limit or `ulimit -v`.
+#' A kernel's rank and the rows that pass `max_p` show only
 #' during the work, so those refusals can come late.
 #'
 #' | What | At most |
@@ -31,12 +32,17 @@
 #' | Samples | 50 million |
 #' | Columns of one variable | 10,000 |
 #' | Levels of a factor, for RDC and the multiscale test | 2,000 |
+#' | The same for CHS given a continuous `z` | 64 |
 #' | `k` | 10,000 |
 #' | `B` | 100 million |
 #' | Rank of a kernel (see `max_rank`) | 10,000, and 2^28 over the number of distinct rows |
-#' | Terms of a `z` that is not all categories, for [dep_shape()] | 300, and one for every two samples |
+#' | Terms of a `z` with both factors and continuous columns, for [dep_shape()] | 300 |
+#' | Values of `x`, for [dep_select()] | 2^28 |
+#' | Pairs from [cis_pairs()] | 500 million |
 #' | Rows of a screen's result | 50 million |
-#' | Pairs of a plain screen of all pairs | About 8 trillion, and fewer with `subject` or a `Surv` |
+#' | Pairs of a screen of all pairs | 8 trillion up to 1,400 samples, 7 billion with 50,000, and then 268 million |
+#'
+#' A screen takes fewer pairs with a continuous `z`, `subject` or a `Surv`.
 #' @useDynLib rankdep, .registration = TRUE
 "_PACKAGE"
 

@@ -35,6 +35,7 @@ each must have one time, and its samples of the feature are averaged.
 
 Left or interval censoring, late entry, competing risks, repeated events and negative times are refused. For the
 hazard of one cause, count the other causes as censored. The method is \code{"multiscale"}.
+Nothing is permuted for a p-value, so \code{tail = FALSE} is refused.
 
 \code{Surv()} drops the names of its times, so its samples go by position. To match them by name, set its
 \code{rownames()}, or pass it as the one column of a data frame with row names.

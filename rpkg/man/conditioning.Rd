@@ -13,8 +13,8 @@ the ways below was used, and \code{exact} whether it relies on no fitted model.
 Factors and text split the samples into groups, called strata. So does a numeric column with at most 8 distinct
 values, as long as the strata still average five samples. So do subject numbers, which are recognised by
 repeating more evenly than chance would have it. Both variables are ranked, centred and permuted
-within the strata. The test is exact for every method and every screen, at any sample size and
-however small the p-value. A constant \code{z} is the same as none.
+within the strata. That relies on no fitted model, for any method and sample size, though the p-value may
+still be an estimate (see \code{\link[=dep_test]{dep_test()}}). A constant \code{z} is the same as none.
 
 In strata of under 12 samples on average, such as pairs, the multiscale test subtracts each
 stratum's mean and ranks across strata, as the signed-rank test does. It is still exact.
@@ -22,8 +22,9 @@ stratum's mean and ranks across strata, as the signed-rank test does. It is stil
 
 \section{Other covariates are adjusted for}{
 
-With a continuous \code{z} no test with any power can be exact (Shah and Peters 2020). Then, and when
-several factors cross into nearly empty strata, the scheme is \code{"adjusted"}:
+With a continuous \code{z} no test with any power can be exact (Shah and Peters 2020). Then the scheme is
+\code{"adjusted"}. So it is for several factors whose interactions would take over 5\% of the degrees of freedom,
+which can happen with under 20 samples a stratum. For their exact test, pass their \code{interaction()}.
 \enumerate{
 \item Each variable is regressed on \code{z}. The fit has all that \code{lm()} would have. It gains curves,
 thresholds, interactions, a changing spread, and an effect for each subject number or batch
@@ -36,8 +37,8 @@ size, only samples that are alike in that are compared.
 }
 
 It finds nearly all that a linear model finds, and curves and changes in spread too. In
-simulations with 50 to 1,000 samples and up to 60 covariates 5\% of unrelated pairs had p <= 0.05,
-and its p-values were right down to 1e-7. Bear in mind:
+simulations with up to 60 covariates it held its level from 200 samples on, and mostly with 50.
+Its smallest p-values err on the safe side. Bear in mind:
 \itemize{
 \item It relies on the regressions. If \code{x} and \code{y} share a curve or an interaction that is too weak
 for a small sample to show in either, the test takes it for dependence, as a linear model does.
@@ -59,6 +60,7 @@ which \code{y} has nearly the same fitted mean and spread, and permutes within t
 CHS between \code{y} and the pair (\code{x}, \code{z}). It is slower than the default, and weaker in small studies.
 \itemize{
 \item Swapping \code{x} and \code{y} changes the p-value somewhat. Within one matrix, the later feature of a pair is \code{y}.
+\item Its p-values have not been checked below 1e-6.
 \item It needs at least ten samples, and more than three for each continuous column.
 \item Over 100 strata bring a warning, and \code{adjust = "maxT"} and \code{\link[=dep_matrix]{dep_matrix()}} are refused.
 }

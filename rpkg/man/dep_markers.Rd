@@ -38,11 +38,12 @@ is a log2 fold change only if they are log2 values.
 }
 }
 \description{
-Tests every feature in each group against all other samples, as \code{\link[=dep_screen]{dep_screen()}} would, and says how
+Tests every feature in each group against all other samples, and says how
 large each difference is. Counts and normalised counts are adjusted for sequencing \link{depth}.
 }
 \details{
-The test finds shifts, and also differences in spread or in the share of zeros. It treats the samples
+The test finds shifts, and also differences in spread or in the share of zeros.
+For finer patterns in one group, use \code{\link[=dep_screen]{dep_screen()}}. It treats the samples
 as independent, unless their donors are given as \code{subject} (see \link{subjects}).
 Clusters that were made from the same genes differ by construction, so their
 p-values rank the markers but do not show that the clusters are real.

@@ -25,7 +25,7 @@ described in the attribute \code{depth}.
 pair uses the samples in which both are observed.
 }
 \details{
-RDC makes one random draw for all features. With a \code{y}, each entry equals \code{\link[=rdc]{rdc()}} under the
+RDC makes one random draw for all features. With a \code{y} and no \link{depth}, each entry equals \code{\link[=rdc]{rdc()}} under the
 same seed; within \code{x}, both sides use the same draw, so the matrix is symmetric.
 
 For networks and clustering, use \code{"multiscale"}. It draws nothing at random, is symmetric, and runs from 0 to 1.

@@ -25,7 +25,8 @@ A data frame with a row for each feature, in their order.
 the spread changes) or \code{"none"}.
 \item \code{turn}: the value of \code{y} at a peak or a valley.
 \item \code{p.monotone}: small if no monotone relation fits. It is \code{NA}, with a warning, for a feature that is
-constant or has more than two categories. Its \code{shape} is then \code{"none"}.
+constant or has more than two categories. Its \code{shape} is then \code{"none"}. The same holds for all features
+if \code{z} has over one term for every two samples.
 \item \code{adj.p.monotone}: the same after Benjamini and Hochberg's adjustment.
 }
 }

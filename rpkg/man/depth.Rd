@@ -14,7 +14,7 @@ A message and the printed result say when they did.
 \item \code{"auto"} adjusts the counts in a container, such as a \code{DGEList} or a Seurat object, and any matrix that is
 plainly counts or normalised counts. Genotypes, scores and arrays are left alone. Where it cannot tell,
 and it matters, it stops and asks.
-\item \code{TRUE} always adjusts, and \code{FALSE} never does.
+\item \code{TRUE} adjusts also where \code{"auto"} is in doubt, and stops if the values show no depth. \code{FALSE} never adjusts.
 \item A number for each sample, or the name of such a column in the sample sheet, gives the depths.
 }
 
@@ -25,7 +25,8 @@ depths, which then act as a covariate. A single test does not adjust: put the lo
 
 \section{How deep a sample is}{
 
-A container's size factors are used if it has them. Otherwise bulk samples get median ratios, and
+A container's size factors are used, unless they only repeat the totals.
+Otherwise bulk samples get median ratios, and
 others their total count, less any feature that holds over 5\% of all reads and adds to the total, as
 haemoglobin does. So pass all genes,
 and choose among them with \code{pairs}, or give the depths that you had before you took a subset.

@@ -41,7 +41,7 @@ sheet} is its table about the samples, such as \code{colData()}, whose columns a
 \tabular{ll}{
    Data \tab Read as \cr
    Numbers, logicals, dates, times, ordered factors, \code{integer64}, \code{Rle}, \code{units} \tab Ranks \cr
-   Numbers that differ by rounding error alone, such as \code{(x + 0.1) - x} \tab A constant \cr
+   Numbers that differ by rounding error alone, as differences of decimals often do \tab Equal \cr
    Unordered factors, also of numbers, and text in any encoding \tab Categories \cr
    \code{NA}, \code{NaN}, blank text, \code{./.}, and codes that an SPSS file declares missing \tab Missing \cr
 }
@@ -52,8 +52,9 @@ These are errors:
 \item Text that is numbers (\code{"1,5"}, \code{"age: 54"}) or identifiers.
 \item Text that may mean missing (\code{"n/a"}, or \code{"NN"} among genotypes), and labels that differ only in
 case, punctuation or blanks. Signs count, so \verb{CD4+} is not \verb{CD4-}. A factor is taken as it is.
-\item A number that may mean missing: a lone negative code, 9 or 99 among genotypes, or -99 or -999 among
-values that are otherwise never negative. This holds for numbered groups and subjects too.
+\item A number that may mean missing: among genotypes, a lone negative code, 99 or a frequent 9; and among values
+that are otherwise never negative, a repeated -9, or -99, -999 and so on.
+This holds for numbered groups and subjects too.
 \item Distances (\code{dist}), any class that is not known, and a \code{Surv} that is not a test's outcome (\link{censoring}).
 \item Time series (\code{ts}, \code{zoo}) in tests and screens, because shuffling would ignore their order.
 \item Values that may be counts, where their \link{depth} would give false hits and cannot be found.

@@ -40,20 +40,27 @@ messages \code{rankdep_message}.
 
 \section{Limits}{
 
-Past these a call is refused, with class \code{rankdep_error_limit}. So is one that would pass the free
-memory, a cgroup's limit or \code{ulimit -v}. A kernel's rank and the rows that pass \code{max_p} show only
+Past these a call is refused, with class \code{rankdep_error_limit}, or \code{rankdep_error_input} for columns, \code{k} and \code{B}.
+So is one that would pass the free memory, a cgroup's limit or \code{ulimit -v}.
+A kernel's rank and the rows that pass \code{max_p} show only
 during the work, so those refusals can come late.\tabular{ll}{
    What \tab At most \cr
    Samples \tab 50 million \cr
    Columns of one variable \tab 10,000 \cr
    Levels of a factor, for RDC and the multiscale test \tab 2,000 \cr
+   The same for CHS given a continuous \code{z} \tab 64 \cr
    \code{k} \tab 10,000 \cr
    \code{B} \tab 100 million \cr
    Rank of a kernel (see \code{max_rank}) \tab 10,000, and 2^28 over the number of distinct rows \cr
-   Terms of a \code{z} that is not all categories, for \code{\link[=dep_shape]{dep_shape()}} \tab 300, and one for every two samples \cr
+   Terms of a \code{z} with both factors and continuous columns, for \code{\link[=dep_shape]{dep_shape()}} \tab 300 \cr
+   Values of \code{x}, for \code{\link[=dep_select]{dep_select()}} \tab 2^28 \cr
+   Pairs from \code{\link[=cis_pairs]{cis_pairs()}} \tab 500 million \cr
    Rows of a screen's result \tab 50 million \cr
-   Pairs of a plain screen of all pairs \tab About 8 trillion, and fewer with \code{subject} or a \code{Surv} \cr
+   Pairs of a screen of all pairs \tab 8 trillion up to 1,400 samples, 7 billion with 50,000, and then 268 million \cr
 }
+
+
+A screen takes fewer pairs with a continuous \code{z}, \code{subject} or a \code{Surv}.
 }
 
 \author{
