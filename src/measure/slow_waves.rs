@@ -16,6 +16,16 @@ const FEWEST_ATOMS: usize = 24;
 /// A squared norm below this share of its terms has lost too many digits, as where one tie holds most samples.
 const MOST_CANCELLATION: f64 = 1e-6;
 
+/// Of 1, 2, …
+const INVERSE_FACTORIALS: [f64; DEGREE] = {
+    let (mut table, mut place) = ([1.0; DEGREE], 1);
+    while place < DEGREE {
+        table[place] = table[place - 1] / (place + 1) as f64;
+        place += 1;
+    }
+    table
+};
+
 /// The coefficients of t, t², …, where t is the copula moved to (−1, 1].
 type Polynomial = [F64x4; DEGREE / 4];
 
@@ -35,16 +45,17 @@ pub(super) fn basis(support: &Support, waves: &[Wave]) -> Result<Option<(Basis, 
         return Ok(None);
     }
     let copula = &support.coordinates[0];
+    let mut polynomials = [Polynomial::default(); DEGREE];
     let (sums, kept) = vectorized(
         #[inline(always)]
         || {
             let sums = power_sums(copula, &support.counts);
-            (sums, orthonormalise(waves, &sums))
+            (sums, orthonormalise(waves, &sums, &mut polynomials))
         },
     );
-    let Some((polynomials, kept)) = kept else { return Ok(None) };
+    let Some(kept) = kept else { return Ok(None) };
     let mut basis = Basis::zeroed(copula.len(), kept.len())?;
-    for (quad, polynomials) in polynomials.chunks(4).enumerate() {
+    for (quad, polynomials) in polynomials[..kept.len()].chunks(4).enumerate() {
         let mut coefficients = [F64x4::ZERO; DEGREE + 1];
         for (lane, polynomial) in polynomials.iter().enumerate() {
             for (&coefficient, power) in F64x4::flat(polynomial).iter().zip(1..) {
@@ -82,16 +93,20 @@ fn power_sums(copula: &[f64], counts: &[u32]) -> [f64; 2 * DEGREE + 1] {
     sums.map(F64x4::sum)
 }
 
-/// What [`Orthonormal`] would make of the waves, and which of them it would keep.
+/// Starts `basis` with what [`Orthonormal`] would make of the waves, and returns which of them it would keep.
 #[inline(always)]
-fn orthonormalise(waves: &[Wave], sums: &[f64; 2 * DEGREE + 1]) -> Option<(Vec<Polynomial>, Vec<usize>)> {
+fn orthonormalise(
+    waves: &[Wave],
+    sums: &[f64; 2 * DEGREE + 1],
+    basis: &mut [Polynomial; DEGREE],
+) -> Option<Vec<usize>> {
     let mut gram = [Polynomial::default(); DEGREE];
     for (row, i) in gram.iter_mut().zip(1..) {
         for (entry, j) in F64x4::flat_mut(row).iter_mut().zip(1..) {
             *entry = sums[i + j] - sums[i] / sums[0] * sums[j];
         }
     }
-    let (mut basis, mut images, mut kept) = (Vec::with_capacity(8), Vec::with_capacity(8), Vec::with_capacity(8));
+    let (mut images, mut kept) = ([Polynomial::default(); DEGREE], Vec::with_capacity(DEGREE));
     for (index, wave) in waves.iter().enumerate() {
         let whole = wave.taylor_series();
         let (centred, noise) = (F64x4::dot(&whole, &image(&gram, &whole)), sums[0] * wave.noise_floor.powi(2));
@@ -99,7 +114,7 @@ fn orthonormalise(waves: &[Wave], sums: &[f64; 2 * DEGREE + 1]) -> Option<(Vec<P
             return None;
         }
         let least = Orthonormal::LEAST_NEW.powi(2) * centred;
-        let new = without(whole, &basis, &images);
+        let new = without(whole, &basis[..kept.len()], &images);
         // No power has a larger norm than the constant, so this bounds the terms of the squared norm.
         let size: f64 = F64x4::flat(&new).iter().map(|coefficient| coefficient.abs()).sum();
         let terms = sums[0] * size * size;
@@ -111,24 +126,27 @@ fn orthonormalise(waves: &[Wave], sums: &[f64; 2 * DEGREE + 1]) -> Option<(Vec<P
             return None;
         }
         if square > least {
-            let new = without(new, &basis, &images);
+            let new = without(new, &basis[..kept.len()], &images);
             let factor = F64x4([F64x4::dot(&new, &image(&gram, &new)).sqrt().recip(); 4]);
             let unit = new.map(|quad| quad.times(factor));
-            basis.push(unit);
-            images.push(image(&gram, &unit));
+            *basis.get_mut(kept.len())? = unit;
+            images[kept.len()] = image(&gram, &unit);
             kept.push(index);
         }
     }
-    Some((basis, kept))
+    Some(kept)
 }
 
 impl Wave {
     #[inline(always)]
     fn taylor_series(&self) -> Polynomial {
-        let (mut series, mut term, [value, derivative]) = (Polynomial::default(), 1.0, self.start);
-        for (index, coefficient) in F64x4::flat_mut(&mut series).iter_mut().enumerate() {
-            term *= self.slope * (1.0 / (index + 1) as f64);
-            *coefficient = term * [derivative, -value, -derivative, value][index % 4];
+        let (slope, [value, derivative]) = (self.slope, self.start);
+        let square = slope * slope;
+        let mut terms = F64x4([slope, square, slope * square, square * square]);
+        terms = terms.times(F64x4([derivative, -value, -derivative, value]));
+        let mut series = Polynomial::default();
+        for (quad, &factors) in series.iter_mut().zip(INVERSE_FACTORIALS.as_chunks().0) {
+            (*quad, terms) = (terms.times(F64x4(factors)), terms.times(F64x4([square * square; 4])));
         }
         series
     }
