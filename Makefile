@@ -14,7 +14,7 @@ demo:
 
 test:
 	scripts/setup.sh test
-	$(MAKE) -j2 test-rust test-r lint
+	$(MAKE) local lint test-rust test-r
 
 # Simulations of level, power and tails. ONLY=tails runs slow/tails.R alone.
 test-slow:
@@ -41,7 +41,7 @@ local:
 	mkdir -p "$(LIBRARY)"
 	R CMD INSTALL --library="$(LIBRARY)" rpkg
 
-lint: local
+lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(WITH_LIBRARY) Rscript scripts/lint.R
@@ -49,7 +49,7 @@ lint: local
 test-rust:
 	cargo test --locked
 
-test-r: local
+test-r:
 	cd rpkg/tests && $(WITH_LIBRARY) NOT_CRAN=true Rscript testthat.R
 
 # CRAN's checks on the offline tarball, away from the checkout.

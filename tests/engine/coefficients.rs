@@ -1,8 +1,6 @@
 //! The coefficients against dense formulas, and their invariances.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use faer::Mat;
 use rankdep::{Chs, Control, Error, Kernel, Rdc, Untestable, Variable, Weights, chs, chs_cond, rdc};
 

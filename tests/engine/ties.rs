@@ -1,8 +1,6 @@
 //! Ties, sparse features and many levels: the saddlepoint against exact tails, and shortcuts against the long way.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use rankdep::{
     Adjust, Block, Chs, Column, Control, Measure, PType, Pairs, Permutations, Rdc, Screen, ScreenResult, Selection,
     Source, SparseColumn, TestOptions, TestResult, Variable, dep_test,

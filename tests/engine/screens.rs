@@ -1,8 +1,6 @@
 //! Screens against single tests, and their shortcuts against the full table.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use rankdep::{
     Adjust, Block, Chs, Column, Control, Error, Measure, Pairs, Part, Permutations, Rdc, Screen, ScreenResult,
     Selection, Side, Source, TestOptions, Variable, Weights, chs, dep_test, rdc,

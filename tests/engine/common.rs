@@ -1,5 +1,4 @@
 //! Seeded data, and the formulas on dense matrices.
-#![allow(dead_code)]
 
 use faer::Mat;
 use faer::linalg::solvers::Solve;

@@ -1,8 +1,6 @@
 //! P-values: enumeration against brute force, sampling and tails against enumeration, and their level.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 use rankdep::{Chs, Control, Kernel, Measure, PType, Permutations, Rdc, TestOptions, TestResult, Variable, dep_test};
 
 fn measures() -> [Measure; 3] {
