@@ -105,8 +105,8 @@ test_that("a column that is not counts keeps its own effect size", {
   x <- cbind(matrix(rpois(200 * 200, outer(depth, exp(rnorm(200, 4, 1.5)))), 200), runif(200, 6, 9))
   colnames(x) <- c(paste0("gene", 1:200), "quality")
   auc <- unname(wilcox.test(x[group == "b", "quality"], x[group == "a", "quality"])$statistic) / 100^2
-  screen <- dep_screen(x, group)
-  markers <- dep_markers(x, group)
+  expect_message(screen <- dep_screen(x, group), "Adjusted for depth")
+  expect_message(markers <- dep_markers(x, group), "Adjusted for depth")
   expect_equal(screen$auc[screen$x == "quality"], auc)
   expect_equal(markers$auc[markers$x == "quality" & markers$y == "b"], auc)
 })
