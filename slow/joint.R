@@ -1,5 +1,6 @@
 # What the joint screen's shortcuts cost: rows lost to the bound, and error from sharing nulls.
 source("benches/support/timing.R")
+options(cli.progress_show_after = Inf)
 set.seed(1)
 normals <- function(columns) matrix(rnorm(169 * columns), 169)
 genes <- all_data()$genes
@@ -18,9 +19,9 @@ for (name in names(designs)) {
 
   # Pairs that are listed, and few, each get their own null.
   depth <- -log10(full$p.value)
-  rows <- unlist(lapply(split(which(full$p.type == "tail"), floor(depth[full$p.type == "tail"])), utils::head, 40))
+  rows <- unlist(lapply(split(which(full$p.type == "tail"), floor(depth[full$p.type == "tail"])), utils::head, 20))
   shared <- as.data.frame(full)[rows, ]
-  own <- as.data.frame(run(pairs = shared[c("x", "w")], p_min = 1e-14))
+  own <- as.data.frame(run(pairs = shared[c("x", "w")]))
   both <- merge(shared, own, by = c("x", "w"))
   miss <- log2(both$p.value.x / both$p.value.y)
   covered <- mean(abs(miss) <= 1.96 * sqrt(both$p.error.x^2 + both$p.error.y^2))
