@@ -4,7 +4,7 @@
 #' large each difference is. Counts and normalised counts are adjusted for sequencing [depth].
 #'
 #' The test finds shifts, and also differences in spread or in the share of zeros.
-#' For finer patterns in one group, use [dep_screen()]. It treats the samples
+#' For finer patterns in one group, use [dep_screen()]. The test treats the samples
 #' as independent, unless their donors are given as `subject` (see [subjects]).
 #' Clusters that were made from the same genes differ by construction, so their
 #' p-values rank the markers but do not show that the clusters are real.

@@ -100,3 +100,12 @@ test_that("new data in another class or unit are converted or refused", {
   expect_refused(predict(fit, y = days), "must hold plain numbers")
   expect_refused(predict(rdc_fit(1:100 %% 3, y), x = c(0, -9)), "the value -9")
 })
+
+test_that("a model of genotypes refuses each code for a missing one, even in one row", {
+  set.seed(1)
+  fit <- rdc_fit(rep(0:2, 20), rnorm(60))
+  for (code in c(-1, -3, -9, 9, 99)) {
+    expect_refused(predict(fit, x = code), "where the fit had genotypes")
+  }
+  expect_true(all(is.finite(predict(fit, x = c(0.5, 3)))))
+})
