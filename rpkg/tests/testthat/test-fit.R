@@ -107,5 +107,5 @@ test_that("a model of genotypes refuses each code for a missing one, even in one
   for (code in c(-1, -3, -9, 9, 99)) {
     expect_refused(predict(fit, x = code), "where the fit had genotypes")
   }
-  expect_true(all(is.finite(predict(fit, x = c(0.5, 3)))))
+  expect_true(all(is.finite(predict(fit, x = c(0.5, 3))$x)))
 })
