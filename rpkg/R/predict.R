@@ -92,8 +92,8 @@ as_trained <- function(column, template, place) {
     return(rep(NA_integer_, length(column)))
   }
   values <- as_column(in_unit(column, template$unit, place), place)
-  is_code <- function(value) value %in% c(9, 99) || isTRUE(value < 0 && value == round(value))
-  codes <- if (all(template$values %in% 0:2) && length(template$values) > 2) Filter(is_code, unique(values))
+  had_genotypes <- all(template$values %in% 0:2) && length(template$values) > 2
+  codes <- if (had_genotypes) values[which(values %in% c(9, 99) | values < 0 & values == round(values))]
   if (length(codes)) {
     abort(place, " has the value ", codes[1], " where the fit had genotypes, which may mean missing. Make it `NA`.")
   }
