@@ -14,7 +14,7 @@ demo:
 
 test:
 	scripts/setup.sh test
-	$(MAKE) local lint test-rust test-r
+	RANKDEP_CHECKED=true $(MAKE) local lint test-rust test-r
 
 # Simulations of level, power and tails. ONLY=tails runs slow/tails.R alone.
 test-slow:
@@ -47,7 +47,7 @@ lint:
 	$(WITH_LIBRARY) Rscript scripts/lint.R
 
 test-rust:
-	cargo test --locked
+	cargo test --locked --workspace --target host-tuple
 
 test-r:
 	cd rpkg/tests && $(WITH_LIBRARY) NOT_CRAN=true Rscript testthat.R
