@@ -14,7 +14,8 @@ demo:
 
 test:
 	scripts/setup.sh test
-	RANKDEP_CHECKED=true $(MAKE) local lint test-rust test-r
+	RANKDEP_CHECKED=true $(MAKE) local
+	$(MAKE) --jobs=2 --output-sync test-r lint test-rust
 
 # Simulations of level, power and tails. ONLY=tails runs slow/tails.R alone.
 test-slow:
@@ -42,12 +43,12 @@ local:
 	R CMD INSTALL --library="$(LIBRARY)" rpkg
 
 lint:
-	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	+cargo fmt --all --check
+	+cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(WITH_LIBRARY) Rscript scripts/lint.R
 
 test-rust:
-	cargo test --locked --workspace --target host-tuple
+	+cargo test --locked --workspace --target host-tuple
 
 test-r:
 	cd rpkg/tests && $(WITH_LIBRARY) NOT_CRAN=true Rscript testthat.R

@@ -19,7 +19,7 @@ for (name in names(designs)) {
 
   # Pairs that are listed, and few, each get their own null.
   depth <- -log10(full$p.value)
-  rows <- unlist(lapply(split(which(full$p.type == "tail"), floor(depth[full$p.type == "tail"])), utils::head, 20))
+  rows <- unlist(lapply(split(which(full$p.type == "tail"), floor(depth[full$p.type == "tail"])), utils::head, 40))
   shared <- as.data.frame(full)[rows, ]
   own <- as.data.frame(run(pairs = shared[c("x", "w")]))
   both <- merge(shared, own, by = c("x", "w"))

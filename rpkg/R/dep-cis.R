@@ -219,8 +219,8 @@ cis_windows <- function(variants, genes, window) {
   for (chr in intersect(genes$chr, names(on_each))) {
     own <- genes$chr == chr
     starts <- variants$start[on_each[[chr]]]
-    genes$first[own] <- on_each[[chr]][1] + findInterval(genes$start[own] - window, starts, left.open = TRUE)
-    genes$last[own] <- on_each[[chr]][1] - 1L + findInterval(genes$end[own] + window, starts)
+    span <- span_within(starts, starts, genes[own, ], window)
+    genes[own, names(span)] <- lapply(span, `+`, on_each[[chr]][1] - 1L)
   }
   near <- genes[which(genes$first <= genes$last), ]
   if (nrow(near) == 0) {

@@ -61,6 +61,18 @@ on_one_genome <- function(given) {
   Map(function(own, other) replace(own, "chr", list(without_plink_codes(own$chr, other))), places, rev(chromosomes))
 }
 
+#' For each of `y`, the `first` feature that ends late enough to be near it, and the `last` that starts early enough
+#' @param starts,ends Numeric vectors: the places of features on one chromosome, in order of `starts`.
+#' @param y A list of the numeric vectors `start` and `end`, on that chromosome.
+#' @inheritParams cis_pairs
+#' @noRd
+span_within <- function(starts, ends, y, window) {
+  list(
+    first = findInterval(y$start - window, cummax(ends), left.open = TRUE) + 1L,
+    last = findInterval(y$end + window, starts)
+  )
+}
+
 #' The rows of `x` and of `y` that lie within `window` of each other
 #' @param x,y Data frames from [as_positions()], `x` in order of `start`.
 #' @inheritParams cis_pairs
@@ -71,10 +83,8 @@ near_pairs <- function(x, y, window) {
   alike <- split(seq_len(nrow(x)), list(x$chr, floor(log(1 + (x$end - x$start) / (window + 1), 3))), drop = TRUE)
   spans <- lapply(unname(alike), function(i) {
     j <- on_y[[x$chr[i[1]]]]
-    # No feature before `first` ends late enough, and none after `last` starts early enough.
-    first <- findInterval(y$start[j] - window, cummax(x$end[i]), left.open = TRUE) + 1
-    last <- findInterval(y$end[j] + window, x$start[i])
-    list(i = i, j = j, first = first, count = pmax(0, last - first + 1))
+    span <- span_within(x$start[i], x$end[i], lapply(y[c("start", "end")], `[`, j), window)
+    list(i = i, j = j, first = span$first, count = pmax(0, span$last - span$first + 1))
   })
   total <- sum(vapply(spans, function(span) sum(span$count), 0))
   if (total > 5e8) {

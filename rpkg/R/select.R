@@ -144,8 +144,8 @@ draw_weight_stream <- function(measure, variables, size) {
   measure <- draw_weights(measure, size, projected_columns(variables$y))
   levels <- sort(lengths(lapply(Filter(is.integer, variables$x), attr, "labels")), decreasing = TRUE)
   if (length(levels)) {
-    # Beside numbers, each combination of categories is an input. The engine takes up to 2,000.
-    combinations <- min(prod(utils::head(levels, size)), sample_count(variables$y), 2000)
+    # Beside numbers, each combination of categories is an input.
+    combinations <- min(prod(utils::head(levels, size)), sample_count(variables$y))
     measure$y_weights <- c(measure$y_weights, rnorm(combinations * measure$k))
   }
   measure

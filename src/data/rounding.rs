@@ -6,7 +6,7 @@ use crate::numeric::vector::known;
 use std::borrow::Cow;
 
 /// Values this close, as a share of their size, differ only in their last bits.
-const LAST_BITS: f64 = 1e-13;
+pub(super) const LAST_BITS: f64 = 1e-13;
 /// A difference of larger numbers keeps their error, but takes only a few values.
 const AFTER_CANCELLATION: f64 = 1e-9;
 const MOST_NOISE_VALUES: usize = 32;

@@ -43,6 +43,10 @@ pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, control: &C
 
 /// A symmetric matrix's eigenvalues, largest first, and their eigenvectors.
 pub(crate) fn eigen(symmetric: MatRef<'_, f64>) -> Result<(Vec<f64>, Mat<f64>)> {
+    // faer needs a row.
+    if symmetric.nrows() == 0 {
+        return Ok((Vec::new(), Mat::new()));
+    }
     let solved = symmetric.self_adjoint_eigen(Side::Lower).map_err(failed)?;
     let values = solved.S().column_vector().iter().rev().copied().collect();
     Ok((values, solved.U().reverse_cols().to_owned()))

@@ -64,8 +64,9 @@ impl Axis {
                             let powers = powers(row).as_flattened();
                             places.as_flattened_mut().iter_mut().zip(powers).for_each(|(sum, power)| *sum += power);
                         }
+                        let ranks: Lanes = from_fn(|lane| 0.5 * (before[lane] + places[0][lane]));
                         for lane in 0..INTERVALS {
-                            let (rank, size) = (0.5 * (before[lane] + places[0][lane]), places[0][lane] - before[lane]);
+                            let (rank, size) = (ranks[lane], places[0][lane] - before[lane]);
                             products[lane] += rank * (places[1][lane] - sum[lane]);
                             squares[lane] += size * rank * rank;
                             cubes[lane] += size * rank * rank * rank;
@@ -74,8 +75,7 @@ impl Axis {
                             let earlier = fit.0[0];
                             tie.iter().for_each(|&row| fit.add(fitted[row as usize], powers(row)));
                             for lane in 0..INTERVALS {
-                                fit.0[3][lane] +=
-                                    0.5 * (before[lane] + places[0][lane]) * (fit.0[0][lane] - earlier[lane]);
+                                fit.0[3][lane] += ranks[lane] * (fit.0[0][lane] - earlier[lane]);
                             }
                         }
                     }

@@ -7,7 +7,7 @@ use super::scores::{Scores, cosines};
 use super::span::{DEPENDENT, Groups, Span, Unmixed, bind, column};
 use crate::data::Column;
 use crate::error::Result;
-use crate::numeric::summary::largest_magnitude;
+use crate::numeric::summary::{extremes, largest_magnitude};
 use faer::{ColRef, Mat};
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -101,7 +101,7 @@ impl Axis {
     pub fn fine(&self, linear: &Span) -> &([Unmixed; 2], Cuts) {
         self.fine.get_or_init(|| {
             let count = FINE_CURVES.min(linear.freedom() / 3).max(COARSE_CURVES);
-            let [least, most] = [f64::min, f64::max].map(|pick| self.values.iter().copied().fold(0.0, pick));
+            let [least, most] = extremes(&self.values);
             let cycles = cosines(self.values.iter().map(|value| (value - least) / (most - least)), count);
             let beside = |curves| Unmixed::new(curves, |curves| linear.residuals(curves)).distinct(LEAST_NEW_CURVE);
             let curves = [self.scores.curves(count), cycles].map(beside);
