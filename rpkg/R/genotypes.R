@@ -15,11 +15,11 @@
 #' @param path A string. A `.bed` needs its `.bim` and `.fam` beside it, and may be given without its
 #'   extension. A VCF may be plain or compressed by bgzip. It needs no index and need not be sorted.
 #' @param min_maf A number: leave out variants whose minor allele is rarer than this, among all samples.
-#' @param field A string: `"GT"` for the calls, `"DS"` for dosages, or `"auto"` for dosages where a record
-#'   has them.
+#' @param field A string: `"GT"` for the calls, `"DS"` for dosages, or `"auto"` for each sample's dosage
+#'   if it has one, and otherwise its call.
 #' @return A list of class `genotype_file`, with [dim()] and [dimnames()], and samples in rows. Indexing
 #'   it as a matrix reads the values. `$variants` is a data frame of `id`, `chr`, `start`, `ref`, `alt` and
-#'   `maf`, as [cis_pairs()] takes. The object can be saved, and works wherever the file has the same path.
+#'   `maf`, as [cis_pairs()] takes. The object can be saved, and works while the file keeps its path, size and date.
 #' @examples
 #' genotypes <- open_genotypes(system.file("extdata", "variants.vcf.gz", package = "rankdep"))
 #' genotypes
@@ -39,13 +39,21 @@ open_genotypes <- function(path, min_maf = 0, field = c("auto", "GT", "DS")) {
   field <- check_choice(field, "field", c("auto", "GT", "DS"))
   file <- list(path = if (validUTF8(path)) path else enc2utf8(path), field = field)
   min_maf <- check_number(min_maf, "min_maf", 0, 0.5)
+  stamp <- file_stamp(path)
   listed <- run_engine("catalogue", file, 1)
   listed$variants$id <- variant_names(listed$variants)
   kept <- which(min_maf == 0 | listed$variants$maf >= min_maf - 1e-12)
   if (length(kept) == 0) {
     abort("No variant of ", quoted(path), " has a minor allele frequency of `min_maf` = ", min_maf, " or more.")
   }
-  with_variants(structure(c(file, bytes = file.size(path), listed), class = "genotype_file"), kept)
+  with_variants(structure(c(file, list(stamp = stamp), listed), class = "genotype_file"), kept)
+}
+
+#' A file's size and time of change. Reordering a file's samples keeps its size.
+#' @param path A string.
+#' @noRd
+file_stamp <- function(path) {
+  c(file.size(path), as.double(file.mtime(path)))
 }
 
 #' A distinct name for each variant
@@ -65,7 +73,7 @@ variant_names <- function(variants) {
 #' @param which An integer vector of variants.
 #' @noRd
 read_genotypes <- function(file, which) {
-  if (!identical(file.size(file$path), file$bytes)) {
+  if (!identical(file_stamp(file$path), file$stamp)) {
     abort(quoted(file$path), " has changed or moved since it was opened. Call `open_genotypes()` again.")
   }
   arguments <- c(unclass(file)[c("path", "field")], lapply(file$places, `[`, which), samples = length(file$samples))

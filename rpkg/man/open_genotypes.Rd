@@ -12,13 +12,13 @@ extension. A VCF may be plain or compressed by bgzip. It needs no index and need
 
 \item{min_maf}{A number: leave out variants whose minor allele is rarer than this, among all samples.}
 
-\item{field}{A string: \code{"GT"} for the calls, \code{"DS"} for dosages, or \code{"auto"} for dosages where a record
-has them.}
+\item{field}{A string: \code{"GT"} for the calls, \code{"DS"} for dosages, or \code{"auto"} for each sample's dosage
+if it has one, and otherwise its call.}
 }
 \value{
 A list of class \code{genotype_file}, with \code{\link[=dim]{dim()}} and \code{\link[=dimnames]{dimnames()}}, and samples in rows. Indexing
 it as a matrix reads the values. \verb{$variants} is a data frame of \code{id}, \code{chr}, \code{start}, \code{ref}, \code{alt} and
-\code{maf}, as \code{\link[=cis_pairs]{cis_pairs()}} takes. The object can be saved, and works wherever the file has the same path.
+\code{maf}, as \code{\link[=cis_pairs]{cis_pairs()}} takes. The object can be saved, and works while the file keeps its path, size and date.
 }
 \description{
 Opens a PLINK \code{.bed}, a VCF or a BCF, for \code{\link[=dep_cis]{dep_cis()}} or as the \code{x} of any screen. One pass checks the

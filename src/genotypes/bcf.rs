@@ -1,6 +1,6 @@
 //! BCF. The samples' fields are decoded here, many times faster than value by value.
 
-use super::catalogue::{Field, Records, Variant};
+use super::catalogue::{Records, Variant};
 use super::input::{Input, malformed};
 use noodles::vcf::variant::record::AlternateBases;
 use noodles::{bcf, vcf};
@@ -112,13 +112,11 @@ impl Records for Bcf {
         ))
     }
 
-    fn count(&self, allele: u32, field: Field, values: &mut [f64]) -> io::Result<f64> {
+    fn count(&self, allele: u32, takes_dosages: bool, values: &mut [f64]) -> io::Result<f64> {
         let fields = self.record.samples()?;
-        let find =
-            |name| self.find(name, fields.as_ref()).ok_or_else(|| malformed("its samples' fields are cut short"));
-        let (calls, dosages, mut alleles) = (find("GT")?, find("DS")?, 0);
-        match (field.takes_dosages(calls.is_some(), dosages.is_some()), calls, dosages) {
-            (Some(true), _, Some(dosages @ Series { kind: FLOAT, .. })) => {
+        let (name, mut alleles) = (if takes_dosages { "DS" } else { "GT" }, 0);
+        match self.find(name, fields.as_ref()).ok_or_else(|| malformed("its samples' fields are cut short"))? {
+            Some(dosages @ Series { kind: FLOAT, .. }) if takes_dosages => {
                 for (value, own) in values.iter_mut().zip(dosages.by_sample()) {
                     // The marks of a missing value and of a vector's end are both NaN.
                     let dosage =
@@ -126,7 +124,7 @@ impl Records for Bcf {
                     (*value, alleles) = (dosage.into(), alleles + if dosage.is_nan() { 0 } else { 2 });
                 }
             }
-            (Some(false), Some(calls), _) if !matches!(calls.kind, FLOAT | CHARACTER) => {
+            Some(calls) if !takes_dosages && !matches!(calls.kind, FLOAT | CHARACTER) => {
                 for (value, own) in values.iter_mut().zip(calls.by_sample()) {
                     // An allele is stored as twice one more than its number, plus its phase. A missing one is 0.
                     let add = |(count, all, is_missing), code: i32| {
@@ -138,8 +136,8 @@ impl Records for Bcf {
                         if is_missing || all == 0 { (f64::NAN, alleles) } else { (count.into(), alleles + all) };
                 }
             }
-            (Some(_), ..) => return Err(malformed("its GT is not of integers, or its DS not of floats")),
-            (None, ..) => values.fill(f64::NAN),
+            Some(_) => return Err(malformed("its GT is not of integers, or its DS not of floats")),
+            None => values.fill(f64::NAN),
         }
         Ok(f64::from(alleles))
     }

@@ -1,6 +1,6 @@
 //! PLINK 1's binary files: two bits for each call in the `.bed`, variants in the `.bim`, and samples in the `.fam`.
 
-use super::catalogue::{Field, Records, Variant};
+use super::catalogue::{Records, Variant};
 use super::input::{Input, check_line_ends, malformed};
 use std::collections::HashSet;
 use std::fs::File;
@@ -92,7 +92,11 @@ impl Records for Bed {
         Ok(Variant::of_site((chromosome, position.max(0) as u64, id, second), [first].into_iter(), offset))
     }
 
-    fn count(&self, _: u32, _: Field, values: &mut [f64]) -> io::Result<f64> {
+    fn count(&self, _: u32, takes_dosages: bool, values: &mut [f64]) -> io::Result<f64> {
+        if takes_dosages {
+            values.fill(f64::NAN);
+            return Ok(0.0);
+        }
         for (values, &byte) in values.chunks_mut(4).zip(&self.record) {
             values
                 .iter_mut()

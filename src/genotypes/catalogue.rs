@@ -5,7 +5,7 @@ use super::{bcf::Bcf, bed::Bed, vcf::Vcf};
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::memory::require_memory;
-use crate::numeric::vector::{sum, update};
+use crate::numeric::vector::{has_nan, sum, update};
 use crate::screen::{Block, Source};
 use ndarray::{Array2, ShapeBuilder};
 use std::io::{self, BufRead};
@@ -14,7 +14,7 @@ use std::path::PathBuf;
 /// Which values of a VCF or BCF to read.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Field {
-    /// Dosages where a record has them, and otherwise calls.
+    /// Each sample's dosage if it has one, and otherwise its call.
     #[default]
     Auto,
     /// `GT`.
@@ -83,21 +83,30 @@ pub(super) trait Records {
     /// The record's variants, if it is at this `offset`.
     fn variants(&mut self, offset: u64) -> io::Result<Vec<Variant>>;
 
-    /// Writes how much each sample has of an `allele`, and returns how many alleles are known in all.
-    fn count(&self, allele: u32, field: Field, values: &mut [f64]) -> io::Result<f64>;
+    /// Writes how much each sample has of an `allele`, by its dosage or its call, and returns how many alleles are
+    /// known in all. A record without that field has none.
+    fn count(&self, allele: u32, takes_dosages: bool, values: &mut [f64]) -> io::Result<f64>;
 
     /// Names the record with this number, from 1 on.
     fn place(&self, number: usize) -> String;
 }
 
 impl Field {
-    /// Whether to read the dosages of a record that has these fields. `None` if it lacks what is wanted.
-    pub(super) fn takes_dosages(self, has_calls: bool, has_dosages: bool) -> Option<bool> {
-        match self {
-            Self::Auto | Self::Dosages if has_dosages => Some(true),
-            Self::Auto | Self::Calls if has_calls => Some(false),
-            _ => None,
+    /// [`Records::count`] for this field of the current record.
+    fn count(self, records: &dyn Records, allele: u32, values: &mut [f64]) -> io::Result<f64> {
+        let mut alleles = records.count(allele, self != Self::Calls, values)?;
+        if self == Self::Auto && alleles == 0.0 {
+            return records.count(allele, false, values);
         }
+        // A file that was merged from typed and imputed cohorts has dosages for some samples only.
+        if self == Self::Auto && has_nan(values) {
+            let mut calls = vec![0.0; values.len()];
+            records.count(allele, false, &mut calls)?;
+            for (value, call) in values.iter_mut().zip(calls).filter(|own| own.0.is_nan() && !own.1.is_nan()) {
+                (*value, alleles) = (call, alleles + 2.0);
+            }
+        }
+        Ok(alleles)
     }
 }
 
@@ -130,7 +139,7 @@ impl GenotypeFile {
                 let offset = records.input().offset()?;
                 let is_there = records.advance()?;
                 for variant in if is_there { records.variants(offset)? } else { Vec::new() } {
-                    let alleles = records.count(variant.place.allele, self.field, &mut values)?;
+                    let alleles = self.field.count(&*records, variant.place.allele, &mut values)?;
                     update(&mut values, |value| if value.is_nan() { 0.0 } else { value });
                     has_values |= alleles > 0.0;
                     variants.push(Variant { frequency: sum(&values) / alleles, ..variant });
@@ -159,7 +168,7 @@ impl GenotypeFile {
                     records.input().go_to(offset)?;
                     records.advance()?.then_some(()).ok_or(io::ErrorKind::UnexpectedEof)?;
                 }
-                records.count(allele, self.field, values)
+                self.field.count(&*records, allele, values)
             };
             read().map_err(|cause| self.failure(Some("a variant that it had when it was opened".into()), &cause))?;
         }

@@ -1,6 +1,6 @@
 //! VCF. A sample's field is parsed here, since those are nearly all of a file and only one is wanted.
 
-use super::catalogue::{Field, Records, Variant};
+use super::catalogue::{Records, Variant};
 use super::input::{Input, check_line_ends, malformed};
 use noodles::vcf;
 use std::io::{self, BufRead};
@@ -73,25 +73,18 @@ impl Records for Vcf {
         Ok(Variant::of_site(site, alternatives.iter().map(String::as_str), offset))
     }
 
-    fn count(&self, allele: u32, field: Field, values: &mut [f64]) -> io::Result<f64> {
+    fn count(&self, allele: u32, takes_dosages: bool, values: &mut [f64]) -> io::Result<f64> {
         let (samples, last_allele) = (self.record.samples(), self.alternatives().len() as u32);
-        let [calls, dosages] = ["GT", "DS"].map(|key| samples.keys().iter().position(|own| own == key));
-        let Some(takes_dosages) = field.takes_dosages(calls.is_some(), dosages.is_some()) else {
+        let Some(key) = samples.keys().iter().position(|own| own == if takes_dosages { "DS" } else { "GT" }) else {
             values.fill(f64::NAN);
             return Ok(0.0);
         };
-        let (key, mut texts, mut alleles) = (if takes_dosages { dosages } else { calls }, samples.iter(), 0);
+        let (mut texts, mut alleles) = (samples.iter(), 0);
         for (done, (value, name)) in values.iter_mut().zip(&self.samples).enumerate() {
             let text =
                 texts.next().ok_or_else(|| malformed(format!("it has {done} samples, not {}", self.samples.len())))?;
             // Trailing fields may be left out.
-            let own = text
-                .as_ref()
-                .as_bytes()
-                .trim_ascii_end()
-                .split(|&byte| byte == b':')
-                .nth(key.unwrap_or(0))
-                .unwrap_or(b".");
+            let own = text.as_ref().as_bytes().trim_ascii_end().split(|&byte| byte == b':').nth(key).unwrap_or(b".");
             let parsed = match *own {
                 _ if takes_dosages => dosage(own, allele),
                 [a @ (b'0' | b'1'), b'|' | b'/', b @ (b'0' | b'1')] if allele == 1 => {

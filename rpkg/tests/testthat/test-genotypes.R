@@ -12,13 +12,15 @@ calls <- matrix(
   c(0, 1, 2, NA, 1, NA, 1, 0, 0, 1, 2, 0, 1, 0, 2, 1, 0, 0, 0, 0, 2, 1, 1, NA), 3,
   dimnames = list(letters[1:3], ids)
 )
-dosages <- replace(calls, 13:21, c(0.75, NA, 2, 1, NA, 0, 0.25, NA, 1.5))
+dosages <- replace(calls, 13:21, c(0.75, 0, 2, 1, 0, 0, 0.25, 0, 1.5))
 
 test_that("every kind of call is read as the specification has it, in each format", {
   path <- write_vcf(records)
   for (path in c(path, write_vcf(c(records, ""), end = "\r\n"), lapply(c("z", "u", "b"), converted, path = path))) {
     expect_identical(open_genotypes(path, field = "GT")[, ], calls)
+    expect_identical(open_genotypes(path, field = "DS")[, 5:7], replace(dosages[, 5:7], c(2, 5, 8), NA))
     expect_identical(open_genotypes(path)[, ], dosages)
+    expect_equal(open_genotypes(path)$variants$maf[5], 2.75 / 6)
     expect_identical(open_genotypes(path)[c("c", "a"), c(8, 4, 4, 1)], dosages[c("c", "a"), c(8, 4, 4, 1)])
     expect_identical(open_genotypes(path)$variants$start, c(100, 200, 300, 300, 50, 60, 60, 10))
     expect_identical(colnames(open_genotypes(path, 0.4, "GT")), colnames(calls)[c(1, 2, 4, 5)])
@@ -65,6 +67,10 @@ test_that("a broken file is refused with its place", {
   file <- open_genotypes(write_vcf(records))
   expect_refused(file[, "rs9"], "no such variant")
   write_vcf(records[-1], file$path)
+  expect_refused(file[1, 1], "has changed")
+  Sys.setFileTime(file$path, Sys.time() - 60)
+  file <- open_genotypes(file$path)
+  write_vcf(rev(records[-1]), file$path)
   expect_refused(file[1, 1], "has changed")
 })
 
