@@ -6,7 +6,8 @@
 #' Genes are adjusted for `z` as in any screen (see [conditioning]), so they need no transformation.
 #' Counts are adjusted for [depth]. A gene with many tied values has its ties broken at random, always
 #' in the same way, and missing values are filled with noise, which costs some power. A missing call counts
-#' as the variant's mean.
+#' as the variant's mean or, if over 2% are missing, as the call of a random sample. That keeps the p-values right
+#' where one batch lacks the calls, but weakens such a variant: impute it if you can.
 #'
 #' A gene's p-value compares its best score with those of `B` simulated genes of pure noise, in the same window.
 #' Below 0.25 it comes from a curve that is fitted to their highest scores. With `B = 999` its standard error
@@ -33,7 +34,8 @@
 #'   * `variants`: how many in the window vary.
 #'   * `distance`: the variant's position less the gene's nearer end, or 0 within the gene.
 #'   * `maf`: the variant's minor allele frequency in these samples.
-#'   * `slope`, `slope.se`: those of `lm(gene ~ variant + z)`, on the values as given.
+#'   * `slope`, `slope.se`: those of `lm(gene ~ variant + z)`, on the values as given. A covariate with
+#'     at most 8 values counts as a factor.
 #'   * `resolution`: `"1x1"` if an additive effect scored best. A first number of 2 allows for dominance, and a
 #'     second number above 1 for a change in the gene's spread. A strong additive effect can have those too.
 #'   * `lead.p.value`: the variant's nominal p-value.

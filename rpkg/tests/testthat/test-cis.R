@@ -167,3 +167,16 @@ test_that("a locus plot takes the assay that was mapped, and allows for depth", 
   found <- run(file, cbind(gene01 = rpois(300, depth * rate)), positions, depth = depth, B = 99)
   expect_lt(min(locus_points(found, "gene01", NULL, NULL)$variants$p.value), 1e-6)
 })
+
+test_that("calls that one batch lacks keep the level, though the batches differ in spread", {
+  set.seed(1)
+  is_typed <- 1:150 > 100
+  calls <- matrix(rbinom(150 * 3000, 2, 0.3), 150, dimnames = list(1:150, paste0("v", 1:3000)))
+  calls[!is_typed, ] <- NA
+  noise <- matrix(rnorm(150 * 3000) * (1 + is_typed), 150, dimnames = dimnames(calls))
+  places <- data.frame(id = colnames(calls), chr = 1, start = 1:3000 * 1e6)
+  found <- run(calls, noise, places, variants = places)
+  expect_lt(sum(found$p.value <= 0.05), qbinom(0.999, 3000, 0.05))
+  expect_lt(sum(found$p.value <= 0.005), qbinom(0.999, 3000, 0.005))
+  expect_equal(run(2 - calls, noise, places, variants = places)$p.value, found$p.value, tolerance = 1e-3)
+})

@@ -70,17 +70,18 @@ impl Adjusting<'_> {
         self.of_gene(&Vec::from_iter((0..self.0.samples()).map(|_| normal_quantile(stream.uniform()))))
     }
 
-    /// Each variant's orthonormal functions, with the mean for a missing call. Its rank is 0 if its dosage is constant.
+    /// Each variant's orthonormal functions, with its gaps filled. Its rank is 0 if its dosage is constant.
     pub(super) fn of_variants(&self, variants: &[&Feature]) -> Result<Vec<Basis>> {
         let (samples, mut wholes) = (self.0.samples(), Vec::new());
         let mut columns = Mat::zeros(samples, OF_A_VARIANT * variants.len());
         for place in 0..columns.ncols() {
             let column = columns.col_as_slice_mut(place);
             column.copy_from_slice(&variants[place / OF_A_VARIANT].values);
+            fill_many_gaps(column);
             if place % OF_A_VARIANT == 1 {
                 update(column, |dosage| (dosage - 1.0).powi(2));
             }
-            fill_gaps(column);
+            fill_with_mean(column);
             wholes.push(dot(column, column));
         }
         let columns = self.0.linear_residuals(columns, &[]).0;
@@ -144,7 +145,25 @@ fn stream_of(values: &[f64]) -> Stream {
     Stream::new(xxh3_64(bytemuck::cast_slice(&Vec::from_iter(known(values)))), 0)
 }
 
-fn fill_gaps(values: &mut [f64]) {
+/// The mean would put a variant's whole weight on the samples that have calls, where a gene may vary more than the
+/// null genes do. So unless the gaps are few, each takes the call of a random sample. The gaps alone pick those samples,
+/// which keeps the linkage between variants of one array.
+fn fill_many_gaps(values: &mut [f64]) {
+    /// This share of gaps can raise the statistic's variance by no more than as much.
+    const FEW: f64 = 0.02;
+    let gaps = values.iter().filter(|value| value.is_nan()).count();
+    if gaps as f64 > FEW * values.len() as f64 && gaps < values.len() {
+        let called = Vec::from_iter((0..values.len() as u32).filter(|&row| !values[row as usize].is_nan()));
+        let mut stream = Stream::new(xxh3_64(bytemuck::cast_slice(&called)), 0);
+        for row in 0..values.len() {
+            if values[row].is_nan() {
+                values[row] = values[called[stream.below(called.len())] as usize];
+            }
+        }
+    }
+}
+
+fn fill_with_mean(values: &mut [f64]) {
     if has_nan(values) {
         let mean = mean_of_known(values);
         update(values, |value| if value.is_nan() { mean } else { value });
