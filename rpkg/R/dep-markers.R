@@ -9,8 +9,8 @@
 #' Clusters that were made from the same genes differ by construction, so their
 #' p-values rank the markers but do not show that the clusters are real.
 #'
-#' `auc`, `log2fc`, `pct.in` and `pct.out` describe the data as a plot would show them: raw counts are
-#' divided by their sample's depth, and nothing is adjusted for `z`. `spearman` is adjusted for both, so
+#' `auc`, `log2fc`, `pct.in` and `pct.out` describe the data as a plot would show them: counts are divided by their
+#' sample's depth unless they were scaled already, and nothing is adjusted for `z`. `spearman` is adjusted for both, so
 #' it has the direction of the test.
 #'
 #' @inheritParams dep_screen
@@ -62,6 +62,7 @@ dep_markers <- function(x, groups, z = NULL, ..., adjust = "BH", max_p = 1, top 
   if (found$tests == 0) {
     check_subjects_in_z(list(groups = study$groups), study)
   }
+  warn_of_untested_groups(found, study)
   if (found$has_logarithms) {
     inform("`x` seems to hold logarithms, so `log2fc` is the difference of its means. See ?dep_markers.")
   }
@@ -73,6 +74,33 @@ dep_markers <- function(x, groups, z = NULL, ..., adjust = "BH", max_p = 1, top 
   screen <- screen_table(found, study, about)
   warn_if_too_coarse(screen, about)
   screen
+}
+
+#' Name the groups that were not tested, as they share no subject or stratum with another
+#' @inheritParams screen_table
+#' @noRd
+warn_of_untested_groups <- function(found, study) {
+  if (found$untestable < study$features$x$count) {
+    return()
+  }
+  codes <- study$groups[[1]]
+  labels <- attr(codes, "labels")
+  is_within <- identical(study[["subjects"]]$scheme$name, "within subjects")
+  blocks <- c(if (is_within) list(study[["subject"]]), Filter(has_repeats, study$z))
+  absent <- setdiff(seq_along(labels), found$rows$y)
+  is_apart <- function(group, block) is_fixed_within(codes == group, block)
+  for (place in seq_along(blocks)) {
+    apart <- Filter(function(group) is_apart(group, blocks[[place]]), absent)
+    absent <- setdiff(absent, apart)
+    if (length(apart)) {
+      cause <- if (is_within && place == 1) {
+        "in a `subject` with other groups. To compare its subjects with the rest, give `groups` as that group or not."
+      } else {
+        "in a level of `z` with other groups, so its effect cannot be told from that of `z`."
+      }
+      warn("No markers were sought for ", quoted(labels[apart]), ". Such a group is never ", cause)
+    }
+  }
 }
 
 #' Groups as categories, whatever their type

@@ -71,13 +71,13 @@
 #'     steady trend, and `"2x1"` allows one bend in `x`. It is not a shape: see [dep_shape()].
 #'   * `auc`, `difference`: against a `y` with two values, the chance that a sample of the second group has more
 #'     than one of the first (ties count half), and the second's mean less the first's, in the data's units. Raw
-#'     counts are brought to the mean depth for these, and nothing is adjusted for `z`.
+#'     counts, logged or not, are brought to the mean depth for these, and nothing is adjusted for `z`.
 #'   * `hazard.ratio`: against a `Surv`; see [censoring].
 #'   * `adj.p.value`: see Adjustment.
 #'   * `status`: `"ok"`, or why a feature could not be tested. Against a phenotype such a feature
 #'     keeps its row, last; among pairs it is counted in a message.
 #'
-#'   A container's feature annotation follows these.
+#'   A container's feature annotation follows these. A name that a screen may use itself gets `x.` or `y.` in front.
 #' @examples
 #' set.seed(1)
 #' genes <- all_leukemia$expression

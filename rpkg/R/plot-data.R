@@ -2,7 +2,7 @@
 # `context` has, on those samples, any `z`, `subject` and `events`. A screen's `samples` can find them again:
 #   kept      their places among the screen's samples
 #   rows      for each side, the screen's samples among those of its data, which has `counts` of them
-#   factors   for each side of raw counts, what brings a sample to the mean depth
+#   scaling   for each side of unscaled counts, the `factors` that bring a sample to the mean depth, and any `logarithm`
 #   groups    of a screen of markers, for all its samples
 #   options   the user's `features` and `assay`
 
@@ -47,10 +47,10 @@ plot_context <- function(study, rows) {
 with_plot_data <- function(about, rows, study, sides) {
   is_single <- identical(study$features$y$count, 1L)
   phenotype <- study$groups[[1]] %||% if (is_single) read_columns(study$features$y, 1L, study$rows$y, TRUE)[[1]]
-  factors <- lapply(study$depths, `[[`, "factors")
+  scaling <- lapply(Filter(function(own) length(own$factors), study$depths), `[`, c("factors", "logarithm"))
   about$samples <- list(
     kept = plotted_rows(phenotype %||% as.double(study$rows$x), if (is.null(study$groups)) 3000 else 5000),
-    rows = study$rows, counts = lapply(study$features, `[[`, "samples"), factors = factors[lengths(factors) > 0],
+    rows = study$rows, counts = lapply(study$features, `[[`, "samples"), scaling = scaling,
     groups = study$groups[[1]], options = study$options,
     sides = if (is_single || !is.null(study$groups)) sides[names(sides) != "y"] else sides
   )
@@ -79,13 +79,22 @@ read_points <- function(places, study, sides, samples) {
   lapply(rows, function(row) do.call(c, lapply(values, `[`, row)))
 }
 
-#' Some features as [read_again()] gives them, with raw counts brought to the mean depth
+#' Some features as [read_again()] gives them, with counts brought to the mean depth
 #' @inheritParams read_again
 #' @inheritParams read_points
 #' @noRd
 read_at_mean_depth <- function(study, side, which, samples) {
-  factors <- samples$factors[[side]]
-  lapply(read_again(study, side, which), function(own) if (is.null(factors) || is.integer(own)) own else own * factors)
+  factors <- samples$scaling[[side]]$factors
+  log_base <- samples$scaling[[side]]$logarithm[1]
+  pseudocount <- samples$scaling[[side]]$logarithm[2]
+  scaled <- function(own) {
+    if (is.null(log_base)) {
+      return(own * factors)
+    }
+    unscaled_share <- pmin(pseudocount * exp(-own * log_base), 1)
+    own + log(factors + (1 - factors) * unscaled_share) / log_base
+  }
+  lapply(read_again(study, side, which), function(own) if (is.null(factors) || is.integer(own)) own else scaled(own))
 }
 
 #' The rows of each group's best markers that are higher in it, up to 60 in all

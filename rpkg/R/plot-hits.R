@@ -19,7 +19,7 @@ plot_hits <- function(rows, top, data, overrides) {
       joint_panel(own, title, overrides)
       next
     }
-    is_scaled <- which(about$samples$sides %in% names(about$samples$factors) & is.null(about$context$events))
+    is_scaled <- which(about$samples$sides %in% names(about$samples$scaling) & is.null(about$context$events))
     names(own)[is_scaled] <- paste(names(own)[is_scaled], "(at mean depth)")
     context <- c(about$context, list(scheme = about$scheme))
     if (isTRUE(about$by_group)) {

@@ -77,6 +77,12 @@ append_skipped <- function(rows, skipped, about) {
   Map(function(column, name) c(column, skipped[[name]] %||% rep(NA, length(skipped$x))), rows, names(rows))
 }
 
+# The methods tell kinds of screen apart by these, so annotation must never pass for them.
+optional_columns <- c(
+  "w", "r.squared", "spearman", "resolution", "auc", "difference", "log2fc", "pct.in", "pct.out", "hazard.ratio",
+  "x.index", "y.index", "w.index"
+)
+
 #' Replace feature indices by names, and add what else identifies the features
 #' @inheritParams new_dep_screen
 #' @param features A list of lists from [as_features()], named by the columns that index them.
@@ -91,7 +97,7 @@ name_rows <- function(rows, features) {
   annotated <- Filter(function(own) length(own$annotation) > 0, features)
   for (side in names(annotated)) {
     notes <- lapply(annotated[[side]]$annotation, `[`, indices[[side]])
-    needs_prefix <- length(annotated) > 1 | names(notes) %in% names(rows)
+    needs_prefix <- length(annotated) > 1 | names(notes) %in% c(names(rows), optional_columns)
     rows <- c(rows, stats::setNames(notes, ifelse(needs_prefix, paste0(side, ".", names(notes)), names(notes))))
   }
   rows

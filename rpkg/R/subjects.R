@@ -82,6 +82,13 @@ subject_codes <- function(subject) {
   NULL
 }
 
+#' Whether a column's values repeat enough to make groups
+#' @inheritParams is_fixed_within
+#' @noRd
+has_repeats <- function(column) {
+  length(unique(column)) <= length(column) / 1.5
+}
+
 #' Whether a column has one value in each group
 #' @param column One column of a variable.
 #' @param groups A vector as long.
@@ -139,8 +146,8 @@ study_scheme <- function(scheme, name, study) {
 #' @inheritParams study_scheme
 #' @noRd
 check_subjects_in_z <- function(variables, study) {
-  has_repeats <- function(column) length(unique(column)) %in% seq(4, length.out = max(0, length(column) / 1.5 - 3))
-  for (column in if (is.null(study[["subject"]]) && any(lengths(variables) > 0)) Filter(has_repeats, study$z)) {
+  may_be_subjects <- function(column) has_repeats(column) && length(unique(column)) >= 4
+  for (column in if (is.null(study[["subject"]]) && any(lengths(variables) > 0)) Filter(may_be_subjects, study$z)) {
     is_nested <- function(own) all(vapply(own, is_fixed_within, NA, column)) && length(unique(own[[1]])) > 1
     for (name in names(Filter(is_nested, Filter(length, variables)))) {
       abort(

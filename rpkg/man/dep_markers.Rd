@@ -48,8 +48,8 @@ as independent, unless their donors are given as \code{subject} (see \link{subje
 Clusters that were made from the same genes differ by construction, so their
 p-values rank the markers but do not show that the clusters are real.
 
-\code{auc}, \code{log2fc}, \code{pct.in} and \code{pct.out} describe the data as a plot would show them: raw counts are
-divided by their sample's depth, and nothing is adjusted for \code{z}. \code{spearman} is adjusted for both, so
+\code{auc}, \code{log2fc}, \code{pct.in} and \code{pct.out} describe the data as a plot would show them: counts are divided by their
+sample's depth unless they were scaled already, and nothing is adjusted for \code{z}. \code{spearman} is adjusted for both, so
 it has the direction of the test.
 }
 \examples{

@@ -65,14 +65,14 @@ more, in the order of \code{factor()}. For more categories it is \code{NA}.
 steady trend, and \code{"2x1"} allows one bend in \code{x}. It is not a shape: see \code{\link[=dep_shape]{dep_shape()}}.
 \item \code{auc}, \code{difference}: against a \code{y} with two values, the chance that a sample of the second group has more
 than one of the first (ties count half), and the second's mean less the first's, in the data's units. Raw
-counts are brought to the mean depth for these, and nothing is adjusted for \code{z}.
+counts, logged or not, are brought to the mean depth for these, and nothing is adjusted for \code{z}.
 \item \code{hazard.ratio}: against a \code{Surv}; see \link{censoring}.
 \item \code{adj.p.value}: see Adjustment.
 \item \code{status}: \code{"ok"}, or why a feature could not be tested. Against a phenotype such a feature
 keeps its row, last; among pairs it is counted in a message.
 }
 
-A container's feature annotation follows these.
+A container's feature annotation follows these. A name that a screen may use itself gets \code{x.} or \code{y.} in front.
 }
 \description{
 Tests every feature of \code{x} against a phenotype, against every feature of a second matrix, or

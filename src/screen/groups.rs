@@ -61,9 +61,9 @@ pub(super) struct Contrasts<'a> {
 }
 
 enum Units<'a> {
-    /// Those of a fold change.
-    Amounts(&'a Depth),
-    /// The values' own, though raw counts are brought to the mean depth by these factors.
+    /// Those of a fold change, with any factors that bring counts to the mean depth.
+    Amounts(&'a Depth, Option<Vec<f64>>),
+    /// The values' own, though counts are brought to the mean depth too.
     Own(Option<(&'a Depth, Vec<f64>)>),
 }
 
@@ -88,7 +88,7 @@ pub(super) struct Sorted<'v> {
 
 impl<'a> Contrasts<'a> {
     pub fn new(groups: &'a Groups, depth: &'a Depth) -> Self {
-        Self { groups, units: Units::Amounts(depth), one_read: depth.one_read() }
+        Self { groups, units: Units::Amounts(depth, depth.to_mean_depth()), one_read: depth.one_read() }
     }
 
     pub fn in_own_units(groups: &'a Groups, depth: Option<&'a Depth>) -> Self {
@@ -101,15 +101,10 @@ impl<'a> Contrasts<'a> {
 
     pub fn sort<'v>(&self, values: &'v Values<'_>) -> Sorted<'v> {
         let mut amounts = match &self.units {
-            Units::Amounts(depth) => depth.amounts(values),
-            Units::Own(_) => values.entries(true),
+            Units::Amounts(depth, factors) => depth.amounts(values, factors.as_deref()),
+            Units::Own(Some((depth, factors))) => depth.scaled(values, factors),
+            Units::Own(None) => values.entries(true),
         };
-        if let Units::Own(Some((depth, factors))) = &self.units
-            && depth.holds_counts(values)
-        {
-            let entries = amounts.values.to_mut().iter_mut().zip(amounts.rows.iter());
-            entries.for_each(|(value, &row)| *value *= factors[row as usize]);
-        }
         let samples = self.groups.codes.len();
         // The zeros that are left out must come first.
         if amounts.values.iter().fold(false, |any, &amount| any | (amount <= 0.0)) {

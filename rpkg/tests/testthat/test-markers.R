@@ -125,3 +125,43 @@ test_that("values that are taken for logarithms are said to be", {
   expect_message(dep_markers(x, rep(1:2, 50)), "logarithms")
   expect_equal(abs(dep_markers(4 * x, rep(1:2, 50))$log2fc), rep(log2(10.5 / 5.5), 2), tolerance = 0.05)
 })
+
+test_that("logarithms of raw counts have the effects of the counts", {
+  set.seed(1)
+  group <- rep(c("a", "b"), each = 10)
+  bulk <- matrix(rnbinom(8000, mu = outer(ifelse(group == "a", 3, 1), exp(rnorm(400, 5, 2))), size = 20), 20)
+  colnames(bulk) <- paste0("gene", 1:400)
+  for (case in list(list(bulk, group), list(counts, factor(type == type[1])))) {
+    raw <- case[[1]]
+    effects <- function(x) as.list(in_order(markers(x, case[[2]])))[c("auc", "log2fc", "pct.in")]
+    expect_equal(effects(log2(raw + 1)), effects(raw), tolerance = 0.01)
+    screen <- suppressMessages(dep_screen(log2(raw + 1), case[[2]]))
+    factors <- attr(screen, "about")$samples$scaling$x$factors
+    logs <- log2(raw[, screen$x[1]] * factors + 1)
+    expect_equal(screen$difference[1], diff(c(tapply(logs, case[[2]], mean))), ignore_attr = TRUE)
+    expect_equal(attr(screen, "about")$points[[1]][[1]], logs, ignore_attr = TRUE)
+  }
+})
+
+test_that("a sample whose depth is given as 0 leaves the fold changes finite", {
+  found <- in_order(markers(counts, type, depth = replace(depth, 1, 0)))
+  expect_equal(found$log2fc, in_order(markers(counts, type, depth = depth))$log2fc, tolerance = 0.01)
+})
+
+test_that("a group that shares no subject or batch with another is named", {
+  set.seed(1)
+  donor <- rep(1:20, each = 30)
+  group <- ifelse(donor <= 8, "tumour", sample(c("T", "B"), 600, TRUE))
+  x <- matrix(rnorm(600 * 5), 600)
+  expect_warning(markers(x, group, subject = donor), "\"tumour\".*`subject`", class = "rankdep_warning")
+  expect_warning(markers(x, group, donor <= 8), "\"tumour\".*`z`", class = "rankdep_warning")
+  expect_silent(markers(x, group, donor %% 2, max_p = 1e-9))
+})
+
+test_that("annotation never passes for a screen's own columns", {
+  skip_if_not_installed("SummarizedExperiment")
+  notes <- data.frame(log2fc = 1:150, w = 1, r.squared = 0)
+  experiment <- SummarizedExperiment::SummarizedExperiment(list(counts = t(counts)), rowData = notes)
+  screen <- suppressMessages(dep_screen(experiment, seq_along(type)))
+  expect_identical(utils::tail(names(screen), 3), paste0("x.", names(notes)))
+})

@@ -1,13 +1,11 @@
 //! Changing features so that samples which a test exchanges are equally deep.
 
-use super::look::Kind;
 use super::quantiles::{misfit, residuals};
 use super::strata::by_depth;
 use super::survey::{Depth, Verdict};
 use super::thinning::{Thinning, stream_of};
-use crate::data::{Column, SparseColumn, Strata, Values};
-use crate::numeric::summary::{correlation, median};
-use crate::numeric::vector::update;
+use crate::data::{Column, Strata, Values};
+use crate::numeric::summary::correlation;
 use crate::scheme::Given;
 
 /// Where a negative binomial does not fit, bulk samples are thinned to this quantile of their sizes.
@@ -99,49 +97,5 @@ impl Equaliser {
             _ => {}
         }
         Values::Sparse(counts, sizes.len())
-    }
-}
-
-impl Depth {
-    /// A feature's amounts, for a fold change: 0 without reads, and for each unit of size if those are known.
-    /// They are in the order of the values that a user would plot.
-    pub(in crate::screen) fn amounts<'v>(&self, values: &'v Values<'_>) -> SparseColumn<'v> {
-        let look = &self.look;
-        let mut amounts = values.entries(look.kind != Kind::Normalised || look.zero == Some(0.0));
-        if look.kind == Kind::Normalised {
-            let zero = look.zero.map_or(0.0, |zero| look.logarithm.undone(zero));
-            look.logarithm.undo(amounts.values.to_mut());
-            update(amounts.values.to_mut(), |value| value - zero);
-        } else if self.has_raw_counts() && self.holds_counts(values) {
-            for (reads, &row) in amounts.values.to_mut().iter_mut().zip(amounts.rows.iter()) {
-                *reads /= self.sizes[row as usize];
-            }
-        }
-        amounts
-    }
-
-    /// What brings each sample's raw counts to the mean depth, if the values are such.
-    pub fn to_mean_depth(&self) -> Option<Vec<f64>> {
-        let mean = self.sizes.iter().sum::<f64>() / self.sizes.len() as f64;
-        self.has_raw_counts()
-            .then(|| self.sizes.iter().map(|&size| if size > 0.0 { mean / size } else { 1.0 }).collect())
-    }
-
-    /// False for a stray column of other values.
-    pub(in crate::screen) fn holds_counts(&self, values: &Values<'_>) -> bool {
-        self.storage.counts(values).is_some()
-    }
-
-    fn has_raw_counts(&self) -> bool {
-        self.look.kind != Kind::Normalised && matches!(self.verdict, Verdict::Strata | Verdict::Quantiles)
-    }
-
-    /// What one read adds to an amount in a usual sample, or `None` if the values seem to be logarithms already.
-    pub(in crate::screen) fn one_read(&self) -> Option<f64> {
-        match self.look.kind {
-            _ if self.has_raw_counts() => Some(median(self.sizes.clone()).max(f64::MIN_POSITIVE).recip()),
-            _ if self.look.seems_logarithmic() => None,
-            _ => Some(self.look.one_read),
-        }
     }
 }

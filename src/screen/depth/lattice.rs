@@ -74,6 +74,10 @@ impl Logarithm {
     pub const NONE: Self = Self(0.0);
     pub const USUAL: [Self; 4] = [Self::NONE, Self(1.0), Self(std::f64::consts::LN_2), Self(std::f64::consts::LN_10)];
 
+    pub fn log_base(self) -> Option<f64> {
+        (self != Self::NONE).then_some(self.0)
+    }
+
     pub fn undo(self, values: &mut [f64]) {
         if self != Self::NONE {
             update(

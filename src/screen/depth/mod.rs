@@ -3,6 +3,7 @@
 //! [`Depth::survey`] reads a source before its screen does. An [`Equaliser`] then changes each feature on its
 //! way to the embedding. `docs/depth.md` gives the reasons.
 
+mod amounts;
 mod equaliser;
 mod excerpt;
 mod lattice;

@@ -70,6 +70,8 @@ pub struct Depth {
     /// Of the source as a whole.
     pub(super) reads: f64,
     pub(super) storage: Storage,
+    /// Whether a read is worth more in some samples than in others.
+    pub(super) is_scaled: bool,
     pub(super) look: Look,
 }
 
@@ -84,7 +86,14 @@ impl Depth {
         }
         control.run(10.0 * samples as f64 * count as f64, || {
             let look = Look::at(&Excerpt::of(source, control)?);
-            let plain = Self { verdict: Verdict::Ignore, sizes: Vec::new(), reads: 0.0, storage: Storage::Whole, look };
+            let plain = Self {
+                verdict: Verdict::Ignore,
+                sizes: Vec::new(),
+                reads: 0.0,
+                storage: Storage::Whole,
+                is_scaled: false,
+                look,
+            };
             let (are_enough, is_asked) = (count >= FEWEST_FEATURES, rule == DepthRule::Always);
             let raw = if look.is_whole { Storage::Whole } else { Storage::Estimated };
             let storage = match look.kind {
@@ -163,7 +172,7 @@ impl Depth {
             None if is_bulk => totals.median_ratios(control)?,
             None => totals.without_dominant(is_for_pairs, control)?,
         };
-        Ok(Self { verdict, sizes, reads: by_sample.iter().sum(), ..self })
+        Ok(Self { verdict, sizes, reads: by_sample.iter().sum(), is_scaled, ..self })
     }
 
     /// Without sizes, the number of features that a sample shows stands for its depth.

@@ -37,6 +37,7 @@ pub fn survey(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
             ("is_normalised", f64::from(depth.is_normalised()).into()),
             ("log_sizes", Value::Numbers(depth.log_sizes())),
             ("factors", depth.to_mean_depth().map_or(Value::Null, Value::Numbers)),
+            ("logarithm", depth.logarithm().map_or(Value::Null, |own| Value::Numbers(own.into()))),
             ("survey", serialised(&depth)?),
         ]))
     })

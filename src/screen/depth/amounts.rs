@@ -1,0 +1,63 @@
+//! A feature's values at a common depth, for the sizes of differences and for plots.
+
+use super::look::Kind;
+use super::survey::{Depth, Verdict};
+use crate::data::{SparseColumn, Values};
+use crate::numeric::summary::median;
+use crate::numeric::vector::update;
+
+impl Depth {
+    /// A feature's amounts, for a fold change: 0 without reads, and times any `factors` of [`Self::to_mean_depth`].
+    /// They are in the order of the values that a user would plot.
+    pub(in crate::screen) fn amounts<'v>(&self, values: &'v Values<'_>, factors: Option<&[f64]>) -> SparseColumn<'v> {
+        let look = &self.look;
+        let mut amounts = values.entries(look.kind != Kind::Normalised || look.zero == Some(0.0));
+        if look.kind == Kind::Normalised {
+            let zero = self.linear_zero();
+            look.logarithm.undo(amounts.values.to_mut());
+            update(amounts.values.to_mut(), |value| value - zero);
+        }
+        // A stray column of other values has no depth.
+        if let Some(factors) = factors.filter(|_| self.storage.counts(values).is_some()) {
+            let entries = amounts.values.to_mut().iter_mut().zip(amounts.rows.iter());
+            entries.for_each(|(value, &row)| *value *= factors[row as usize]);
+        }
+        amounts
+    }
+
+    /// The same in the feature's own units.
+    pub(in crate::screen) fn scaled<'v>(&self, values: &'v Values<'_>, factors: &[f64]) -> SparseColumn<'v> {
+        let Some([log_base, pseudocount]) = self.logarithm() else { return self.amounts(values, Some(factors)) };
+        if self.storage.counts(values).is_none() {
+            return values.entries(true);
+        }
+        let mut scaled = self.amounts(values, Some(factors));
+        update(scaled.values.to_mut(), |amount| (amount + pseudocount).ln() / log_base);
+        scaled
+    }
+
+    /// What brings each sample's counts to the mean depth, unless the values are scaled by sample already.
+    pub fn to_mean_depth(&self) -> Option<Vec<f64>> {
+        let mean = self.sizes.iter().sum::<f64>() / self.sizes.len() as f64;
+        (!self.is_scaled && matches!(self.verdict, Verdict::Strata | Verdict::Quantiles))
+            .then(|| self.sizes.iter().map(|&size| if size > 0.0 { mean / size } else { 1.0 }).collect())
+    }
+
+    /// If the values are logarithms of counts: the natural logarithm of their base, and the pseudocount.
+    pub fn logarithm(&self) -> Option<[f64; 2]> {
+        Some([self.look.logarithm.log_base()?, self.linear_zero()])
+    }
+
+    /// What one read adds to an amount in a usual sample, or `None` if the values seem to be logarithms already.
+    pub(in crate::screen) fn one_read(&self) -> Option<f64> {
+        if let Some(factors) = self.to_mean_depth() {
+            let read = if self.look.kind == Kind::Normalised { self.look.one_read } else { 1.0 };
+            return Some(read * median(factors));
+        }
+        (!self.look.seems_logarithmic()).then_some(self.look.one_read)
+    }
+
+    fn linear_zero(&self) -> f64 {
+        self.look.zero.map_or(0.0, |zero| self.look.logarithm.undone(zero))
+    }
+}
