@@ -13,7 +13,8 @@
 #' no p-value below 2/70, however many cells they have.
 #'
 #' Columns of `z` that are fixed within subjects condition that test, as in [conditioning]. Those that vary, and
-#' [depth], are first taken out of the samples. The test is exact if `z` has only categories of subjects, such as
+#' [depth], are first taken out of the samples. For a continuous one that differs much between subjects, their means of
+#' it also condition the test. The test is exact if `z` has only categories of subjects, such as
 #' sex, and the numbers of samples are unrelated to `y`.
 #'
 #' @section Within subjects:

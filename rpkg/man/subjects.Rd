@@ -18,7 +18,8 @@ and also a change in spread alone. With few subjects all their arrangements are 
 no p-value below 2/70, however many cells they have.
 
 Columns of \code{z} that are fixed within subjects condition that test, as in \link{conditioning}. Those that vary, and
-\link{depth}, are first taken out of the samples. The test is exact if \code{z} has only categories of subjects, such as
+\link{depth}, are first taken out of the samples. For a continuous one that differs much between subjects, their means of
+it also condition the test. The test is exact if \code{z} has only categories of subjects, such as
 sex, and the numbers of samples are unrelated to \code{y}.
 }
 

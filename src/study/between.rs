@@ -13,7 +13,7 @@ use crate::measure::Side;
 use crate::measure::basis::Basis;
 use crate::numeric::matrix::eigen;
 use crate::numeric::vector::{F64x4, add_quads, dot, known, vectorized};
-use crate::scheme::Given;
+use crate::scheme::{Given, Split};
 use faer::Mat;
 use std::collections::BTreeMap;
 
@@ -30,20 +30,28 @@ pub(super) struct Between<'a> {
 }
 
 impl<'a> Between<'a> {
-    /// The `strata` are the samples', and `z` is the subjects'.
+    /// `varying` is what the samples are given, of all the covariates `z`.
     pub fn new(
         subjects: &'a Subjects,
-        strata: &Strata,
-        z: Option<Variable<'static>>,
+        of_samples: &Level<'_>,
+        [z, varying]: [Option<&Variable<'_>>; 2],
         control: &'a Control,
     ) -> Result<Self> {
-        let mut cells = BTreeMap::new();
-        for (row, &subject) in subjects.codes.iter().enumerate() {
-            *cells.entry((subject, strata.of_row(row))).or_insert(0.0) += 1.0;
-        }
-        let level = Level::new(subjects.count(), &Given::new(z)?, control)?;
-        let (cells, members) = (Vec::from_iter(cells), level.strata.members(level.samples));
-        let shrunken = shrunken_contrasts(&cells, &subjects.sizes, &strata.sizes(subjects.samples()))?;
+        let cells_in = |strata: &Strata| {
+            let mut cells = BTreeMap::new();
+            for (row, &subject) in subjects.codes.iter().enumerate() {
+                *cells.entry((subject, strata.of_row(row))).or_insert(0.0) += 1.0;
+            }
+            Vec::from_iter(cells)
+        };
+        let level = Level::new(subjects.count(), &Given::new(subjects.covariates(z, varying)?)?, control)?;
+        let (cells, members) = (cells_in(&of_samples.strata), level.strata.members(level.samples));
+        // A regression centres the samples too, within the levels of each factor.
+        let centred = match of_samples.adjuster.as_ref().and(varying) {
+            Some(varying) => Split::of(varying)?.largest_factor()?,
+            None => of_samples.strata.clone(),
+        };
+        let shrunken = shrunken_contrasts(&cells_in(&centred), &subjects.sizes, &centred.sizes(subjects.samples()))?;
         Ok(Self { subjects, members, level, cells, shrunken })
     }
 

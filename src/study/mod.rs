@@ -117,8 +117,7 @@ impl<'a> Study<'a> {
         match design.subjects {
             Some(subjects) if is_within => within = Some(Within::new(subjects, &of_samples)),
             Some(subjects) => {
-                let z = subjects.covariates(z, given.z.as_ref());
-                between = Some(Between::new(subjects, &of_samples.strata, z, control)?);
+                between = Some(Between::new(subjects, &of_samples, [z, given.z.as_ref()], control)?);
             }
             None => {}
         }

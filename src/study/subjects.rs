@@ -4,7 +4,7 @@ use super::functions::Input;
 use crate::data::{Column, MISSING, Strata, Variable};
 use crate::error::{Error, Result, require};
 use crate::numeric::vector::known;
-use crate::scheme::Scheme;
+use crate::scheme::{Scheme, Split};
 use serde::{Deserialize, Serialize};
 
 /// Each sample's subject: a patient with several visits, or a donor with many cells.
@@ -119,34 +119,26 @@ impl Subjects {
     }
 
     /// What subjects are compared given: the columns of `z` that are fixed within them, and their means of those
-    /// `varying` columns that differ much between them. A fit to the samples would leave some of those behind.
+    /// continuous `varying` ones that differ much between them. A fit to the samples would leave some of those behind.
     pub(super) fn covariates(
         &self,
         z: Option<&Variable<'_>>,
         varying: Option<&Variable<'_>>,
-    ) -> Option<Variable<'static>> {
+    ) -> Result<Option<Variable<'static>>> {
         let mut columns = Vec::from_iter(z.iter().flat_map(|z| &z.columns).filter_map(|own| self.of_column(own)));
-        for column in varying.iter().flat_map(|own| &own.columns) {
-            let values = column.as_numbers();
-            match column {
-                Column::Numeric(_) => columns.extend(self.means_if_apart(values.iter().copied())),
-                Column::Categorical(codes) => {
-                    let levels = std::collections::BTreeSet::from_iter(codes.iter());
-                    let share = |level| self.means_if_apart(codes.iter().map(move |code| f64::from(code == level)));
-                    columns.extend(levels.into_iter().filter_map(share).take(self.count()));
-                }
-            }
-        }
-        (!columns.is_empty()).then(|| columns.into())
+        let split = varying.map(Split::of).transpose()?;
+        let numbers = split.iter().flat_map(|own| &own.continuous.columns).filter_map(Column::numbers);
+        columns.extend(numbers.filter_map(|values| self.means_if_apart(values)));
+        Ok((!columns.is_empty()).then(|| columns.into()))
     }
 
-    fn means_if_apart(&self, values: impl Iterator<Item = f64> + Clone) -> Option<Column<'static>> {
+    fn means_if_apart(&self, values: &[f64]) -> Option<Column<'static>> {
         /// The share of the variance that lies between subjects, beyond chance's.
         const APART: f64 = 0.3;
         let (samples, count) = (self.samples() as f64, self.count() as f64);
-        let mean = values.clone().sum::<f64>() / samples;
+        let mean = values.iter().sum::<f64>() / samples;
         let (mut means, mut whole) = (vec![0.0; self.count()], 0.0);
-        for (value, &subject) in values.zip(&self.codes) {
+        for (value, &subject) in values.iter().zip(&self.codes) {
             means[subject as usize] += (value - mean) / f64::from(self.sizes[subject as usize]);
             whole += (value - mean).powi(2);
         }

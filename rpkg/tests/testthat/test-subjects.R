@@ -182,3 +182,15 @@ test_that("only the features that `pairs` uses decide whether subjects are compa
   expect_equal(run(x, y, pairs = cbind("age", "time")), run(x[, "age"], y[, "time"]))
   expect_refused(run(x, y, pairs = cbind(1, 1:2)), "Screen the two kinds apart")
 })
+
+test_that("a batch that follows the groups, but varies within subjects, leaves them testable", {
+  set.seed(1)
+  study <- nested(rep(6, 30), 2000)
+  group <- rep(0:1, 15)[study$subject]
+  batch <- factor(runif(180) < 0.1 + 0.8 * group)
+  x <- study$x + 2 * (batch == "TRUE")
+  for (z in list(batch, as.numeric(batch), data.frame(batch, noise = rnorm(180)))) {
+    expect_lt(size_of(dep_screen(x, group, z, subject = study$subject)), 0.065)
+    expect_gt(size_of(dep_screen(x[, 1:50] + 4 * group, group, z, subject = study$subject)), 0.8)
+  }
+})
