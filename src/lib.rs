@@ -66,8 +66,8 @@ pub use null::{PType, PValue, Permutations};
 pub use permutation_test::{TestOptions, TestResult};
 pub use scheme::{Conditioning, Scheme};
 pub use screen::{
-    Block, Contrast, Depth, DepthOptions, DepthRule, Doubt, GeneHit, Groups, Hit, Lead, Pairs, Part, Plan, Screen,
-    ScreenResult, Selection, Skipped, Source, Verdict,
+    Block, Contrast, CountScale, Depth, DepthOptions, DepthRule, Doubt, GeneHit, Groups, Hit, Lead, Pairs, Part, Plan,
+    Screen, ScreenResult, Selection, Skipped, Source, Verdict,
 };
 pub use select::{Selected, Step, dep_select};
 pub use shape::{Description, Shape};

@@ -37,7 +37,7 @@ container_parts <- function(x) {
   }
 }
 
-#' The layers of a Seurat object's default assay, and then each assay by its counts
+#' The layers of a Seurat object's default assay, and then each assay by its counts or, without those, its data
 #' @param x A Seurat object.
 #' @noRd
 seurat_assays <- function(x) {
@@ -47,8 +47,10 @@ seurat_assays <- function(x) {
     function() SeuratObject::GetAssayData(x[[assay]], name)
   }
   layers <- lapply(stats::setNames(nm = c("counts", "data", "scale.data")), layer)
-  has_counts <- length(layers$counts()) > 0
-  c(layers[c(has_counts, TRUE, TRUE)], lapply(stats::setNames(nm = SeuratObject::Assays(x)), layer, name = "counts"))
+  has_counts <- function(assay) length(layer("counts", assay)()) > 0
+  first_layer <- function(assay) layer(if (has_counts(assay)) "counts" else "data", assay)
+  by_assay <- lapply(stats::setNames(nm = SeuratObject::Assays(x)), function(assay) function() first_layer(assay)())
+  c(layers[c(has_counts(SeuratObject::DefaultAssay(x)), TRUE, TRUE)], by_assay)
 }
 
 #' Features from a container's parts

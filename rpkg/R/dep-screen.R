@@ -71,7 +71,7 @@
 #'     steady trend, and `"2x1"` allows one bend in `x`. It is not a shape: see [dep_shape()].
 #'   * `auc`, `difference`: against a `y` with two values, the chance that a sample of the second group has more
 #'     than one of the first (ties count half), and the second's mean less the first's, in the data's units. Raw
-#'     counts, logged or not, are brought to the mean depth for these, and nothing is adjusted for `z`.
+#'     counts, transformed or not, are brought to the mean depth for these, and nothing is adjusted for `z`.
 #'   * `hazard.ratio`: against a `Surv`; see [censoring].
 #'   * `adj.p.value`: see Adjustment.
 #'   * `status`: `"ok"`, or why a feature could not be tested. Against a phenotype such a feature

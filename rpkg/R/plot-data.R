@@ -2,7 +2,7 @@
 # `context` has, on those samples, any `z`, `subject` and `events`. A screen's `samples` can find them again:
 #   kept      their places among the screen's samples
 #   rows      for each side, the screen's samples among those of its data, which has `counts` of them
-#   scaling   for each side of unscaled counts, the `factors` that bring a sample to the mean depth, and any `logarithm`
+#   scaling   for each side of unscaled counts, the `factors` that bring a sample to the mean depth, and their `scale`
 #   groups    of a screen of markers, for all its samples
 #   options   the user's `features` and `assay`
 
@@ -47,7 +47,7 @@ plot_context <- function(study, rows) {
 with_plot_data <- function(about, rows, study, sides) {
   is_single <- identical(study$features$y$count, 1L)
   phenotype <- study$groups[[1]] %||% if (is_single) read_columns(study$features$y, 1L, study$rows$y, TRUE)[[1]]
-  scaling <- lapply(Filter(function(own) length(own$factors), study$depths), `[`, c("factors", "logarithm"))
+  scaling <- lapply(Filter(function(own) length(own$factors), study$depths), `[`, c("factors", "scale"))
   about$samples <- list(
     kept = plotted_rows(phenotype %||% as.double(study$rows$x), if (is.null(study$groups)) 3000 else 5000),
     rows = study$rows, counts = lapply(study$features, `[[`, "samples"), scaling = scaling,
@@ -85,14 +85,17 @@ read_points <- function(places, study, sides, samples) {
 #' @noRd
 read_at_mean_depth <- function(study, side, which, samples) {
   factors <- samples$scaling[[side]]$factors
-  log_base <- samples$scaling[[side]]$logarithm[1]
-  pseudocount <- samples$scaling[[side]]$logarithm[2]
+  scale <- samples$scaling[[side]]$scale
   scaled <- function(own) {
-    if (is.null(log_base)) {
-      return(own * factors)
-    }
-    unscaled_share <- pmin(pseudocount * exp(-own * log_base), 1)
-    own + log(factors + (1 - factors) * unscaled_share) / log_base
+    switch(scale$name,
+      linear = own * factors,
+      logarithm = {
+        unscaled_share <- pmin(scale$pseudocount * exp(-own * scale$log_base), 1)
+        own + log(factors + (1 - factors) * unscaled_share) / scale$log_base
+      },
+      root = own * sqrt(factors),
+      asinh = asinh(sinh(own) * factors)
+    )
   }
   lapply(read_again(study, side, which), function(own) if (is.null(factors) || is.integer(own)) own else scaled(own))
 }

@@ -97,8 +97,10 @@ name_rows <- function(rows, features) {
   annotated <- Filter(function(own) length(own$annotation) > 0, features)
   for (side in names(annotated)) {
     notes <- lapply(annotated[[side]]$annotation, `[`, indices[[side]])
-    needs_prefix <- length(annotated) > 1 | names(notes) %in% c(names(rows), optional_columns)
-    rows <- c(rows, stats::setNames(notes, ifelse(needs_prefix, paste0(side, ".", names(notes)), names(notes))))
+    taken <- union(names(rows), optional_columns)
+    needs_prefix <- length(annotated) > 1 | names(notes) %in% taken
+    wanted <- ifelse(needs_prefix, paste0(side, ".", names(notes)), names(notes))
+    rows <- c(rows, stats::setNames(notes, make.unique(c(taken, wanted))[-seq_along(taken)]))
   }
   rows
 }

@@ -65,7 +65,7 @@ more, in the order of \code{factor()}. For more categories it is \code{NA}.
 steady trend, and \code{"2x1"} allows one bend in \code{x}. It is not a shape: see \code{\link[=dep_shape]{dep_shape()}}.
 \item \code{auc}, \code{difference}: against a \code{y} with two values, the chance that a sample of the second group has more
 than one of the first (ties count half), and the second's mean less the first's, in the data's units. Raw
-counts, logged or not, are brought to the mean depth for these, and nothing is adjusted for \code{z}.
+counts, transformed or not, are brought to the mean depth for these, and nothing is adjusted for \code{z}.
 \item \code{hazard.ratio}: against a \code{Surv}; see \link{censoring}.
 \item \code{adj.p.value}: see Adjustment.
 \item \code{status}: \code{"ok"}, or why a feature could not be tested. Against a phenotype such a feature

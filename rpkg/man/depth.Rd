@@ -19,7 +19,8 @@ and it matters, it stops and asks.
 }
 
 The raw counts are recovered from CPM, log CPM and log-normalised values, so all of these give the same
-tests. That takes at least 20 features. For fewer, and for TPM or scaled values, give the
+tests. So are counts under a logarithm, a square root or \code{asinh()}. That takes at least 20 features.
+For fewer, and for TPM or scaled values, give the
 depths, which then act as a covariate. A single test does not adjust: put the log depth in \code{z}.
 }
 
@@ -28,7 +29,7 @@ depths, which then act as a covariate. A single test does not adjust: put the lo
 A container's size factors are used, unless they only repeat the totals.
 Otherwise bulk samples get median ratios, and
 others their total count, less any feature that holds over 5\% of all reads and adds to the total, as
-haemoglobin does. So pass all genes,
+haemoglobin does. Genes that a whole batch lacks (\code{NA}) are left out of those. So pass all genes,
 and choose among them with \code{pairs}, or give the depths that you had before you took a subset.
 }
 

@@ -31,7 +31,7 @@ mod table;
 mod tests;
 mod window_null;
 
-pub use depth::{Depth, DepthOptions, DepthRule, Doubt, Verdict};
+pub use depth::{CountScale, Depth, DepthOptions, DepthRule, Doubt, Verdict};
 pub use facade::Screen;
 pub use genes::{GeneHit, Lead};
 pub use groups::Groups;

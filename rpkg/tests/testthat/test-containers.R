@@ -34,6 +34,12 @@ test_that("limma's, edgeR's and Seurat's objects are read with their sample shee
   expect_setequal(suppressMessages(dep_screen(shuffled, "group", top = 3))$symbol, c("G1", "G2", "G3"))
 })
 
+test_that("a Seurat assay without counts gives its data", {
+  seurat <- SeuratObject::pbmc_small
+  seurat[["integrated"]] <- SeuratObject::CreateAssayObject(data = SeuratObject::GetAssayData(seurat, "data"))
+  expect_identical(run(seurat, "groups", assay = "integrated"), run(seurat, "groups", assay = "data"))
+})
+
 test_that("a container's counts are adjusted for depth, by its own size factors if it has any", {
   depths <- rep(1:2, each = 20) * exp(rnorm(40, sd = 0.3))
   counts <- counts_at(depths)

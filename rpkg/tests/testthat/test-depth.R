@@ -158,3 +158,36 @@ test_that("every kind of screen adjusts, and says so", {
   skip_if_not_installed("BiocParallel")
   expect_identical(run(counts, label, BPPARAM = BiocParallel::SerialParam()), run(counts, label))
 })
+
+test_that("genes that one batch lacks do not make it seem shallow", {
+  batch <- rep(c(TRUE, FALSE), 1000)
+  bulk <- t(draw_bulk(30, 300))
+  for (counts in list(blood_cells$counts[, 1:400], bulk, bulk[c(1:10, 51:60), ])) {
+    is_first <- batch[seq_len(nrow(counts))]
+    gone <- seq(1, ncol(counts), 4)
+    counts[is_first, gone] <- NA
+    sizes <- function(x) attr(run(x, is_first, B = 99), "about")$samples$scaling$x$factors
+    expect_equal(sizes(counts), sizes(counts[, -gone]), tolerance = 0.01)
+    expect_equal(c(hits(counts, is_first), hits(log1p(counts / rowSums(counts, TRUE) * 1e6), is_first)), c(0, 0))
+  }
+})
+
+test_that("counts are found again under a logarithm, a root or asinh, estimated or not", {
+  group <- gl(2, 20)
+  counts <- t(draw_bulk(20, 600))
+  counts[, 1:300] <- counts[, 1:300] * runif(12000, 0.9, 1)
+  counts <- counts[, colMeans(counts) > 10]
+  clean <- run(counts, group)
+  for (scale in c(\(x) log2(x + 1), \(x) round(log1p(x), 6), sqrt, asinh)) {
+    found <- run(scale(counts), group)
+    expect_equal(sum(found$adj.p.value <= 0.01), 0)
+    expect_equal(found$auc[match(clean$x, found$x)], clean$auc, tolerance = 1e-3)
+  }
+  cells <- draw_cells()
+  label <- rowSums(cells) > median(rowSums(cells))
+  expect_equal(tests_of(sqrt(cells), label), tests_of(cells, label))
+  expect_equal(hits(log2(cells + 0.5), label), 0)
+  effects <- function(x) as.list(run(x, label, depth = rowSums(cells)))[c("p.value", "auc")]
+  expect_equal(effects(log1p(cells[, 1:10])), effects(cells[, 1:10]))
+  expect_null(method_of(sqrt(matrix(rbinom(8000, 6, plogis(rnorm(200))), 200)), rnorm(200)))
+})

@@ -134,7 +134,7 @@ test_that("logarithms of raw counts have the effects of the counts", {
   for (case in list(list(bulk, group), list(counts, factor(type == type[1])))) {
     raw <- case[[1]]
     effects <- function(x) as.list(in_order(markers(x, case[[2]])))[c("auc", "log2fc", "pct.in")]
-    expect_equal(effects(log2(raw + 1)), effects(raw), tolerance = 0.01)
+    expect_equal(effects(log2(raw + 1)), effects(raw))
     screen <- suppressMessages(dep_screen(log2(raw + 1), case[[2]]))
     factors <- attr(screen, "about")$samples$scaling$x$factors
     logs <- log2(raw[, screen$x[1]] * factors + 1)

@@ -1,10 +1,10 @@
 //! A feature's values at a common depth, for the sizes of differences and for plots.
 
 use super::look::Kind;
+use super::scale::CountScale;
 use super::survey::{Depth, Verdict};
 use crate::data::{SparseColumn, Values};
 use crate::numeric::summary::median;
-use crate::numeric::vector::update;
 
 impl Depth {
     /// A feature's amounts, for a fold change: 0 without reads, and times any `factors` of [`Self::to_mean_depth`].
@@ -12,10 +12,8 @@ impl Depth {
     pub(in crate::screen) fn amounts<'v>(&self, values: &'v Values<'_>, factors: Option<&[f64]>) -> SparseColumn<'v> {
         let look = &self.look;
         let mut amounts = values.entries(look.kind != Kind::Normalised || look.zero == Some(0.0));
-        if look.kind == Kind::Normalised {
-            let zero = self.linear_zero();
-            look.logarithm.undo(amounts.values.to_mut());
-            update(amounts.values.to_mut(), |value| value - zero);
+        if look.scale != CountScale::None {
+            look.scale.undo(amounts.values.to_mut());
         }
         // A stray column of other values has no depth.
         if let Some(factors) = factors.filter(|_| self.storage.counts(values).is_some()) {
@@ -27,25 +25,29 @@ impl Depth {
 
     /// The same in the feature's own units.
     pub(in crate::screen) fn scaled<'v>(&self, values: &'v Values<'_>, factors: &[f64]) -> SparseColumn<'v> {
-        let Some([log_base, pseudocount]) = self.logarithm() else { return self.amounts(values, Some(factors)) };
-        if self.storage.counts(values).is_none() {
+        if self.look.scale != CountScale::None && self.storage.counts(values).is_none() {
             return values.entries(true);
         }
         let mut scaled = self.amounts(values, Some(factors));
-        update(scaled.values.to_mut(), |amount| (amount + pseudocount).ln() / log_base);
+        self.look.scale.apply(scaled.values.to_mut());
         scaled
     }
 
     /// What brings each sample's counts to the mean depth, unless the values are scaled by sample already.
     pub fn to_mean_depth(&self) -> Option<Vec<f64>> {
         let mean = self.sizes.iter().sum::<f64>() / self.sizes.len() as f64;
-        (!self.is_scaled && matches!(self.verdict, Verdict::Strata | Verdict::Quantiles))
+        let has_counts = match self.verdict {
+            Verdict::Strata | Verdict::Quantiles => true,
+            Verdict::Covariate => self.look.kind == Kind::Whole,
+            Verdict::Ignore | Verdict::Ask(_) => false,
+        };
+        (has_counts && !self.is_scaled)
             .then(|| self.sizes.iter().map(|&size| if size > 0.0 { mean / size } else { 1.0 }).collect())
     }
 
-    /// If the values are logarithms of counts: the natural logarithm of their base, and the pseudocount.
-    pub fn logarithm(&self) -> Option<[f64; 2]> {
-        Some([self.look.logarithm.log_base()?, self.linear_zero()])
+    /// How the values follow from the amounts.
+    pub fn scale(&self) -> CountScale {
+        self.look.scale
     }
 
     /// What one read adds to an amount in a usual sample, or `None` if the values seem to be logarithms already.
@@ -55,9 +57,5 @@ impl Depth {
             return Some(read * median(factors));
         }
         (!self.look.seems_logarithmic()).then_some(self.look.one_read)
-    }
-
-    fn linear_zero(&self) -> f64 {
-        self.look.zero.map_or(0.0, |zero| self.look.logarithm.undone(zero))
     }
 }

@@ -68,7 +68,7 @@ impl Levels {
 
 /// The natural logarithm of the base to which values are logarithms, or 0 if they are not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(in crate::screen) struct Logarithm(f64);
+pub(in crate::screen) struct Logarithm(pub(super) f64);
 
 impl Logarithm {
     pub const NONE: Self = Self(0.0);

@@ -2,6 +2,7 @@
 
 use super::excerpt::{Excerpt, MOST_ALLELES, is_whole};
 use super::lattice::{Levels, Logarithm, Spacing, TOLERANCE};
+use super::scale::CountScale;
 use crate::numeric::summary::median;
 use crate::numeric::vector::known;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,9 @@ pub(super) enum Kind {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Look {
     pub kind: Kind,
+    /// What is undone to give amounts. The fields below are of those, unless the values are normalised.
+    pub scale: CountScale,
+    /// That of normalised values.
     pub logarithm: Logarithm,
     /// The value that stands for no reads, if the samples have one in common.
     pub zero: Option<f64>,
@@ -45,6 +49,13 @@ pub(super) struct Look {
 
 impl Look {
     pub fn at(all: &Excerpt) -> Self {
+        let of_counts = CountScale::of_counts(all).map(|(scale, counts)| Self { scale, ..Self::as_they_are(&counts) });
+        of_counts
+            .filter(|own| matches!(own.kind, Kind::Whole | Kind::Bounded))
+            .unwrap_or_else(|| Self::as_they_are(all))
+    }
+
+    fn as_they_are(all: &Excerpt) -> Self {
         /// Estimated counts are whole in at least this share of their values, unless they are rescaled.
         const WHOLE: f64 = 0.3;
         /// The usual gene has less than this in RPKM or TPM, and more reads.
@@ -63,7 +74,8 @@ impl Look {
             levels.iter_mut().zip(feature).for_each(|(levels, &value)| levels.add(value));
         }
         if let Some((logarithm, one_read)) = normalisation(&levels, if are_enough { 4 } else { 10 }) {
-            return Self { kind: Kind::Normalised, logarithm, one_read, ..look };
+            let scale = CountScale::of_lattices(logarithm, zero);
+            return Self { kind: Kind::Normalised, scale, logarithm, one_read, ..look };
         }
         let positive = || typical.values().filter(|value| *value > 0.0);
         let is_unsigned = all.share_of_features(|own| known(own).any(|value| value < 0.0)) < 0.05;

@@ -10,6 +10,7 @@ mod lattice;
 mod look;
 mod quantiles;
 mod ratios;
+mod scale;
 mod storage;
 mod strata;
 mod survey;
@@ -17,4 +18,5 @@ mod thinning;
 mod totals;
 
 pub(super) use equaliser::Equaliser;
+pub use scale::CountScale;
 pub use survey::{Depth, DepthOptions, DepthRule, Doubt, Verdict};

@@ -2,6 +2,7 @@
 
 use super::lattice::{Lattice, Levels, Logarithm};
 use super::look::Look;
+use super::scale::CountScale;
 use crate::control::Control;
 use crate::data::{Column, SparseColumn, Values};
 use crate::error::Result;
@@ -12,10 +13,8 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Storage {
-    /// As they are.
-    Whole,
-    /// As estimates, which are rounded.
-    Estimated,
+    /// On one scale for all samples. Estimates are rounded.
+    Raw { scale: CountScale, are_estimates: bool },
     /// On each sample's own lattice.
     Normalised { logarithm: Logarithm, lattices: Vec<Lattice>, keeps_zeros: bool },
     /// Beyond reading, so that any value above a feature's lowest counts as one.
@@ -73,15 +72,15 @@ impl Storage {
             }
             Self::Unknown => {
                 let lowest = reads.iter().copied().fold(f64::INFINITY, f64::min);
-                update(reads, |value| f64::from(value > lowest));
+                update(reads, |value| if value.is_nan() { value } else { f64::from(value > lowest) });
             }
-            Self::Whole | Self::Estimated => {}
+            Self::Raw { scale, .. } => scale.undo(reads),
         }
         let [invalid, low, off] = vectorized(
             #[inline(always)]
             || round(reads),
         );
-        (invalid == 0 && (matches!(self, Self::Estimated) || 4 * off <= low)).then_some(counts)
+        (invalid == 0 && (matches!(self, Self::Raw { are_estimates: true, .. }) || 4 * off <= low)).then_some(counts)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::excerpt::Excerpt;
 use super::look::{FEWEST_FEATURES, Kind, Look};
+use super::scale::CountScale;
 use super::storage::Storage;
 use super::totals::Totals;
 use crate::control::Control;
@@ -86,16 +87,16 @@ impl Depth {
         }
         control.run(10.0 * samples as f64 * count as f64, || {
             let look = Look::at(&Excerpt::of(source, control)?);
+            let raw = Storage::Raw { scale: look.scale, are_estimates: !look.is_whole };
             let plain = Self {
                 verdict: Verdict::Ignore,
                 sizes: Vec::new(),
                 reads: 0.0,
-                storage: Storage::Whole,
+                storage: raw.clone(),
                 is_scaled: false,
                 look,
             };
             let (are_enough, is_asked) = (count >= FEWEST_FEATURES, rule == DepthRule::Always);
-            let raw = if look.is_whole { Storage::Whole } else { Storage::Estimated };
             let storage = match look.kind {
                 _ if rule == DepthRule::Never || samples < 2 => return Ok(plain),
                 Kind::Normalised => are_enough.then(|| Storage::normalised(source, &look, control)).transpose()?,
@@ -129,9 +130,9 @@ impl Depth {
         self.sizes.iter().map(|size| size.max(least).ln()).collect()
     }
 
-    /// Whether the counts were found again in normalised values.
+    /// Whether the counts were found again in normalised or transformed values.
     pub fn is_normalised(&self) -> bool {
-        matches!(self.storage, Storage::Normalised { .. })
+        !matches!(self.storage, Storage::Raw { scale: CountScale::None, .. })
     }
 
     /// The same for a screen that cannot have strata.
@@ -146,12 +147,14 @@ impl Depth {
         let (by_sample, is_bulk) = (totals.by_sample(), totals.is_bulk());
         let units = self.storage.per_unit();
         let is_scaled = !are_proportional(&units, &vec![1.0; units.len()]);
+        let repeats_totals =
+            |sizes: &[f64]| [&by_sample[..], totals.of_all_features()].iter().any(|own| are_proportional(sizes, own));
         let known = match options.sizes.as_ref() {
             Some(sizes) if rule == DepthRule::Always && seem_logarithms(sizes, &by_sample) => {
                 return Err(Error::invalid("depth", "seems to hold logarithms. Give the depths themselves"));
             }
             Some(sizes) if rule == DepthRule::Always => Some(sizes),
-            given => given.or(is_scaled.then_some(&units)).filter(|sizes| !are_proportional(sizes, &by_sample)),
+            given => given.or(is_scaled.then_some(&units)).filter(|sizes| !repeats_totals(sizes)),
         };
         let is_plain = |least: usize| is_bulk && self.look.is_large() && self.look.is_like_reads && count >= least;
         let may_be_scores = if is_bulk { !is_plain(PLAIN[0]) } else { self.look.is_small() && count < PLAIN[0] };
@@ -177,7 +180,8 @@ impl Depth {
 
     /// Without sizes, the number of features that a sample shows stands for its depth.
     fn of_other_values(self, source: &dyn Source, options: &DepthOptions, control: &Control) -> Result<Self> {
-        let (is_asked, is_normalised) = (options.rule == DepthRule::Always, self.look.kind == Kind::Normalised);
+        let is_asked = options.rule == DepthRule::Always;
+        let is_normalised = self.look.kind != Kind::Bounded && self.look.scale != CountScale::None;
         let is_floored = is_normalised || self.look.kind == Kind::Floored;
         if let Some(sizes) = options.sizes.as_ref().filter(|_| is_asked || is_floored) {
             return Ok(Self { verdict: Verdict::Covariate, sizes: sizes.clone(), ..self });

@@ -18,6 +18,8 @@ pub(super) struct Totals<'a> {
     storage: &'a Storage,
     /// Each sample's reads in the even and in the odd features.
     halves: Vec<[f64; 2]>,
+    /// Its reads in all, with those of the features that are left out for their gaps.
+    of_all_features: Vec<f64>,
     features: Vec<Feature>,
 }
 
@@ -25,28 +27,30 @@ pub(super) struct Totals<'a> {
 struct Feature {
     reads: f64,
     seen: usize,
+    gaps: usize,
     is_stray: bool,
 }
 
 impl<'a> Totals<'a> {
     /// `None` unless most features hold counts.
     pub fn of(source: &'a dyn Source, storage: &'a Storage, control: &Control) -> Result<Option<Self>> {
-        let (samples, count) = source.shape();
-        let add = |halves: &mut Vec<[f64; 2]>, index: u32, values: Values<'_>| {
-            let mut own = Feature { reads: 0.0, seen: 0, is_stray: false };
-            let Some(counts) = storage.counts(&values) else { return Feature { is_stray: true, ..own } };
-            for (&row, &reads) in counts.rows.iter().zip(counts.values.iter()).filter(|entry| !entry.1.is_nan()) {
-                halves[row as usize][index as usize % 2] += reads;
-                own.reads += reads;
-                own.seen += usize::from(reads > 0.0);
-            }
-            own
-        };
-        let all = Vec::from_iter(0..count as u32);
-        let (parts, features) = fold_features(source, &all, || vec![[0.0; 2]; samples], add, control)?;
-        let halves = (0..samples).map(|row| [0, 1].map(|half| parts.iter().map(|part| part[row][half]).sum()));
-        let is_valid = 4 * features.iter().filter(|own| own.is_stray).count() < count;
-        Ok(is_valid.then(|| Self { source, storage, halves: halves.collect(), features }))
+        let count = source.shape().1;
+        let (mut halves, mut features) = add_up(source, storage, &Vec::from_iter(0..count as u32), control)?;
+        if 4 * features.iter().filter(|own| own.is_stray).count() >= count {
+            return Ok(None);
+        }
+        let of_all_features = halves.iter().map(|[even, odd]| even + odd).collect();
+        let patchy = patchy(&features, halves.len());
+        if !patchy.is_empty() {
+            let left_out = add_up(source, storage, &patchy, control)?.0;
+            halves.as_flattened_mut().iter_mut().zip(left_out.as_flattened()).for_each(|(own, part)| *own -= part);
+            patchy.iter().for_each(|&index| features[index as usize].reads = 0.0);
+        }
+        Ok(Some(Self { source, storage, halves, of_all_features, features }))
+    }
+
+    pub fn of_all_features(&self) -> &[f64] {
+        &self.of_all_features
     }
 
     pub fn by_sample(&self) -> Vec<f64> {
@@ -123,6 +127,45 @@ impl<'a> Totals<'a> {
             |(&total, ratio): (&f64, f64)| if total > 0.0 && !ratio.is_nan() { typical * ratio.exp() } else { total };
         Ok(totals.iter().zip(ratios).map(size).collect())
     }
+}
+
+/// Each sample's reads in the even and in the odd of some features, and what each of those holds.
+fn add_up(
+    source: &dyn Source,
+    storage: &Storage,
+    which: &[u32],
+    control: &Control,
+) -> Result<(Vec<[f64; 2]>, Vec<Feature>)> {
+    let samples = source.shape().0;
+    let add = |halves: &mut Vec<[f64; 2]>, index: u32, values: Values<'_>| {
+        let mut own = Feature { reads: 0.0, seen: 0, gaps: 0, is_stray: false };
+        let Some(counts) = storage.counts(&values) else { return Feature { is_stray: true, ..own } };
+        for (&row, &reads) in counts.rows.iter().zip(counts.values.iter()) {
+            if reads.is_nan() {
+                own.gaps += 1;
+                continue;
+            }
+            halves[row as usize][index as usize % 2] += reads;
+            own.reads += reads;
+            own.seen += usize::from(reads > 0.0);
+        }
+        own
+    };
+    let (parts, features) = fold_features(source, which, || vec![[0.0; 2]; samples], add, control)?;
+    let halves = (0..samples).map(|row| [0, 1].map(|half| parts.iter().map(|part| part[row][half]).sum()));
+    Ok((halves.collect(), features))
+}
+
+/// The features with more gaps than scattered ones would give, as when one batch lacks them. With their reads,
+/// the other batches would seem deeper.
+fn patchy(features: &[Feature], samples: usize) -> Vec<u32> {
+    const STANDARD_ERRORS: f64 = 6.0;
+    let mut gaps = Vec::from_iter(features.iter().filter(|own| own.reads > 0.0).map(|own| own.gaps));
+    gaps.sort_unstable();
+    // A tenth of the features always stay.
+    let Some(&few) = gaps.get((gaps.len() / 10).max(FEWEST_FEATURES - 1)) else { return Vec::new() };
+    let most = few as f64 + (STANDARD_ERRORS * (few as f64 + 1.0).sqrt()).min((1.0 - COMMON.0) * samples as f64);
+    (0..).zip(features).filter(|own| own.1.gaps as f64 > most).map(|own| own.0).collect()
 }
 
 /// Whether the `totals` follow the share of some features, as they do a cell's molecules. Where the machine fixes

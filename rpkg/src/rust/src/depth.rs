@@ -4,7 +4,7 @@ use crate::arguments::{Arguments, malformed};
 use crate::link::{Link, LinkedSource};
 use crate::screen::serialised;
 use crate::value::{Task, Value, task};
-use rankdep::{Depth, DepthOptions, DepthRule, Doubt, Result, Verdict};
+use rankdep::{CountScale, Depth, DepthOptions, DepthRule, Doubt, Result, Verdict};
 
 pub fn survey(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
     let source = LinkedSource::new(arguments, "x", link)?;
@@ -37,8 +37,24 @@ pub fn survey(arguments: &Arguments, link: Option<&Link>) -> Result<Task> {
             ("is_normalised", f64::from(depth.is_normalised()).into()),
             ("log_sizes", Value::Numbers(depth.log_sizes())),
             ("factors", depth.to_mean_depth().map_or(Value::Null, Value::Numbers)),
-            ("logarithm", depth.logarithm().map_or(Value::Null, |own| Value::Numbers(own.into()))),
+            ("scale", depth.scale().into()),
             ("survey", serialised(&depth)?),
         ]))
     })
+}
+
+impl From<CountScale> for Value {
+    fn from(scale: CountScale) -> Self {
+        let (name, log_base, pseudocount) = match scale {
+            CountScale::None | CountScale::Shift(_) => ("linear", 0.0, 0.0),
+            CountScale::Logarithm { log_base, pseudocount } => ("logarithm", log_base, pseudocount),
+            CountScale::Root => ("root", 0.0, 0.0),
+            CountScale::Asinh => ("asinh", 0.0, 0.0),
+        };
+        Self::List(vec![
+            ("name", Self::Text(name.into())),
+            ("log_base", log_base.into()),
+            ("pseudocount", pseudocount.into()),
+        ])
+    }
 }

@@ -60,11 +60,16 @@ fn code_in(values: ArrayView1<'_, f64>) -> Option<f64> {
             return (is_genotype && highest == 2.0 && (nines >= FEWEST_NINES || high_code > 9.0)).then_some(high_code);
         }
         // −1, 0, 1 is a coding of its own.
-        -1.0 => is_genotype && nines == 0 && highest > 1.0,
+        -1.0 => is_genotype && nines == 0 && highest > 1.0 && !is_logged_count(highest),
         -2.0 => false,
         -9.0 => is_genotype || negatives > 1,
         -99.0 | -999.0 | -9999.0 | -99999.0 => true,
         _ => is_genotype && nines == 0,
     };
     is_code.then_some(negative)
+}
+
+/// In `log2(counts + 0.5)`, a count of 0 is −1.
+fn is_logged_count(value: f64) -> bool {
+    (value.exp2().fract() - 0.5).abs() < 0.01
 }
