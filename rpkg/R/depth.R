@@ -7,21 +7,22 @@
 #' @section The option `depth`:
 #' * `"auto"` adjusts the counts in a container, such as a `DGEList` or a Seurat object, and any matrix that is
 #'   plainly counts or normalised counts. Genotypes, scores and arrays are left alone. Where it cannot tell,
-#'   and it matters, it stops and asks.
+#'   and it matters, it stops and asks. Logarithms with no counts behind them pass for arrays, which must be
+#'   normalised already.
 #' * `TRUE` adjusts also where `"auto"` is in doubt, and stops if the values show no depth. `FALSE` never adjusts.
 #' * A number for each sample, or the name of such a column in the sample sheet, gives the depths.
 #'
 #' The raw counts are recovered from CPM, log CPM and log-normalised values, so all of these give the same
-#' tests. So are counts under a logarithm, a square root or `asinh()`. That takes at least 20 features.
-#' For fewer, and for TPM or scaled values, give the
-#' depths, which then act as a covariate. A single test does not adjust: put the log depth in `z`.
+#' tests. Counts under a logarithm, a square root or `asinh()` are recovered too. Finding the depth takes at least
+#' 20 features, so for fewer, give the depths. Give them also for TPM or scaled values, where they act as a
+#' covariate. A single test does not adjust: put the log depth in `z`.
 #'
 #' @section How deep a sample is:
 #' A container's size factors are used, unless they only repeat the totals.
 #' Otherwise bulk samples get median ratios, and
 #' others their total count, less any feature that holds over 5% of all reads and adds to the total, as
-#' haemoglobin does. Genes that a whole batch lacks (`NA`) are left out of those. So pass all genes,
-#' and choose among them with `pairs`, or give the depths that you had before you took a subset.
+#' haemoglobin does. So pass all genes, and choose among them with `pairs`, or give the depths that you had
+#' before you took a subset. Genes that are `NA` in a whole batch do not count towards any sample's depth.
 #'
 #' @section What is done:
 #' * **Cells, microbes and other sparse counts** are compared only with samples of like depth. The

@@ -242,8 +242,8 @@ impl Batch<'_> {
                 for &gap in &own.gaps {
                     let (takers, mut sources) = (&self.takers[gap as usize], self.sources[gap as usize]);
                     for (lane, source) in sources.iter_mut().enumerate() {
-                        // A cycle of gaps alone has no taker to mend.
-                        while atoms[*source as usize] == MISSING && *source != gap {
+                        // A taker that is a gap itself needs no mending.
+                        while atoms[*source as usize] == MISSING && atoms[takers[lane] as usize] != MISSING {
                             *source = self.sources[*source as usize][lane];
                         }
                     }
