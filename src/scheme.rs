@@ -159,9 +159,8 @@ impl<'a> Split<'a> {
         Ok(Self { strata, factors, continuous: continuous.into() })
     }
 
-    /// The levels of the factor that has most.
-    pub fn largest_factor(&self) -> Result<Strata> {
-        let levels = self.factors.columns.iter().map(|column| Strata::of(&vec![column.borrowed()].into()));
-        Ok(levels.collect::<Result<Vec<_>>>()?.into_iter().max_by_key(Strata::count).unwrap_or_default())
+    /// Those of each factor.
+    pub fn levels(&self) -> Result<Vec<Strata>> {
+        self.factors.columns.iter().map(|column| Strata::of(&vec![column.borrowed()].into())).collect()
     }
 }

@@ -22,7 +22,8 @@
 #' Otherwise bulk samples get median ratios, and
 #' others their total count, less any feature that holds over 5% of all reads and adds to the total, as
 #' haemoglobin does. So pass all genes, and choose among them with `pairs`, or give the depths that you had
-#' before you took a subset. Genes that are `NA` in a whole batch do not count towards any sample's depth.
+#' before you took a subset. A sample does not count as shallower for genes that are `NA` in it. But compare
+#' batches that share under half of their genes on those alone.
 #'
 #' @section What is done:
 #' * **Cells, microbes and other sparse counts** are compared only with samples of like depth. The

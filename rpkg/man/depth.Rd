@@ -31,7 +31,8 @@ A container's size factors are used, unless they only repeat the totals.
 Otherwise bulk samples get median ratios, and
 others their total count, less any feature that holds over 5\% of all reads and adds to the total, as
 haemoglobin does. So pass all genes, and choose among them with \code{pairs}, or give the depths that you had
-before you took a subset. Genes that are \code{NA} in a whole batch do not count towards any sample's depth.
+before you took a subset. A sample does not count as shallower for genes that are \code{NA} in it. But compare
+batches that share under half of their genes on those alone.
 }
 
 \section{What is done}{

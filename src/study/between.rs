@@ -46,12 +46,15 @@ impl<'a> Between<'a> {
         };
         let level = Level::new(subjects.count(), &Given::new(subjects.covariates(z, varying)?)?, control)?;
         let (cells, members) = (cells_in(&of_samples.strata), level.strata.members(level.samples));
-        // A regression centres the samples too, within the levels of each factor.
+        // A regression centres the samples too, within the levels of each factor. The one that shrinks most counts.
         let centred = match of_samples.adjuster.as_ref().and(varying) {
-            Some(varying) => Split::of(varying)?.largest_factor()?,
-            None => of_samples.strata.clone(),
+            Some(varying) => Split::of(varying)?.levels()?,
+            None => vec![of_samples.strata.clone()],
         };
-        let shrunken = shrunken_contrasts(&cells_in(&centred), &subjects.sizes, &centred.sizes(subjects.samples()))?;
+        let shrink = |own: &Strata| shrunken_contrasts(&cells_in(own), &subjects.sizes, &own.sizes(subjects.samples()));
+        let least_left = |own: &Vec<(Vec<f64>, f64)>| own.first().map_or(1.0, |contrast| contrast.1);
+        let by_factor = centred.iter().map(shrink).collect::<Result<Vec<_>>>()?;
+        let shrunken = by_factor.into_iter().min_by(|a, b| least_left(a).total_cmp(&least_left(b))).unwrap_or_default();
         Ok(Self { subjects, members, level, cells, shrunken })
     }
 

@@ -166,10 +166,16 @@ test_that("genes that one batch lacks do not make it seem shallow", {
     is_first <- batch[seq_len(nrow(counts))]
     gone <- seq(1, ncol(counts), 4)
     counts[is_first, gone] <- NA
-    sizes <- function(x) attr(run(x, is_first, B = 99), "about")$samples$scaling$x$factors
-    expect_equal(sizes(counts), sizes(counts[, -gone]), tolerance = 0.01)
+    expect_lt(abs(median(run(counts, is_first)$auc, na.rm = TRUE) - 0.5), 0.05)
     expect_equal(c(hits(counts, is_first), hits(log1p(counts / rowSums(counts, TRUE) * 1e6), is_first)), c(0, 0))
   }
+  panel <- rep(1:3, c(120, 180, 300))
+  panels <- draw_cells(600, 1500)
+  panels[outer(panel, c(rep(0, 90), rep(1:3, 470)), `==`)] <- NA
+  expect_equal(hits(panels, panel == 1), 0)
+  few <- draw_cells(2000, 500, exp(rnorm(2000, 5, 0.4)) * (1 + batch))
+  few[1:20, -(1:60)] <- NA
+  expect_equal(hits(few, batch), 0)
 })
 
 test_that("counts are found again under a logarithm, a root or asinh, estimated or not", {
@@ -186,7 +192,8 @@ test_that("counts are found again under a logarithm, a root or asinh, estimated 
   cells <- draw_cells()
   label <- rowSums(cells) > median(rowSums(cells))
   expect_equal(tests_of(sqrt(cells), label), tests_of(cells, label))
-  expect_equal(hits(log2(cells + 0.5), label), 0)
+  expect_equal(c(hits(log2(cells + 0.5), label), hits(log2(cells + 4), label)), c(0, 0))
+  expect_null(method_of(log(survival::pbc[c("chol", "copper", "trig", "platelet")]), survival::pbc$age))
   effects <- function(x) as.list(run(x, label, depth = rowSums(cells)))[c("p.value", "auc")]
   expect_equal(effects(log1p(cells[, 1:10])), effects(cells[, 1:10]))
   expect_null(method_of(sqrt(matrix(rbinom(8000, 6, plogis(rnorm(200))), 200)), rnorm(200)))

@@ -189,7 +189,7 @@ test_that("a batch that follows the groups, but varies within subjects, leaves t
   group <- rep(0:1, 15)[study$subject]
   batch <- factor(runif(180) < 0.1 + 0.8 * group)
   x <- study$x + 2 * (batch == "TRUE")
-  for (z in list(batch, as.numeric(batch), data.frame(batch, noise = rnorm(180)))) {
+  for (z in list(batch, as.numeric(batch), data.frame(batch, noise = rnorm(180), lane = gl(3, 1, 180)))) {
     expect_lt(size_of(dep_screen(x, group, z, subject = study$subject)), 0.065)
     expect_gt(size_of(dep_screen(x[, 1:50] + 4 * group, group, z, subject = study$subject)), 0.8)
   }

@@ -49,10 +49,13 @@ pub(super) struct Look {
 
 impl Look {
     pub fn at(all: &Excerpt) -> Self {
+        let plain = Self::as_they_are(all);
+        // Another pseudocount, or a few logged measurements, may give whole numbers too. Only counts have their floor at 0.
+        if plain.zero != Some(0.0) && (plain.kind == Kind::Normalised || all.features.len() < FEWEST_FEATURES) {
+            return plain;
+        }
         let of_counts = CountScale::of_counts(all).map(|(scale, counts)| Self { scale, ..Self::as_they_are(&counts) });
-        of_counts
-            .filter(|own| matches!(own.kind, Kind::Whole | Kind::Bounded))
-            .unwrap_or_else(|| Self::as_they_are(all))
+        of_counts.filter(|own| matches!(own.kind, Kind::Whole | Kind::Bounded)).unwrap_or(plain)
     }
 
     fn as_they_are(all: &Excerpt) -> Self {

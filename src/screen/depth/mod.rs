@@ -6,6 +6,7 @@
 mod amounts;
 mod equaliser;
 mod excerpt;
+mod gaps;
 mod lattice;
 mod look;
 mod quantiles;

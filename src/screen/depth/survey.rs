@@ -148,7 +148,7 @@ impl Depth {
         let units = self.storage.per_unit();
         let is_scaled = !are_proportional(&units, &vec![1.0; units.len()]);
         let repeats_totals =
-            |sizes: &[f64]| [&by_sample[..], totals.of_all_features()].iter().any(|own| are_proportional(sizes, own));
+            |sizes: &[f64]| are_proportional(sizes, &by_sample) || are_proportional(sizes, &totals.observed());
         let known = match options.sizes.as_ref() {
             Some(sizes) if rule == DepthRule::Always && seem_logarithms(sizes, &by_sample) => {
                 return Err(Error::invalid("depth", "seems to hold logarithms. Give the depths themselves"));
@@ -180,14 +180,14 @@ impl Depth {
 
     /// Without sizes, the number of features that a sample shows stands for its depth.
     fn of_other_values(self, source: &dyn Source, options: &DepthOptions, control: &Control) -> Result<Self> {
-        let is_asked = options.rule == DepthRule::Always;
-        let is_normalised = self.look.kind != Kind::Bounded && self.look.scale != CountScale::None;
-        let is_floored = is_normalised || self.look.kind == Kind::Floored;
+        let (is_asked, is_normalised) = (options.rule == DepthRule::Always, self.look.kind == Kind::Normalised);
+        let is_transformed = self.look.kind == Kind::Whole && self.look.scale != CountScale::None;
+        let is_floored = is_normalised || is_transformed || self.look.kind == Kind::Floored;
         if let Some(sizes) = options.sizes.as_ref().filter(|_| is_asked || is_floored) {
             return Ok(Self { verdict: Verdict::Covariate, sizes: sizes.clone(), ..self });
         }
         let are_enough = source.shape().1 >= FEWEST_FEATURES;
-        let is_telling = is_normalised || is_floored && are_enough;
+        let is_telling = is_normalised || is_transformed || is_floored && are_enough;
         match is_telling.then(|| Totals::of(source, &Storage::Unknown, control)).transpose()?.flatten() {
             Some(seen) if is_asked || is_normalised || seen.share_a_depth() => {
                 let doubt = if are_enough { Doubt::Unreadable } else { Doubt::FewFeatures };

@@ -1,5 +1,6 @@
 //! One pass over all counts, and the samples' sizes that follow from it.
 
+use super::gaps::Gaps;
 use super::look::FEWEST_FEATURES;
 use super::ratios::steady_medians;
 use super::storage::Storage;
@@ -18,43 +19,58 @@ pub(super) struct Totals<'a> {
     storage: &'a Storage,
     /// Each sample's reads in the even and in the odd features.
     halves: Vec<[f64; 2]>,
-    /// Its reads in all, with those of the features that are left out for their gaps.
-    of_all_features: Vec<f64>,
     features: Vec<Feature>,
+    gaps: Gaps,
 }
 
 #[derive(Clone, Copy)]
 struct Feature {
     reads: f64,
     seen: usize,
-    gaps: usize,
+    missing: usize,
     is_stray: bool,
 }
 
 impl<'a> Totals<'a> {
     /// `None` unless most features hold counts.
     pub fn of(source: &'a dyn Source, storage: &'a Storage, control: &Control) -> Result<Option<Self>> {
-        let count = source.shape().1;
-        let (mut halves, mut features) = add_up(source, storage, &Vec::from_iter(0..count as u32), control)?;
-        if 4 * features.iter().filter(|own| own.is_stray).count() >= count {
-            return Ok(None);
+        let (samples, count) = source.shape();
+        let add = |(halves, gaps): &mut (Vec<[f64; 2]>, Gaps), index: u32, values: Values<'_>| {
+            let (mut own, mut missing) = (Feature { reads: 0.0, seen: 0, missing: 0, is_stray: false }, Vec::new());
+            let Some(counts) = storage.counts(&values) else { return Feature { is_stray: true, ..own } };
+            for (&row, &reads) in counts.rows.iter().zip(counts.values.iter()) {
+                if reads.is_nan() {
+                    missing.push(row);
+                    continue;
+                }
+                halves[row as usize][index as usize % 2] += reads;
+                own.reads += reads;
+                own.seen += usize::from(reads > 0.0);
+            }
+            own.missing = missing.len();
+            gaps.add(index, missing);
+            own
+        };
+        let (all, start) = (Vec::from_iter(0..count as u32), || (vec![[0.0; 2]; samples], Gaps::default()));
+        let (parts, features) = fold_features(source, &all, start, add, control)?;
+        let half = |row: usize| [0, 1].map(|half| parts.iter().map(|part| part.0[row][half]).sum());
+        let (halves, mut gaps) = ((0..samples).map(half).collect(), Gaps::default());
+        // In a table without zeros, as after a merge, the gaps may stand for them.
+        if features.iter().any(|own| own.missing > 0 && own.seen + own.missing < samples) {
+            parts.into_iter().for_each(|part| gaps.merge(part.1));
         }
-        let of_all_features = halves.iter().map(|[even, odd]| even + odd).collect();
-        let patchy = patchy(&features, halves.len());
-        if !patchy.is_empty() {
-            let left_out = add_up(source, storage, &patchy, control)?.0;
-            halves.as_flattened_mut().iter_mut().zip(left_out.as_flattened()).for_each(|(own, part)| *own -= part);
-            patchy.iter().for_each(|&index| features[index as usize].reads = 0.0);
-        }
-        Ok(Some(Self { source, storage, halves, of_all_features, features }))
+        let is_valid = 4 * features.iter().filter(|own| own.is_stray).count() < count;
+        Ok(is_valid.then_some(Self { source, storage, halves, features, gaps }))
     }
 
-    pub fn of_all_features(&self) -> &[f64] {
-        &self.of_all_features
-    }
-
-    pub fn by_sample(&self) -> Vec<f64> {
+    /// Each sample's reads in the features that it has.
+    pub fn observed(&self) -> Vec<f64> {
         self.halves.iter().map(|[even, odd]| even + odd).collect()
+    }
+
+    /// The same with its gaps filled.
+    pub fn by_sample(&self) -> Vec<f64> {
+        self.gaps.filled(&self.observed(), |index| self.features[index as usize].reads)
     }
 
     /// Whether the two halves of the features agree, beyond chance, on which samples are deep.
@@ -86,8 +102,10 @@ impl<'a> Totals<'a> {
         const MOST_LIBRARIES: usize = 2_000;
         let (common, samples) = (self.common(), self.halves.len());
         let seen: usize = self.features.iter().map(|own| own.seen).sum();
+        let is_widespread = |own: &&Feature| (samples - own.missing) as f64 >= COMMON.0 * samples as f64;
+        let reads: f64 = self.features.iter().filter(is_widespread).map(|own| own.reads).sum();
         common.len() >= FEWEST_FEATURES
-            && common.iter().map(|&index| self.features[index as usize].reads).sum::<f64>() >= SHARE * self.reads()
+            && common.iter().map(|&index| self.features[index as usize].reads).sum::<f64>() >= SHARE * reads
             && (samples <= MOST_LIBRARIES || 2 * seen > samples * self.features.len())
     }
 
@@ -97,12 +115,14 @@ impl<'a> Totals<'a> {
         const TIMES_THE_MEAN: f64 = 5.0;
         let most = self.reads() * SHARE.max(TIMES_THE_MEAN / self.features.len() as f64);
         let dominant = Vec::from_iter((0..).zip(&self.features).filter(|own| own.1.reads > most).map(|own| own.0));
-        let (totals, mut rests) = (self.by_sample(), self.by_sample());
+        let (totals, mut rests) = (self.by_sample(), self.observed());
         for counts in map_features(self.source, &dominant, |values| Ok(self.dense_counts(&values)), control)? {
             // A sample that has no other reads is shallow, but not empty.
             let less = |rest: f64, reads: f64| if reads > 0.0 { (rest - reads).max(0.5) } else { rest };
             rests.iter_mut().zip(counts).for_each(|(rest, reads)| *rest = less(*rest, reads));
         }
+        let reads = |index: u32| if dominant.contains(&index) { 0.0 } else { self.features[index as usize].reads };
+        let rests = self.gaps.filled(&rests, reads);
         // If they vary by chance alone, the total is the best depth, but given that they oppose each other feature.
         Ok(if add_to_the_totals(&totals, &rests).unwrap_or(is_for_pairs) { rests } else { totals })
     }
@@ -127,45 +147,6 @@ impl<'a> Totals<'a> {
             |(&total, ratio): (&f64, f64)| if total > 0.0 && !ratio.is_nan() { typical * ratio.exp() } else { total };
         Ok(totals.iter().zip(ratios).map(size).collect())
     }
-}
-
-/// Each sample's reads in the even and in the odd of some features, and what each of those holds.
-fn add_up(
-    source: &dyn Source,
-    storage: &Storage,
-    which: &[u32],
-    control: &Control,
-) -> Result<(Vec<[f64; 2]>, Vec<Feature>)> {
-    let samples = source.shape().0;
-    let add = |halves: &mut Vec<[f64; 2]>, index: u32, values: Values<'_>| {
-        let mut own = Feature { reads: 0.0, seen: 0, gaps: 0, is_stray: false };
-        let Some(counts) = storage.counts(&values) else { return Feature { is_stray: true, ..own } };
-        for (&row, &reads) in counts.rows.iter().zip(counts.values.iter()) {
-            if reads.is_nan() {
-                own.gaps += 1;
-                continue;
-            }
-            halves[row as usize][index as usize % 2] += reads;
-            own.reads += reads;
-            own.seen += usize::from(reads > 0.0);
-        }
-        own
-    };
-    let (parts, features) = fold_features(source, which, || vec![[0.0; 2]; samples], add, control)?;
-    let halves = (0..samples).map(|row| [0, 1].map(|half| parts.iter().map(|part| part[row][half]).sum()));
-    Ok((halves.collect(), features))
-}
-
-/// The features with more gaps than scattered ones would give, as when one batch lacks them. With their reads,
-/// the other batches would seem deeper.
-fn patchy(features: &[Feature], samples: usize) -> Vec<u32> {
-    const STANDARD_ERRORS: f64 = 6.0;
-    let mut gaps = Vec::from_iter(features.iter().filter(|own| own.reads > 0.0).map(|own| own.gaps));
-    gaps.sort_unstable();
-    // A tenth of the features always stay.
-    let Some(&few) = gaps.get((gaps.len() / 10).max(FEWEST_FEATURES - 1)) else { return Vec::new() };
-    let most = few as f64 + (STANDARD_ERRORS * (few as f64 + 1.0).sqrt()).min((1.0 - COMMON.0) * samples as f64);
-    (0..).zip(features).filter(|own| own.1.gaps as f64 > most).map(|own| own.0).collect()
 }
 
 /// Whether the `totals` follow the share of some features, as they do a cell's molecules. Where the machine fixes
