@@ -116,12 +116,16 @@ best_markers <- function(rows, each) {
 #' @inheritParams read_at_mean_depth
 #' @noRd
 read_dots <- function(which, study, samples) {
-  columns <- if (length(which)) read_at_mean_depth(study, "x", which, samples)
-  values <- matrix(as.double(unlist(columns)), length(samples$groups))
-  total <- function(values) rowsum(values + 0, samples$groups, na.rm = TRUE)
+  total <- function(values) c(rowsum(values + 0, samples$groups, na.rm = TRUE))
+  summarise <- function(own) cbind(mean = total(own), share = total(own > 0)) / total(!is.na(own))
+  # A few features at a time, since they are dense here.
+  batches <- unname(split(which, seq_along(which) %/% ceiling(2^22 / length(samples$groups))))
+  found <- do.call(c, lapply(batches, function(some) lapply(read_at_mean_depth(study, "x", some, samples), summarise)))
   names <- list(attr(samples$groups, "labels"), feature_names(study$features$x, which))
-  known <- total(!is.na(values))
-  dots <- lapply(list(mean = total(values) / known, share = total(values > 0) / known), `dimnames<-`, names)
+  as_table <- function(column) {
+    matrix(as.double(unlist(lapply(found, function(own) own[, column]))), length(names[[1]]), dimnames = names)
+  }
+  dots <- list(mean = as_table("mean"), share = as_table("share"))
   c(dots, list(places = which))
 }
 
