@@ -87,7 +87,7 @@ subject_codes <- function(subject) {
 #' @inheritParams is_fixed_within
 #' @noRd
 has_repeats <- function(column) {
-  length(unique(column)) <= length(column) / 1.5
+  length(unique(column)) <= ceiling(length(column) / 1.5)
 }
 
 #' Whether a column has one value in each group
